@@ -1,0 +1,117 @@
+package events
+
+// A Code names a reason. Comments say which fields of Reason go with it.
+type Code string
+
+// Why a set is made, chosen or dropped.
+const (
+	NoSets          Code = "NoSets"
+	TemplateChanged Code = "TemplateChanged" // Diff from the set in Name
+	RolloutAfter    Code = "RolloutAfter"    // Since: the time asked for; Text is "restart" for a Restart
+	TemplateMatches Code = "TemplateMatches" // Name: the set that was current
+	NoMatchingSet   Code = "NoMatchingSet"
+	RolledBack      Code = "RolledBack" // Name: the set that failed. Also a wait.
+	SetEmpty        Code = "SetEmpty"
+	Complete        Code = "Complete"
+)
+
+// Why a machine is created, deleted or updated.
+const (
+	ScaleUp     Code = "ScaleUp"
+	Rollout     Code = "Rollout"     // Name: the current set; Diff
+	Restore     Code = "Restore"     // on the last good set; Text: the code that stops the rollout
+	Replacement Code = "Replacement" // Name: the repaired machine
+	ScaleDown   Code = "ScaleDown"
+	Removal     Code = "Removal"
+	CleanUp     Code = "CleanUp" // Name: the kind of command that failed; Text: its error
+	TakenOver   Code = "TakenOver"
+	Rescue      Code = "Rescue" // Name: the config it failed on
+	Repair      Code = "Repair" // Name: the verdict's code; Text, Since, Timeout as in the verdict; Count: the attempt
+)
+
+// Why a command is withdrawn or settled, and other judgements on machines.
+const (
+	NoLongerNeeded  Code = "NoLongerNeeded"
+	Recovered       Code = "Recovered"
+	Observed        Code = "Observed"
+	Reported        Code = "Reported"        // Text: the worker's message; Count: failures in a row
+	GivenUp         Code = "GivenUp"         // By, Text
+	Overdue         Code = "Overdue"         // Name: the command's kind; Since, Timeout
+	TimeUp          Code = "TimeUp"          // a back-off, a hold or a time zone's table ran out
+	ReadyLongEnough Code = "ReadyLongEnough" // Timeout
+	KeepsFailing    Code = "KeepsFailing"    // Count: repairs so far
+	Surplus         Code = "Surplus"         // a removal that does not lower the count
+)
+
+// The grounds for a verdict.
+const (
+	NoSymptoms         Code = "NoSymptoms"
+	MarkedForRepair    Code = "MarkedForRepair"
+	UnhealthyMachine   Code = "UnhealthyMachine" // Text: "Type=Status"; Since, Timeout
+	UnhealthyNode      Code = "UnhealthyNode"    // Text: "Type=Status"; Since, Timeout
+	NodeDeleted        Code = "NodeDeleted"
+	NodeStartupTimeout Code = "NodeStartupTimeout" // Since, Timeout
+	WithinTimeout      Code = "WithinTimeout"      // Text: "Type=Status"; Since, Timeout
+	NoNode             Code = "NoNode"
+	Busy               Code = "Busy" // being deleted or updated
+	NotSelected        Code = "NotSelected"
+)
+
+// Why a deployment or pool waits for machines.
+const (
+	AtFloor       Code = "AtFloor"       // another take would leave too few serving
+	NewNotServing Code = "NewNotServing" // old machines are kept until new ones serve
+	AtCeiling     Code = "AtCeiling"
+	NoRoom        Code = "NoRoom"        // a pool's slots are all held
+	Settling      Code = "Settling"      // all is ordered; some machines are not yet serving or gone
+	CreateBackoff Code = "CreateBackoff" // Count: failures in a row; Until; Text: the last error
+	Untakeable    Code = "Untakeable"    // the machines left are held, backing off or busy
+	StageFilling  Code = "StageFilling"  // Stage; Count of Limit serve
+	ZoneBusy      Code = "ZoneBusy"      // Name: the zone under way
+)
+
+// Why policy or missing input makes something wait.
+const (
+	Frozen           Code = "Frozen"           // Name: "fleet", "cluster" or "spec"; By, Text, Since
+	InventoryOpen    Code = "InventoryOpen"    // Name: its ID; By: its source; Since; Text: why it cannot complete
+	PartialView      Code = "PartialView"      // Name: a set; Count of its machines are unreported
+	UnknownSet       Code = "UnknownSet"       // Name: a set that Count machines claim
+	NoTarget         Code = "NoTarget"         // a pool names no config
+	Paused           Code = "Paused"           // By, Since
+	TooManyFailures  Code = "TooManyFailures"  // Name: the set; Count, Limit. Also the reason for a Halt.
+	DeadlinePassed   Code = "DeadlinePassed"   // Name: the set; Timeout. Also the reason for a Halt.
+	AwaitingOther    Code = "AwaitingOther"    // Name: the deployment; Text is "unknown" if there is none
+	GateClosed       Code = "GateClosed"       // Name; By, Text, Since
+	WindowClosed     Code = "WindowClosed"     // Until
+	UnknownTimeZone  Code = "UnknownTimeZone"  // Name
+	Soaking          Code = "Soaking"          // Stage, Limit, Timeout, Until
+	AwaitingPromote  Code = "AwaitingPromote"  // Stage, Limit
+	StagePassed      Code = "StagePassed"      // Stage, Limit, Timeout; By if promoted
+	RateLimited      Code = "RateLimited"      // Limit an hour; Until
+	FleetCap         Code = "FleetCap"         // Count of Limit are disrupted
+	AwaitingDeletion Code = "AwaitingDeletion" // OnDelete leaves old machines to others
+	Held             Code = "Held"             // a withdrawal, or a repair that waits
+)
+
+// Why a health check does not repair.
+const (
+	TooManyUnhealthy Code = "TooManyUnhealthy"
+	TooFewUnhealthy  Code = "TooFewUnhealthy"
+	RepairsInFlight  Code = "RepairsInFlight"  // Count of Limit; Name: the deployment, if the limit is its own
+	ZoneSilent       Code = "ZoneSilent"       // Name: the zone; Count of its Limit machines are silent
+	NoOwner          Code = "NoOwner"          // no deployment would replace the machine
+	Shadowed         Code = "Shadowed"         // Name: a deployment that another controller runs
+	Unrepairable     Code = "Unrepairable"     // the unhealthy machines are held, backing off or busy
+	RepairsExhausted Code = "RepairsExhausted" // Limit attempts were made
+)
+
+// Why an event is rejected or skipped. Name is its kind and Text the cause.
+const (
+	Malformed    Code = "Malformed" // the whole message
+	Invalid      Code = "Invalid"
+	WrongSubject Code = "WrongSubject"
+	NotFound     Code = "NotFound"
+	Refused      Code = "Refused"
+	Stale        Code = "Stale"
+	Repeated     Code = "Repeated"
+)

@@ -1,0 +1,16 @@
+package events
+
+// Limits on input. What exceeds one is rejected, never cut short.
+const (
+	MaxMessageBytes  = 1<<20 - 4<<10 // the default NATS payload limit, less room for headers
+	MaxBatch         = 1000          // events in one message
+	MaxNameBytes     = 320           // a Kubernetes namespace, a slash and a name
+	MaxTextBytes     = 4 << 10       // a note, a message or a worker's output
+	MaxTemplateBytes = 64 << 10
+	MaxReplicas      = 1_000_000
+
+	maxLabels     = 256
+	maxListLength = 64 // conditions, stages, windows, gates
+	maxTokenBytes = 64
+	maxPerHour    = 10_000
+)

@@ -1,0 +1,222 @@
+package events
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Deployment is the desired size, template and policy of a group of machines.
+type Deployment struct {
+	Meta
+	Name string `json:"name"`
+	// Replicas keeps its present value when absent, and starts at 1.
+	Replicas *int     `json:"replicas,omitempty"`
+	Template Template `json:"template,omitempty"`
+	Strategy Strategy `json:"strategy"`
+	// MinReady is how long a machine must stay ready to count as available.
+	MinReady Duration `json:"minReady,omitempty"`
+	// RolloutAfter replaces, once that time has come, every machine of a set made before it.
+	RolloutAfter Time `json:"rolloutAfter,omitempty"`
+	// MaxRepairs bounds the repairs in flight. A share of Replicas rounds up.
+	MaxRepairs Amount `json:"maxRepairs,omitempty"`
+	// Paused keeps its present value when absent, so that sending a spec again does not resume.
+	Paused *bool `json:"paused,omitempty"`
+	Control
+}
+
+// Control holds what deployments, pools and health checks have in common: who
+// acts for them, and whether anyone may.
+type Control struct {
+	// Executor is the subject token that commands leave on; "default" if empty.
+	Executor string `json:"executor,omitempty"`
+	// Encoding is the form that commands leave in; Msgpack if empty.
+	Encoding Encoding `json:"encoding,omitempty"`
+	// CommandTimeout is when an open command raises an alarm; 30m if zero.
+	CommandTimeout Duration `json:"commandTimeout,omitempty"`
+	// Cluster names the Cluster this belongs to, if any.
+	Cluster string `json:"cluster,omitempty"`
+	// Shadow means another controller is in charge: foldout only advises.
+	Shadow bool `json:"shadow,omitempty"`
+	// Frozen stops all commands.
+	Frozen bool `json:"frozen,omitempty"`
+	// Gone makes foldout forget the spec. It deletes no machine.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// A StrategyType says who starts the replacement of an old machine.
+type StrategyType string
+
+// The strategies.
+const (
+	RollingUpdate StrategyType = "RollingUpdate"
+	OnDelete      StrategyType = "OnDelete"
+)
+
+// A DeleteOrder ranks machines that are otherwise equal.
+type DeleteOrder string
+
+// The orders. Random goes by name.
+const (
+	Random DeleteOrder = "Random"
+	Oldest DeleteOrder = "Oldest"
+	Newest DeleteOrder = "Newest"
+)
+
+// A Strategy says how machines move to a new template.
+type Strategy struct {
+	// Type is RollingUpdate if empty.
+	Type StrategyType `json:"type,omitempty"`
+	// MaxSurge is 1 if empty; a share rounds up.
+	MaxSurge Amount `json:"maxSurge,omitempty"`
+	// MaxUnavailable is 0 if empty, or 1 for a pool; a share rounds down.
+	MaxUnavailable Amount `json:"maxUnavailable,omitempty"`
+	// DeleteOrder is Random if empty.
+	DeleteOrder DeleteOrder `json:"deleteOrder,omitempty"`
+	// InPlace lists the template fields that can change without a new machine.
+	// A name covers the fields nested under it.
+	InPlace []string `json:"inPlace,omitempty"`
+
+	// After lists deployments and pools that must finish their own rollout first.
+	After []string `json:"after,omitempty"`
+	// Gates lists the Gate names that stop this rollout while closed.
+	Gates       []string     `json:"gates,omitempty"`
+	Windows     []Window     `json:"windows,omitempty"`
+	Stages      []Stage      `json:"stages,omitempty"`
+	FailureStop *FailureStop `json:"failureStop,omitempty"`
+	// MaxPerHour bounds the machines taken in any 60 minutes.
+	MaxPerHour int `json:"maxPerHour,omitempty"`
+	// ZoneLabel makes the rollout work in one zone at a time. It names the label
+	// that tells zones apart; "zone" falls back on the zone that machines report.
+	ZoneLabel string `json:"zoneLabel,omitempty"`
+}
+
+// A Stage caps how many machines may be on the new template until they have held up.
+type Stage struct {
+	// Machines counts from the start of the rollout; a share rounds up.
+	Machines Amount   `json:"machines"`
+	Soak     Duration `json:"soak,omitempty"`
+	// Manual also waits for a Promote.
+	Manual bool `json:"manual,omitempty"`
+}
+
+// A FailureStop halts a rollout that is going badly.
+type FailureStop struct {
+	MaxFailures      int      `json:"maxFailures,omitempty"`
+	ProgressDeadline Duration `json:"progressDeadline,omitempty"`
+	// Rollback returns to the last good template after the halt.
+	Rollback bool `json:"rollback,omitempty"`
+}
+
+// A Pool is a deployment whose members are observed, not created, and are only
+// updated in place. Nodes name the pool they belong to.
+type Pool struct {
+	Meta
+	Name string `json:"name"`
+	// Target names the config that members should run.
+	Target string `json:"target,omitempty"`
+	// LastGood names the last config that all members reached, if foldout has not seen that itself.
+	LastGood string   `json:"lastGood,omitempty"`
+	Strategy Strategy `json:"strategy"`
+	// Paused keeps its present value when absent.
+	Paused *bool `json:"paused,omitempty"`
+	Control
+}
+
+// A Fleet holds the policy that spans deployments.
+type Fleet struct {
+	Meta
+	// Name is for the reader. The subject decides which fleet gets the spec.
+	Name string `json:"name,omitempty"`
+	// MaxDisrupted bounds the machines being deleted, updated or repaired at
+	// once, as far as rollouts are concerned. Zero means no bound.
+	MaxDisrupted int `json:"maxDisrupted,omitempty"`
+}
+
+// Subject implements Event.
+func (d *Deployment) Subject() string { return d.Name }
+
+// Subject implements Event.
+func (p *Pool) Subject() string { return p.Name }
+
+// Subject implements Event.
+func (*Fleet) Subject() string { return "" }
+
+func (d *Deployment) check(c *checker) {
+	c.name("name", d.Name)
+	if d.Replicas != nil {
+		c.between("replicas", *d.Replicas, 0, MaxReplicas)
+	}
+	c.that(len(d.Template) > 0 || d.Gone, "template", "is missing: give at least one field, such as version")
+	c.template("template", d.Template)
+	d.Strategy.check(c)
+	c.that(d.Strategy.Type != OnDelete || len(d.Strategy.InPlace) == 0, "strategy.inPlace", "has no effect under OnDelete")
+	c.duration("minReady", d.MinReady)
+	c.time("rolloutAfter", d.RolloutAfter)
+	c.amount("maxRepairs", d.MaxRepairs)
+	d.Control.check(c)
+}
+
+func (p *Pool) check(c *checker) {
+	c.name("name", p.Name)
+	c.optionalName("target", p.Target)
+	c.optionalName("lastGood", p.LastGood)
+	p.Strategy.check(c)
+	const unused = "does not apply to a pool, whose members are only updated in place"
+	c.that(p.Strategy.Type == "", "strategy.type", unused)
+	c.that(p.Strategy.MaxSurge == "", "strategy.maxSurge", unused)
+	c.that(p.Strategy.DeleteOrder == "", "strategy.deleteOrder", unused)
+	c.that(len(p.Strategy.InPlace) == 0, "strategy.inPlace", unused)
+	p.Control.check(c)
+}
+
+func (f *Fleet) check(c *checker) {
+	c.optionalName("name", f.Name)
+	c.between("maxDisrupted", f.MaxDisrupted, 0, MaxReplicas)
+}
+
+func (k *Control) check(c *checker) {
+	if k.Executor != "" {
+		if err := CheckToken(k.Executor); err != nil {
+			c.fail("executor", err.Error())
+		}
+	}
+	oneOf(c, "encoding", k.Encoding, "", Msgpack, JSON)
+	c.duration("commandTimeout", k.CommandTimeout)
+	c.optionalName("cluster", k.Cluster)
+}
+
+func (s *Strategy) check(c *checker) {
+	oneOf(c, "strategy.type", s.Type, "", RollingUpdate, OnDelete)
+	c.amount("strategy.maxSurge", s.MaxSurge)
+	c.amount("strategy.maxUnavailable", s.MaxUnavailable)
+	oneOf(c, "strategy.deleteOrder", s.DeleteOrder, "", Random, Oldest, Newest)
+	c.names("strategy.inPlace", s.InPlace)
+	c.names("strategy.after", s.After)
+	c.names("strategy.gates", s.Gates)
+	c.between("strategy.maxPerHour", s.MaxPerHour, 0, maxPerHour)
+	c.optionalName("strategy.zoneLabel", s.ZoneLabel)
+	c.length("strategy.windows", len(s.Windows), maxListLength)
+	for i, w := range s.Windows {
+		w.check(c, fmt.Sprintf("strategy.windows[%d]", i))
+	}
+	c.length("strategy.stages", len(s.Stages), maxListLength)
+	for i, stage := range s.Stages {
+		stage.check(c, fmt.Sprintf("strategy.stages[%d]", i), s.Stages[:min(i, maxListLength)])
+	}
+	if f := s.FailureStop; f != nil {
+		c.between("strategy.failureStop.maxFailures", f.MaxFailures, 0, MaxReplicas)
+		c.duration("strategy.failureStop.progressDeadline", f.ProgressDeadline)
+		c.that(f.MaxFailures > 0 || f.ProgressDeadline > 0, "strategy.failureStop", "needs maxFailures or progressDeadline")
+	}
+}
+
+func (s Stage) check(c *checker, path string, earlier []Stage) {
+	c.amount(path+".machines", s.Machines)
+	size := s.Machines.RoundUp(100, 0)
+	c.that(size > 0, path+".machines", "must be at least 1")
+	shrinks := slices.ContainsFunc(earlier, func(e Stage) bool {
+		return e.Machines.IsPercent() == s.Machines.IsPercent() && e.Machines.RoundUp(100, 0) > size
+	})
+	c.that(!shrinks, path+".machines", "is below an earlier stage: each stage counts from the start of the rollout")
+	c.duration(path+".soak", s.Soak)
+}
