@@ -48,13 +48,15 @@ func Open(nc *nats.Conn, fleet string) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, subject := "FOLDOUT_"+fleet+"_", "foldout."+fleet+"."
+	subject := "foldout." + fleet + "."
 	return &Fleet{
-		Events:    &Stream{js, name + "EVENTS", subject + "events."},
-		Decisions: &Stream{js, name + "DECISIONS", subject + "decisions"},
-		Commands:  &Stream{js, name + "COMMANDS", subject + "commands."},
+		Events:    &Stream{js, streamName(fleet, "EVENTS"), subject + "events."},
+		Decisions: &Stream{js, streamName(fleet, "DECISIONS"), subject + "decisions"},
+		Commands:  &Stream{js, streamName(fleet, "COMMANDS"), subject + "commands."},
 	}, nil
 }
+
+func streamName(fleet, role string) string { return "FOLDOUT_" + fleet + "_" + role }
 
 // Name returns the stream's name on the server.
 func (s *Stream) Name() string { return s.name }

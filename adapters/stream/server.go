@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -97,6 +98,12 @@ func (c ServerConfig) options() (*server.Options, error) {
 	}
 	opts.Host, opts.Port = host, cmp.Or(int(port), server.RANDOM_PORT)
 	return opts, nil
+}
+
+// Stored reports whether an embedded server has kept a fleet's streams in dir.
+func Stored(dir, fleet string) bool {
+	_, err := os.Stat(filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", streamName(fleet, "DECISIONS")))
+	return err == nil
 }
 
 // URL returns the address of a server that listens.
