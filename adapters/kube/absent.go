@@ -1,0 +1,112 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+const fullDump = "kubectl get machinedeployments,machinesets,machines -A -o yaml"
+
+// A tally is what a dump holds for one deployment.
+type tally struct {
+	sets     int
+	machines int   // present, or already marked missing
+	newest   int64 // the highest version among the sets
+}
+
+// findMissing marks the sets whose machines the dump lacks, and returns stand-ins
+// for the sets it lacks. Planning from either would create machines that exist.
+func (d *Dump) findMissing(machines []events.Event) []events.Event {
+	present, absentSets := map[string]int{}, map[string]string{}
+	for _, e := range machines {
+		m := e.(*events.Machine)
+		present[m.Set]++
+		if m.Set != "" && d.entry(setKind, m.Set) == nil {
+			absentSets[m.Set] = m.Deployment
+		}
+	}
+	tallies := d.markShortSets(present)
+	var standIns []events.Event
+	flagged := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(absentSets)) {
+		owner := absentSets[name]
+		if d.entry(deploymentKind, owner) == nil {
+			d.warnf("machines belong to MachineDeployment %s, which the input lacks; for a plan, use: %s", owner, fullDump)
+			continue
+		}
+		d.warnf("machines belong to MachineSet %s, which the input lacks, so nothing is planned for %s; use: %s", name, owner, fullDump)
+		standIns, flagged[owner] = append(standIns, standIn(name, owner, present[name])), true
+	}
+	for _, name := range d.order[deploymentKind] {
+		e, t := d.entry(deploymentKind, name), tallies[name]
+		// A deployment's count lags its sets', so it is believed only if written after them.
+		lagging := t.sets > 0 && e.event.Header().Version <= t.newest
+		if missing := e.reported - t.machines; missing > 0 && !lagging && !flagged[name] {
+			d.warnf("MachineDeployment %s reports %d machines, but the input lacks the sets of %d, so nothing is planned for it; use: %s", name, e.reported, missing, fullDump)
+			standIns = append(standIns, standIn(absentSetName(name), name, missing))
+		}
+	}
+	return standIns
+}
+
+func (d *Dump) markShortSets(present map[string]int) map[string]tally {
+	tallies := map[string]tally{}
+	for _, name := range d.order[setKind] {
+		e := d.entry(setKind, name)
+		set := e.event.(*events.Set)
+		if set.Deployment == "" {
+			continue
+		}
+		if d.entry(deploymentKind, set.Deployment) == nil {
+			d.warnf("sets belong to MachineDeployment %s, which the input lacks; for a plan, use: %s", set.Deployment, fullDump)
+		}
+		if e.reported > present[name] {
+			set.Missing = min(e.reported-present[name], events.MaxReplicas)
+			d.warnf("MachineSet %s reports %d machines, but the input holds %d, so nothing is planned for %s; use: %s", name, e.reported, present[name], set.Deployment, fullDump)
+		}
+		t := tallies[set.Deployment]
+		tallies[set.Deployment] = tally{t.sets + 1, t.machines + present[name] + set.Missing, max(t.newest, set.Version)}
+	}
+	return tallies
+}
+
+func standIn(name, deployment string, missing int) *events.Set {
+	return &events.Set{Meta: events.Meta{Source: Source}, Name: name, Deployment: deployment, Missing: min(missing, events.MaxReplicas)}
+}
+
+func absentSetName(deployment string) string {
+	const suffix = "-absent"
+	return shorten(deployment, events.MaxNameBytes-len(suffix)) + suffix
+}
+
+// vanishedNodes reports the nodes that machines name and the dump lacks. A
+// dump without any says nothing, since nodes often live in another cluster.
+func (d *Dump) vanishedNodes(machines []events.Event) []events.Event {
+	if !d.has(nodeKind) {
+		return nil
+	}
+	var gone []events.Event
+	for _, e := range machines {
+		if name := e.(*events.Machine).Node; name != "" && d.entry(nodeKind, name) == nil {
+			gone = append(gone, &events.Node{Meta: events.Meta{Source: Source}, Name: name, Gone: true})
+		}
+	}
+	return gone
+}
+
+func (d *Dump) warnOfAbsentKinds() {
+	switch {
+	case d.has(checkKind) && !d.has(machineKind) && !d.has(deploymentKind):
+		d.warnf("the input has health checks but no MachineDeployment or Machine for them to cover: add those files too")
+	case d.has(checkKind) && !d.has(nodeKind):
+		d.warnf("the input has no Nodes, so health checks cannot judge node conditions; add, from the workload cluster: kubectl get nodes -o yaml")
+	}
+	switch {
+	case d.has(poolKind) && !d.has(nodeKind):
+		d.warnf("the input has pools but no Nodes, so they look empty; add: oc get nodes -o yaml")
+	case d.has(nodeKind) && !d.has(poolKind) && !d.has(machineKind):
+		d.warnf("the input has Nodes but no pools or Machines; add: oc get machineconfigpools -o yaml, or %s", fullDump)
+	}
+}

@@ -1,0 +1,176 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+type machineDeployment struct {
+	header
+	Spec struct {
+		rolloutPolicy
+		ClusterName string          `json:"clusterName"`
+		Replicas    *int            `json:"replicas"`
+		Paused      bool            `json:"paused"`
+		Template    machineTemplate `json:"template"`
+	} `json:"spec"`
+	Status replicaStatus `json:"status"`
+}
+
+type machineSet struct {
+	header
+	Spec struct {
+		Replicas int             `json:"replicas"`
+		Template machineTemplate `json:"template"`
+	} `json:"spec"`
+	Status replicaStatus `json:"status"`
+}
+
+type replicaStatus struct {
+	Replicas int32 `json:"replicas"`
+}
+
+// rolloutPolicy holds the fields that deployments share with topologies and classes.
+type rolloutPolicy struct {
+	// v1beta2
+	Rollout struct {
+		After    events.Time `json:"after"`
+		Strategy strategy    `json:"strategy"`
+	} `json:"rollout"`
+	Deletion struct {
+		Order events.DeleteOrder `json:"order"`
+	} `json:"deletion"`
+	Remediation repairLimit `json:"remediation"`
+
+	// v1beta1
+	Strategy        strategy    `json:"strategy"`
+	RolloutAfter    events.Time `json:"rolloutAfter"`
+	MinReadySeconds int32       `json:"minReadySeconds"`
+}
+
+type strategy struct {
+	Type          events.StrategyType `json:"type"`
+	RollingUpdate struct {
+		MaxSurge       events.Amount      `json:"maxSurge"`
+		MaxUnavailable events.Amount      `json:"maxUnavailable"`
+		DeletePolicy   events.DeleteOrder `json:"deletePolicy"`
+	} `json:"rollingUpdate"`
+	Remediation repairLimit `json:"remediation"`
+}
+
+type repairLimit struct {
+	MaxInFlight events.Amount `json:"maxInFlight"`
+}
+
+type machineTemplate struct {
+	Spec struct {
+		Version           string    `json:"version"`
+		FailureDomain     string    `json:"failureDomain"`
+		InfrastructureRef reference `json:"infrastructureRef"`
+		Bootstrap         struct {
+			ConfigRef      reference `json:"configRef"`
+			DataSecretName string    `json:"dataSecretName"`
+		} `json:"bootstrap"`
+		MinReadySeconds int32 `json:"minReadySeconds"`
+	} `json:"spec"`
+}
+
+type reference struct {
+	APIGroup   string `json:"apiGroup"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+}
+
+func (d *machineDeployment) translate(warnFunc) (entry, error) {
+	e, err := d.Spec.deployment(d.Spec.Replicas, d.Metadata.Annotations)
+	if err != nil {
+		return entry{}, err
+	}
+	e.Name = d.Metadata.fullName()
+	e.Template = d.Spec.Template.fields()
+	e.MinReady = cmp.Or(seconds(d.Spec.Template.Spec.MinReadySeconds), e.MinReady)
+	e.Paused = new(d.Spec.Paused)
+	e.Cluster = d.Metadata.cluster(d.Spec.ClusterName)
+	e.Frozen = d.Metadata.frozen()
+	return entry{event: e, reported: int(d.Status.Replicas)}, nil
+}
+
+func (s *machineSet) translate(warnFunc) (entry, error) {
+	return entry{reported: int(s.Status.Replicas), event: &events.Set{
+		Name:       s.Metadata.fullName(),
+		Deployment: s.Metadata.controller("MachineDeployment", deploymentLabel),
+		Template:   s.Spec.Template.fields(),
+		Created:    s.Metadata.Created,
+		Intended:   s.Spec.Replicas,
+	}}, nil
+}
+
+// deployment returns a Deployment with its size and policy filled in.
+func (p *rolloutPolicy) deployment(replicas *int, a annotations) (*events.Deployment, error) {
+	s := cmp.Or(p.Rollout.Strategy, p.Strategy)
+	d := &events.Deployment{
+		Replicas:     replicas,
+		MinReady:     seconds(p.MinReadySeconds),
+		RolloutAfter: cmp.Or(p.Rollout.After, p.RolloutAfter),
+		MaxRepairs:   cmp.Or(p.Remediation.MaxInFlight, s.Remediation.MaxInFlight),
+		Strategy:     events.Strategy{Type: s.Type, DeleteOrder: cmp.Or(p.Deletion.Order, s.RollingUpdate.DeletePolicy)},
+	}
+	switch s.Type {
+	case "", events.RollingUpdate:
+		d.Strategy.MaxSurge, d.Strategy.MaxUnavailable = s.RollingUpdate.MaxSurge, s.RollingUpdate.MaxUnavailable
+	case events.OnDelete:
+	default:
+		return nil, fmt.Errorf("the strategy type %.64q is not one of Cluster API's: use RollingUpdate or OnDelete", s.Type)
+	}
+	if replicas == nil && a.AutoscalerMin != "" && a.AutoscalerMax {
+		least, err := strconv.Atoi(a.AutoscalerMin)
+		if err != nil {
+			return nil, fmt.Errorf("the autoscaler's minimum size %.64q is not a whole number", a.AutoscalerMin)
+		}
+		d.Replicas = &least
+	}
+	return d, nil
+}
+
+// fields returns only what makes a set stop matching its deployment.
+func (t *machineTemplate) fields() events.Template {
+	return withoutEmpty(events.Template{
+		"version":                  withLeadingV(t.Spec.Version),
+		"failureDomain":            t.Spec.FailureDomain,
+		"infrastructureRef":        t.Spec.InfrastructureRef.String(),
+		"bootstrap.configRef":      t.Spec.Bootstrap.ConfigRef.String(),
+		"bootstrap.dataSecretName": t.Spec.Bootstrap.DataSecretName,
+	})
+}
+
+func withoutEmpty(t events.Template) events.Template {
+	maps.DeleteFunc(t, func(_, value string) bool { return value == "" })
+	return t
+}
+
+func withLeadingV(version string) string {
+	if version == "" || strings.HasPrefix(version, "v") {
+		return version
+	}
+	return "v" + version
+}
+
+// String returns "Kind.group/name" as kubectl takes it. Cluster API's own
+// groups are left out where they are the usual ones for such a reference.
+func (r reference) String() string {
+	if r.Name == "" {
+		return ""
+	}
+	switch group := cmp.Or(r.APIGroup, Group(r.APIVersion)); group {
+	case "", "infrastructure." + clusterAPI, "bootstrap." + clusterAPI:
+		return r.Kind + "/" + r.Name
+	default:
+		return r.Kind + "." + group + "/" + r.Name
+	}
+}

@@ -1,0 +1,113 @@
+package kube
+
+import (
+	"fmt"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Dump gathers the objects of one snapshot or set of manifests, in any order.
+// Unlike a watch it is complete, so it can also tell what is absent.
+type Dump struct {
+	translator *Translator
+	order      map[string][]string // names by kind, as they came
+	topologies []*cluster
+	classes    map[string][]worker
+	warnf      warnFunc
+}
+
+// NewDump returns an empty Dump. It passes each distinct warning to warn, which may be nil.
+func NewDump(warn func(string)) *Dump {
+	t := NewTranslator(warn)
+	return &Dump{translator: t, order: map[string][]string{}, classes: map[string][]worker{}, warnf: t.warnf}
+}
+
+// Add takes one object. Of two copies of an object, the one with the higher
+// resourceVersion counts; copies that differ and cannot be ordered are an error.
+func (d *Dump) Add(o Object) error {
+	next, err := d.translator.read(o)
+	if err != nil {
+		return err
+	}
+	h := o.head()
+	if class, ok := o.(*clusterClass); ok {
+		d.classes[h.Metadata.Name] = class.Spec.Workers.MachineDeployments
+	}
+	if next.event == nil {
+		return nil
+	}
+	if prev := d.translator.known[h.kind][next.event.Subject()]; prev != nil {
+		return d.addAgain(h, prev, next)
+	}
+	if c, ok := o.(*cluster); ok && c.Spec.Topology != nil {
+		d.topologies = append(d.topologies, c)
+	}
+	d.translator.store(h.kind, next)
+	d.order[h.kind] = append(d.order[h.kind], next.event.Subject())
+	return nil
+}
+
+func (d *Dump) addAgain(h *header, prev, next *entry) error {
+	old, version := prev.event.Header().Version, next.event.Header().Version
+	if !sameReport(prev.event, next.event) {
+		if old == 0 || version == 0 || old == version {
+			return fmt.Errorf("%s is given twice, with different content: remove one", h)
+		}
+		d.warnf("the input holds some objects as of several moments; the newest copy of each was used")
+	}
+	if version > old {
+		*prev = *next
+	}
+	return nil
+}
+
+// Observed reports whether the dump holds Machines or Nodes.
+func (d *Dump) Observed() bool { return d.has(machineKind) || d.has(nodeKind) }
+
+// Events ends the dump and returns its clusters, specs, sets, machines and
+// nodes, in that order. With shadow, every spec is in shadow mode.
+func (d *Dump) Events(shadow bool) ([]events.Event, error) {
+	specs := d.linked(shadow, clusterKind, deploymentKind, poolKind, checkKind)
+	for _, c := range d.topologies {
+		generated, err := d.expand(c)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range generated {
+			specs = append(specs, d.translator.link(e, shadow))
+		}
+	}
+	sets, machines := d.linked(shadow, setKind), d.linked(shadow, machineKind)
+	all := append(specs, sets...)
+	all = append(all, d.findMissing(machines)...)
+	all = append(all, machines...)
+	all = append(all, d.linked(shadow, nodeKind)...)
+	all = append(all, d.vanishedNodes(machines)...)
+	d.warnOfAbsentKinds()
+	return all, nil
+}
+
+func (d *Dump) linked(shadow bool, kinds ...string) []events.Event {
+	var out []events.Event
+	for _, kind := range kinds {
+		for _, name := range d.order[kind] {
+			if e := d.translator.link(d.entry(kind, name).event, shadow); e != nil {
+				out = append(out, e)
+			}
+		}
+	}
+	return out
+}
+
+func (d *Dump) entry(kind, name string) *entry { return d.translator.known[kind][name] }
+
+func (d *Dump) has(kind string) bool { return len(d.order[kind]) > 0 }
+
+func (d *Dump) hasDeployments(cluster string) bool {
+	for _, e := range d.translator.known[deploymentKind] {
+		if e.event.(*events.Deployment).Cluster == cluster {
+			return true
+		}
+	}
+	return false
+}

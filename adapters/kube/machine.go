@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+type machine struct {
+	header
+	Spec struct {
+		ClusterName   string `json:"clusterName"`
+		FailureDomain string `json:"failureDomain"`
+	} `json:"spec"`
+	Status struct {
+		conditionStatus
+		Phase         string `json:"phase"`
+		FailureDomain string `json:"failureDomain"`
+		NodeRef       struct {
+			Name string `json:"name"`
+		} `json:"nodeRef"`
+	} `json:"status"`
+}
+
+const maxMachineMessage = 200
+
+// summaryConditions have fields of their own, or are a controller's verdicts,
+// so no health check may name them.
+var summaryConditions = []string{
+	"Ready", "Available", "UpToDate", "Paused", "Deleting", "Updating",
+	"HealthCheckSucceeded", "OwnerRemediated", "ExternallyRemediated",
+}
+
+func (m *machine) translate(warnFunc) (entry, error) {
+	all, a := m.Status.current(), &m.Metadata.Annotations
+	ready, available := m.readiness()
+	e := &events.Machine{
+		Name:        m.Metadata.fullName(),
+		Deployment:  m.Metadata.qualify(m.Metadata.Labels[deploymentLabel]),
+		Set:         m.Metadata.controller("MachineSet", setLabel),
+		Cluster:     m.Metadata.cluster(m.Spec.ClusterName),
+		Node:        m.Status.NodeRef.Name,
+		Zone:        cmp.Or(m.Spec.FailureDomain, m.Status.FailureDomain),
+		Labels:      m.Metadata.Labels,
+		Created:     m.Metadata.Created,
+		Provisioned: all.get("InfrastructureReady").trueSince(),
+		Marks:       &events.Marks{Delete: bool(a.DeleteMachine), Repair: bool(a.Remediate), SkipRepair: bool(a.SkipRemediation || a.Paused)},
+		Ready:       ready.isTrue(),
+		ReadySince:  ready.Since,
+		Available:   &available,
+		Updating:    bool(a.Updating) || hasHook(a.PendingHooks, "UpdateMachine"),
+		Deleting:    m.Metadata.Deleted != 0,
+		Repairing:   m.repairing(),
+	}
+	for _, c := range all {
+		if !slices.Contains(summaryConditions, c.Type) {
+			e.Conditions = append(e.Conditions, c.event())
+		}
+	}
+	if !e.Ready {
+		e.Creating = !e.Deleting && !e.Updating && neverReady(e, all.get("Available"))
+		e.Message = summarize(ready.Message)
+	}
+	return entry{event: e, wasReady: e.Ready}, nil
+}
+
+// readiness returns the Ready condition and whether the machine is available.
+// Releases without an Available condition leave the node out of Ready, so for
+// them the node's health is folded in.
+func (m *machine) readiness() (ready condition, available bool) {
+	all := m.Status.current()
+	ready = all.get("Ready")
+	if c := all.get("Available"); c.listed() {
+		return ready, c.isTrue()
+	}
+	node := all.get("NodeHealthy")
+	switch {
+	case len(all) == 0 && m.Status.Phase == "Running" && m.Status.NodeRef.Name != "":
+		ready.Status = string(events.True)
+	case ready.isTrue() && node.listed() && !node.isTrue():
+		ready = node
+	case ready.isTrue() && m.Status.NodeRef.Name == "":
+		ready = condition{Message: "it has no node yet"}
+	}
+	return ready, ready.isTrue()
+}
+
+// neverReady judges a machine that is not ready. It cannot be ready before its
+// host is up, so it never was if it has been unready since before then. The
+// second test tells that from an old machine whose host went down and came back.
+func neverReady(m *events.Machine, available condition) bool {
+	if m.Node == "" {
+		return true
+	}
+	since := m.ReadySince
+	if available.isFalse() && available.Since != 0 {
+		since = min(since, available.Since) // Ready also moves between False and Unknown
+	}
+	const firstStatusWithin = 10 * events.Minute
+	return since != 0 && since <= m.Provisioned && since.Sub(m.Created) <= firstStatusWithin
+}
+
+func (m *machine) repairing() bool {
+	all := m.Status.current()
+	check, remediated := all.get("HealthCheckSucceeded"), all.get("OwnerRemediated")
+	if m.Metadata.Deleted != 0 && remediated.listed() {
+		return true
+	}
+	return check.isFalse() || remediated.isFalse() && !check.isTrue()
+}
+
+func hasHook(list, hook string) bool {
+	for name := range strings.SplitSeq(list, ",") {
+		if strings.TrimSpace(name) == hook {
+			return true
+		}
+	}
+	return false
+}
+
+// summarize turns Cluster API's nested bullet list into one line.
+func summarize(message string) string {
+	var points []string
+	for line := range strings.Lines(message) {
+		if point := strings.TrimPrefix(strings.TrimSpace(line), "* "); point != "" {
+			points = append(points, point)
+		}
+	}
+	return shorten(strings.ReplaceAll(strings.Join(points, "; "), ":; ", ": "), maxMachineMessage)
+}

@@ -1,0 +1,154 @@
+package kube
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Source is the source that every translated event carries.
+const Source = "kubernetes"
+
+const (
+	clusterAPI    = "cluster.x-k8s.io"
+	machineConfig = "machineconfiguration.openshift.io"
+)
+
+// An Object is a pointer to a struct whose JSON tags name the fields of one
+// Kubernetes kind that foldout reads, in every API version.
+type Object interface {
+	head() *header
+	translate(warn warnFunc) (entry, error)
+}
+
+type warnFunc func(format string, args ...any)
+
+// New returns an empty Object to decode into, or nil for a kind that foldout does not read.
+func New(apiVersion, kind string) Object {
+	var o Object
+	switch Group(apiVersion) + "/" + kind {
+	case clusterAPI + "/Cluster":
+		o = new(cluster)
+	case clusterAPI + "/ClusterClass":
+		o = new(clusterClass)
+	case clusterAPI + "/MachineDeployment":
+		o = new(machineDeployment)
+	case clusterAPI + "/MachineSet":
+		o = new(machineSet)
+	case clusterAPI + "/Machine":
+		o = new(machine)
+	case clusterAPI + "/MachineHealthCheck":
+		o = new(machineHealthCheck)
+	case machineConfig + "/MachineConfigPool":
+		o = new(machineConfigPool)
+	case machineConfig + "/MachineOSConfig":
+		o = new(machineOSConfig)
+	case "/Node":
+		o = new(node)
+	default:
+		return nil
+	}
+	*o.head() = header{apiVersion: apiVersion, kind: kind}
+	return o
+}
+
+// Group returns the API group in an apiVersion. The core group's name is empty.
+func Group(apiVersion string) string {
+	if group, _, ok := strings.Cut(apiVersion, "/"); ok {
+		return group
+	}
+	return ""
+}
+
+type header struct {
+	apiVersion, kind string
+	Metadata         metadata `json:"metadata"`
+}
+
+func (h *header) head() *header { return h }
+
+// String names the object in a message.
+func (h *header) String() string { return h.kind + " " + h.Metadata.fullName() }
+
+type metadata struct {
+	Name            string            `json:"name"`
+	Namespace       string            `json:"namespace"`
+	UID             string            `json:"uid"`
+	ResourceVersion string            `json:"resourceVersion"`
+	Created         events.Time       `json:"creationTimestamp"`
+	Deleted         events.Time       `json:"deletionTimestamp"`
+	Labels          map[string]string `json:"labels"`
+	Annotations     annotations       `json:"annotations"`
+	Owners          []owner           `json:"ownerReferences"`
+}
+
+// annotations lists the few that matter, so that the rest, which can hold
+// whole manifests, are never kept.
+type annotations struct {
+	Paused          present `json:"cluster.x-k8s.io/paused"`
+	DeleteMachine   present `json:"cluster.x-k8s.io/delete-machine"`
+	Remediate       present `json:"cluster.x-k8s.io/remediate-machine"`
+	SkipRemediation present `json:"cluster.x-k8s.io/skip-remediation"`
+	Updating        present `json:"in-place-updates.internal.cluster.x-k8s.io/update-in-progress"`
+	PendingHooks    string  `json:"runtime.cluster.x-k8s.io/pending-hooks"`
+	AutoscalerMin   string  `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"`
+	AutoscalerMax   present `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"`
+
+	CurrentConfig string `json:"machineconfiguration.openshift.io/currentConfig"`
+	DesiredConfig string `json:"machineconfiguration.openshift.io/desiredConfig"`
+	CurrentImage  string `json:"machineconfiguration.openshift.io/currentImage"`
+	DesiredImage  string `json:"machineconfiguration.openshift.io/desiredImage"`
+	State         string `json:"machineconfiguration.openshift.io/state"`
+	Reason        string `json:"machineconfiguration.openshift.io/reason"`
+}
+
+type owner struct {
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	Controller bool   `json:"controller"`
+}
+
+const (
+	clusterLabel    = clusterAPI + "/cluster-name"
+	deploymentLabel = clusterAPI + "/deployment-name"
+	setLabel        = clusterAPI + "/set-name"
+)
+
+func (m *metadata) fullName() string { return m.qualify(m.Name) }
+
+// qualify returns the full name of another object in m's namespace.
+func (m *metadata) qualify(name string) string {
+	if name == "" || m.Namespace == "" {
+		return name
+	}
+	return m.Namespace + "/" + name
+}
+
+// controller returns the full name of the object of that kind which controls
+// m. The label stands in where owners were stripped, as backup tools do.
+func (m *metadata) controller(kind, label string) string {
+	for _, o := range m.Owners {
+		if o.Controller && o.Kind == kind {
+			return m.qualify(o.Name)
+		} else if o.Controller {
+			return ""
+		}
+	}
+	return m.qualify(m.Labels[label])
+}
+
+func (m *metadata) cluster(specName string) string {
+	return m.qualify(cmp.Or(specName, m.Labels[clusterLabel]))
+}
+
+func (m *metadata) frozen() bool { return bool(m.Annotations.Paused) || m.Deleted != 0 }
+
+func (m *metadata) meta() events.Meta {
+	meta := events.Meta{Source: Source, UID: m.UID}
+	if version, err := strconv.ParseInt(m.ResourceVersion, 10, 64); err == nil && version > 0 {
+		meta.Version = version
+	}
+	return meta
+}
