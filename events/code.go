@@ -105,7 +105,7 @@ const (
 	RepairsExhausted Code = "RepairsExhausted" // Limit attempts were made
 )
 
-// Why an event is rejected or skipped. Name is its kind and Text the cause.
+// Why an event is rejected or skipped. Name is its kind, By its source and Text the cause.
 const (
 	Malformed    Code = "Malformed" // the whole message
 	Invalid      Code = "Invalid"

@@ -19,6 +19,8 @@ type Command struct {
 	Set string `json:"set,omitempty"`
 	// Template is that of Set.
 	Template Template `json:"template,omitempty"`
+	// Labels are those of the deployment, for a new machine.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Pool and Target are given when a pool updates a node.
 	Pool    string `json:"pool,omitempty"`
 	Target  string `json:"target,omitempty"`

@@ -9,8 +9,9 @@ const (
 	MaxTemplateBytes = 64 << 10
 	MaxReplicas      = 1_000_000
 
-	maxLabels     = 256
-	maxListLength = 64 // conditions, stages, windows, gates
-	maxTokenBytes = 64
-	maxPerHour    = 10_000
+	maxLabels       = 256
+	maxListLength   = 64 // conditions, stages, windows, gates
+	maxTokenBytes   = 64
+	nameSuffixBytes = 24
+	maxPerHour      = 10_000
 )

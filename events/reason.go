@@ -112,6 +112,8 @@ type Holder struct {
 	Since Time `json:"since,omitempty"`
 	// Command is the ID of its open command.
 	Command string `json:"command,omitempty"`
+	// HeldBy is the owner of a hold on it.
+	HeldBy string `json:"heldBy,omitempty"`
 	// Message is the start of what the machine, its node or a worker last said.
 	Message string `json:"message,omitempty"`
 }

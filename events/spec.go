@@ -13,6 +13,8 @@ type Deployment struct {
 	Replicas *int     `json:"replicas,omitempty"`
 	Template Template `json:"template,omitempty"`
 	Strategy Strategy `json:"strategy"`
+	// Labels are given to the machines it creates. Changing them starts no rollout.
+	Labels map[string]string `json:"labels,omitempty"`
 	// MinReady is how long a machine must stay ready to count as available.
 	MinReady Duration `json:"minReady,omitempty"`
 	// RolloutAfter replaces, once that time has come, every machine of a set made before it.
@@ -147,7 +149,9 @@ func (d *Deployment) check(c *checker) {
 		c.between("replicas", *d.Replicas, 0, MaxReplicas)
 	}
 	c.that(len(d.Template) > 0 || d.Gone, "template", "is missing: give at least one field, such as version")
+	c.that(len(d.Name) <= MaxNameBytes-nameSuffixBytes, "name", "leaves no room for the numbers in its machines' names")
 	c.template("template", d.Template)
+	c.labels("labels", d.Labels)
 	d.Strategy.check(c)
 	c.that(d.Strategy.Type != OnDelete || len(d.Strategy.InPlace) == 0, "strategy.inPlace", "has no effect under OnDelete")
 	c.duration("minReady", d.MinReady)

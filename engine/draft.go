@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// fullRecordBytes ends planning for one record, well under the payload limit.
+// What is left stays on the agenda for the next.
+const fullRecordBytes = 512 << 10
+
+// decisionSpace is the namespace of decision IDs.
+var decisionSpace = uuid.MustParse("6f1d0c52-7a0e-5b8e-9c43-f01d0075e75a")
+
+// A draft is the record being built.
+type draft struct {
+	record *events.Record
+	bytes  int
+	err    error
+	// causes holds the last event of this run that mattered to a deployment or check.
+	causes map[task]events.ID
+}
+
+func (r *draft) full() bool { return r.bytes >= fullRecordBytes || r.err != nil }
+
+func (r *draft) blame(t task, cause events.ID) {
+	if cause.Seq == 0 {
+		return
+	}
+	if r.causes == nil {
+		r.causes = map[task]events.ID{}
+	}
+	r.causes[t] = cause
+}
+
+// add names a decision and appends it.
+func (r *draft) add(d *events.Decision) {
+	// Commands are numbered among themselves, so that a change in the wording of
+	// waits does not change their IDs.
+	place := len(r.record.Decisions)
+	if d.Kind.IsCommand() {
+		place = len(r.record.Commands)
+	}
+	name := binary.BigEndian.AppendUint64(slices.Clip(r.record.Digest), r.record.Number)
+	name = binary.AppendUvarint(name, uint64(place))
+	for _, part := range [...]string{string(d.Kind), d.Deployment, d.Check, d.Set, d.Machine} {
+		name = append(append(name, part...), 0)
+	}
+	d.ID = uuid.NewSHA1(decisionSpace, name).String()
+	r.record.Decisions = append(r.record.Decisions, *d)
+	r.bytes += len(name) + weigh(d)
+}
+
+// weigh bounds a decision's stored size, less its names, without encoding it.
+func weigh(d *events.Decision) int {
+	reason := &d.Reason
+	size := 160 + len(reason.Name) + len(reason.Text) + len(reason.By)
+	if d.Kind != events.Reject && d.Kind != events.Skip {
+		size += 400
+	}
+	for _, h := range reason.Holders {
+		size += 120 + len(h.Machine) + len(h.Set) + len(h.Message) + len(h.HeldBy)
+	}
+	for _, c := range reason.Diff {
+		size += 30 + len(c.Field) + len(c.From) + len(c.To)
+	}
+	if d.Advice != nil {
+		size += 2 * maxAdvice * events.MaxNameBytes
+	}
+	if d.TimeZone != nil {
+		size += 40 * len(d.TimeZone.Offsets)
+	}
+	return size
+}
+
+// decide records a decision and applies it.
+func (e *Engine) decide(d *events.Decision) {
+	if d == nil {
+		return
+	}
+	if ended := e.supersede(d); ended != nil {
+		e.decide(ended)
+	}
+	e.draft.add(d)
+	e.apply(d)
+	if d.Kind.IsCommand() && e.draft.err == nil {
+		e.draft.err = e.send(d)
+	}
+}
+
+func (e *Engine) apply(d *events.Decision) {
+	if err := e.state.Apply(d); err != nil {
+		e.draft.err = fmt.Errorf("the rules made a %s that cannot be applied: %w", d.Kind, err)
+	}
+}
+
+// supersede ends the update that a deletion or repair cuts short, so that a
+// machine never has two operations.
+func (e *Engine) supersede(d *events.Decision) *events.Decision {
+	m := e.state.Machine(d.Machine)
+	if d.Kind != events.DeleteMachine && d.Kind != events.RepairMachine || m == nil || !m.Doing(events.UpdateMachine) {
+		return nil
+	}
+	return settlement(m, events.Superseded, events.Reason{Code: d.Reason.Code})
+}
+
+// send appends the command for a decision that has just been applied.
+func (e *Engine) send(d *events.Decision) error {
+	r := e.draft.record
+	c := events.Command{
+		V: events.FormatVersion, ID: d.ID, Number: r.CommandsBefore + uint64(len(r.Commands)) + 1, At: r.Wall,
+		Kind: d.Kind, Deployment: d.Deployment, Set: d.Set, Machine: d.Machine, Withdraws: d.Command, Reason: d.Reason.Code,
+	}
+	control := e.state.ControlOf(&state.Operation{Deployment: d.Deployment, Check: d.Check})
+	c.Executor = cmp.Or(control.Executor, events.DefaultExecutor)
+	m := e.state.Machine(d.Machine)
+	if m != nil {
+		c.Node = m.NodeName()
+		if check := e.state.Check(d.Check); check != nil && m.Doing(events.RepairMachine) {
+			c.Executor = cmp.Or(check.Spec.Executor, c.Executor)
+			control.Encoding = cmp.Or(check.Spec.Encoding, control.Encoding)
+		}
+	}
+	switch dep := e.state.Deployment(d.Deployment); {
+	case dep == nil:
+	case dep.Pool:
+		c.Deployment, c.Set, c.Pool, c.Target = "", "", d.Deployment, d.Set
+	case dep.Sets.Get(d.Set) != nil && d.Kind != events.WithdrawCommand:
+		c.Template = dep.Sets.Get(d.Set).Template
+		if d.Kind == events.CreateMachine {
+			c.Labels = dep.Spec.Labels
+		}
+	}
+	data, err := control.Encoding.Marshal(&c)
+	r.Commands = append(r.Commands, events.Outgoing{Executor: c.Executor, Kind: c.Kind, Data: data})
+	e.draft.bytes += len(data) + len(c.Executor) + 48
+	return err
+}
+
+// trail orders the events behind a decision, and drops those that are unset.
+func trail(ids ...events.ID) []events.ID {
+	ids = slices.DeleteFunc(ids, func(id events.ID) bool { return id.Seq == 0 })
+	if len(ids) == 0 {
+		return nil
+	}
+	slices.SortFunc(ids, func(a, b events.ID) int { return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index)) })
+	return slices.Compact(ids)
+}
+
+// clip shortens text for a reason. The whole of it stays in its event.
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

@@ -1,0 +1,50 @@
+package state
+
+import "github.com/foldout-dev/foldout/events"
+
+// Budget resolves a deployment's amounts and counts its machines. With 10
+// replicas, 25% is a surge of 3 and an unavailable of 2. If both come to 0
+// nothing could move, so 1 may be unavailable.
+func (s *State) Budget(d *Deployment) events.Budget {
+	b := events.Budget{Replicas: d.Replicas}
+	if strategy := &d.Spec.Strategy; strategy.Type != events.OnDelete {
+		b.Surge, b.Unavailable = strategy.MaxSurge.RoundUp(b.Replicas, 1), strategy.MaxUnavailable.RoundDown(b.Replicas, 0)
+		if b.Surge == 0 {
+			b.Unavailable = max(b.Unavailable, 1)
+		}
+		b.Unavailable = min(b.Unavailable, b.Replicas)
+	}
+	for _, set := range s.Members(d.Name).Sets {
+		b.Machines += set.Total()
+		b.Leaving += set.Total() - set.Size()
+		b.Serving += set.By[Serving].Len()
+		if set.Name == d.Current {
+			b.Current, b.CurrentServing = set.Size(), set.By[Serving].Len()
+		} else {
+			b.Old += set.Size()
+		}
+	}
+	return b
+}
+
+// Slots resolves a pool's limit, which is at least 1, and counts its members.
+func (s *State) Slots(d *Deployment) events.Slots {
+	slots := s.Members(d.Name).Nodes().Slots
+	slots.Limit = max(d.Spec.Strategy.MaxUnavailable.RoundDown(slots.Machines, 1), 1)
+	return slots
+}
+
+// Health resolves a check's limit and counts its verdicts. Of 8 machines, 40%
+// is a limit of 3: with 6 healthy, 1 more may fail; with 4, repair is blocked.
+func (s *State) Health(c *Check) events.HealthBudget {
+	coverage := s.Coverage(c.Spec.Name)
+	h := events.HealthBudget{
+		Expected: coverage.Expected, Healthy: coverage.Healthy,
+		Unhealthy: coverage.Unhealthy.Len(), InFlight: coverage.InFlight.Len(),
+		Limit: c.Spec.MaxUnhealthy.RoundDown(coverage.Expected, coverage.Expected),
+	}
+	if r := c.Spec.UnhealthyRange; r != nil {
+		h.Min, h.Limit = r.Min, r.Max
+	}
+	return h
+}

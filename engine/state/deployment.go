@@ -1,0 +1,175 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Deployment is a deployment or a pool, with the progress of its rollout.
+type Deployment struct {
+	Origin
+	Name string `json:"name"`
+	// Spec is nil while only sets are known. A pool's is converted, with its
+	// config in Target. Replicas and Paused below override it.
+	Spec   *events.Deployment `json:"spec,omitempty"`
+	Pool   bool               `json:"pool,omitempty"`
+	Target string             `json:"target,omitempty"`
+
+	Replicas int   `json:"replicas,omitempty"`
+	Paused   *Note `json:"paused,omitempty"`
+	// Changed is the event that last asked for a rollout, and Resized the one
+	// that last set Replicas.
+	Changed events.ID `json:"changed"`
+	Resized events.ID `json:"resized"`
+	// Restarts holds the IDs of the latest Restart events, of RestartCount in all.
+	Restarts     []string `json:"restarts,omitempty"`
+	RestartCount int      `json:"restartCount,omitempty"`
+
+	Sets Sets `json:"sets,omitempty"`
+	// Current and LastGood name sets or, in a pool, configs. LastGood is the
+	// newest that finished a rollout.
+	Current  string  `json:"current,omitempty"`
+	LastGood string  `json:"lastGood,omitempty"`
+	Rollout  Rollout `json:"rollout"`
+	Halt     *Halt   `json:"halt,omitempty"`
+
+	// SetsMade and MachinesMade are the last ordinals used in names.
+	SetsMade     int `json:"setsMade,omitempty"`
+	MachinesMade int `json:"machinesMade,omitempty"`
+	// Shrink is how many deletions a lowered Replicas still calls for.
+	Shrink int `json:"shrink,omitempty"`
+	// Owed lists repaired machines that have not been replaced yet.
+	Owed []Owed `json:"owed,omitempty"`
+	// Takes holds the times of the latest takes, as many as MaxPerHour needs and at least one.
+	Takes   []events.Instant `json:"takes,omitempty"`
+	Backoff Backoff          `json:"backoff"`
+	Outlook
+}
+
+// A Set is a deployment's machines on one template.
+type Set struct {
+	Origin
+	Name     string          `json:"name"`
+	Template events.Template `json:"template,omitempty"`
+	Created  events.Time     `json:"created,omitempty"`
+	Intended int             `json:"intended,omitempty"`
+	Missing  int             `json:"missing,omitempty"`
+	// Restarts is the deployment's RestartCount when the set was made.
+	Restarts int  `json:"restarts,omitempty"`
+	Retired  bool `json:"retired,omitempty"`
+	// Decision is the ID of the CreateSet, if foldout made the set.
+	Decision string `json:"decision,omitempty"`
+}
+
+// Sets are ordered oldest first, then by name.
+type Sets []*Set
+
+// Get returns the named set, or nil.
+func (sets Sets) Get(name string) *Set {
+	if i := slices.IndexFunc(sets, func(s *Set) bool { return s.Name == name }); i >= 0 {
+		return sets[i]
+	}
+	return nil
+}
+
+// A Rollout is the progress toward the current set. It starts afresh when that changes.
+type Rollout struct {
+	Began    events.Time `json:"began,omitempty"`
+	Finished events.Time `json:"finished,omitempty"`
+	// Stage is how many stages have been passed.
+	Stage int `json:"stage,omitempty"`
+	// Soaking is when the present stage's machines were all serving, or 0.
+	Soaking  events.Instant `json:"soaking,omitempty"`
+	Promoted *Note          `json:"promoted,omitempty"`
+	Failures int            `json:"failures,omitempty"`
+	// Zone is where machines were last taken.
+	Zone string `json:"zone,omitempty"`
+	// Stalled is when the rollout last reached Best, its furthest point, while
+	// waiting for machines. It is 0 during any other wait.
+	Stalled events.Instant `json:"stalled,omitempty"`
+	Best    int            `json:"best,omitempty"`
+}
+
+// A Halt is a failure stop. It lasts until the template changes or someone resumes.
+type Halt struct {
+	Reason events.Reason `json:"reason"`
+	// Return names what to go back to, if the spec asks for that.
+	Return string `json:"return,omitempty"`
+}
+
+// Owed is a machine that was deleted as a repair.
+type Owed struct {
+	Machine string `json:"machine"`
+	Repairs int    `json:"repairs"`
+}
+
+// A Backoff delays creation after failures.
+type Backoff struct {
+	Failures int            `json:"failures,omitempty"`
+	Until    events.Instant `json:"until,omitempty"`
+	Message  string         `json:"message,omitempty"`
+}
+
+// An Outlook is the wait and the advice last recorded for a spec.
+type Outlook struct {
+	Wait *events.Reason `json:"wait,omitempty"`
+	// WaitingSince is when the wait took its present code.
+	WaitingSince events.Time    `json:"waitingSince,omitempty"`
+	Advice       *events.Advice `json:"advice,omitempty"`
+	// Decision is the ID of the Wait or Advise.
+	Decision string `json:"decision,omitempty"`
+}
+
+// A Check is a health check.
+type Check struct {
+	Origin
+	Spec *events.HealthCheck `json:"spec"`
+	// Changed is the event that last changed Spec.
+	Changed events.ID `json:"changed"`
+	Outlook
+}
+
+// A Cluster is what the last Cluster report said.
+type Cluster struct {
+	Origin
+	Name     string         `json:"name"`
+	Frozen   bool           `json:"frozen,omitempty"`
+	Starting bool           `json:"starting,omitempty"`
+	Up       events.Instant `json:"up,omitempty"`
+}
+
+// A Fleet is what applies to all deployments.
+type Fleet struct {
+	MaxDisrupted int               `json:"maxDisrupted,omitempty"`
+	Spec         Origin            `json:"spec"`
+	Frozen       *Note             `json:"frozen,omitempty"`
+	Gates        []Gate            `json:"gates,omitempty"`
+	Inventories  []Inventory       `json:"inventories,omitempty"`
+	TimeZones    []events.TimeZone `json:"timeZones,omitempty"`
+	// Rejected counts events that were refused.
+	Rejected int `json:"rejected,omitempty"`
+}
+
+// A Gate is an outside signal. Closed is nil while it is open.
+type Gate struct {
+	Origin
+	Name   string `json:"name"`
+	Closed *Note  `json:"closed,omitempty"`
+}
+
+// Gate returns the named gate, which is open if it was never reported.
+func (f *Fleet) Gate(name string) Gate {
+	if i := slices.IndexFunc(f.Gates, func(g Gate) bool { return g.Name == name }); i >= 0 {
+		return f.Gates[i]
+	}
+	return Gate{Name: name}
+}
+
+// TimeZone returns the recorded offsets of a zone, or nil.
+func (f *Fleet) TimeZone(name string) *events.TimeZone {
+	if i := slices.IndexFunc(f.TimeZones, func(z events.TimeZone) bool { return z.Name == name }); i >= 0 {
+		return &f.TimeZones[i]
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package state
+
+import "github.com/foldout-dev/foldout/events"
+
+// A Tombstone keeps a late report from reviving an object that is gone.
+type Tombstone struct {
+	Origin
+	// Kind is that of the object's events. Pools count as Deployment.
+	Kind  string         `json:"kind"`
+	Name  string         `json:"name"`
+	Wall  events.Time    `json:"wall"`
+	At    events.Instant `json:"at"`
+	Event events.ID      `json:"event"`
+	// Omitted means nobody saw it go: an inventory left it out.
+	Omitted bool `json:"omitted,omitempty"`
+}
+
+type grave struct{ kind, name string }
+
+type graveyard struct {
+	// inOrder is oldest first, and only ever grows at the end, so a snapshot can share it.
+	inOrder []*Tombstone
+	byName  map[grave][]*Tombstone
+}
+
+func (g *graveyard) add(t *Tombstone) {
+	if g.byName == nil {
+		g.byName = map[grave][]*Tombstone{}
+	}
+	g.inOrder = append(g.inOrder, t)
+	g.byName[grave{t.Kind, t.Name}] = append(g.byName[grave{t.Kind, t.Name}], t)
+}
+
+// forget drops the tombstones made by messages up to the horizon.
+func (g *graveyard) forget(horizon uint64) {
+	all := g.inOrder
+	*g = graveyard{}
+	for _, t := range all {
+		if t.Event.Seq > horizon {
+			g.add(t)
+		}
+	}
+}
+
+func (s *State) bury(kind, name string, origin Origin, omitted bool) {
+	s.graveyard.add(&Tombstone{origin, kind, name, s.position.Wall, s.position.Now, s.event, omitted})
+}
+
+// Tombstones returns all tombstones, oldest first.
+func (s *State) Tombstones() []*Tombstone { return s.graveyard.inOrder }
+
+// TombstonesOf returns those of the objects that bore a name, oldest first.
+func (s *State) TombstonesOf(kind, name string) []*Tombstone {
+	return s.graveyard.byName[grave{kind, name}]
+}

@@ -1,0 +1,174 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// An Inventory is a report that has begun and is not complete.
+type Inventory struct {
+	ID     string `json:"id"`
+	Source string `json:"source,omitempty"`
+	// Scope is sorted.
+	Scope  []string `json:"scope,omitempty"`
+	Covers []string `json:"covers,omitempty"`
+	Begun  Note     `json:"begun"`
+	// Spoiled is an event that was rejected meanwhile and may have been part of it.
+	Spoiled *events.ID `json:"spoiled,omitempty"`
+}
+
+func (inv *Inventory) includes(name string) bool {
+	_, found := slices.BinarySearch(inv.Scope, name)
+	return found || len(inv.Scope) == 0
+}
+
+// InventoryOver returns an open inventory whose scope includes name, or nil.
+func (f *Fleet) InventoryOver(name string) *Inventory {
+	return f.FindInventory(func(inv *Inventory) bool { return inv.includes(name) })
+}
+
+// FindInventory returns the first open inventory that matches, or nil.
+func (f *Fleet) FindInventory(match func(*Inventory) bool) *Inventory {
+	for i := range f.Inventories {
+		if match(&f.Inventories[i]) {
+			return &f.Inventories[i]
+		}
+	}
+	return nil
+}
+
+func (s *State) beginInventory(e *events.InventoryBegin) {
+	others := without(s.fleet.Inventories, func(inv Inventory) bool { return inv.Source == e.Source || inv.ID == e.ID })
+	s.fleet.Inventories = with(others, Inventory{
+		ID: e.ID, Source: e.Source, Scope: slices.Sorted(slices.Values(e.Scope)), Covers: e.Covers, Begun: *s.note(&e.Meta, ""),
+	})
+	s.notify(OfEverything, "")
+}
+
+func (s *State) closeInventory(match func(Inventory) bool) {
+	if slices.ContainsFunc(s.fleet.Inventories, match) {
+		s.fleet.Inventories = without(s.fleet.Inventories, match)
+		s.notify(OfEverything, "")
+	}
+}
+
+// omits reports whether the inventory should have mentioned an object and did not.
+func (inv *Inventory) omits(kind string, o Origin, owners ...string) bool {
+	begun := inv.Begun.Event
+	if !slices.Contains(inv.Covers, kind) || o.Heard.Seq > begun.Seq || o.Heard.Seq == begun.Seq && o.Heard.Index > begun.Index {
+		return false
+	}
+	if len(inv.Scope) == 0 {
+		return o.Source == inv.Source
+	}
+	return slices.ContainsFunc(owners, inv.includes)
+}
+
+func (s *State) completeInventory(id string) {
+	inv := s.fleet.FindInventory(func(inv *Inventory) bool { return inv.ID == id })
+	if inv != nil && len(inv.Covers) > 0 {
+		s.dropOmittedMachines(inv)
+		s.dropOmittedSpecs(inv)
+	}
+	s.closeInventory(func(inv Inventory) bool { return inv.ID == id })
+}
+
+func (s *State) dropOmittedMachines(inv *Inventory) {
+	for _, m := range s.Machines() {
+		switch {
+		case m.Host != nil && !m.Host.Gone && inv.omits("Machine", m.Host.Origin, m.Deployment):
+			lost := edit(m)
+			lost.Host = edit(m.Host)
+			s.loseMachine(m, lost, true)
+		case m.Node != nil && !m.Node.Gone && inv.omits("Node", m.Node.Origin, m.Deployment, m.Pool()):
+			s.loseNode(m, m.NodeName(), m.Node.Origin, true)
+		}
+	}
+}
+
+func (s *State) dropOmittedSpecs(inv *Inventory) {
+	for _, d := range s.deployments.sorted() {
+		for _, set := range d.Sets {
+			if set.Decision == "" && inv.omits("Set", set.Origin, d.Name) {
+				s.bury("Set", set.Name, set.Origin, true)
+				s.editDeployment(d.Name, func(d *Deployment) { d.dropSet(set.Name) })
+			}
+		}
+		kind := "Deployment"
+		if d.Pool {
+			kind = "Pool"
+		}
+		// The right to report is not the right to remove a spec that we act on.
+		if d.Spec != nil && d.Spec.Shadow && inv.omits(kind, d.Origin, d.Name) {
+			s.forgetDeployment(d, true)
+		}
+	}
+	for _, c := range s.Checks() {
+		if c.Spec.Shadow && inv.omits("HealthCheck", c.Origin, c.Spec.Name) {
+			s.bury("HealthCheck", c.Spec.Name, c.Origin, true)
+			s.storeCheck(c.Spec.Name, nil)
+		}
+	}
+	for _, c := range s.clusters.sorted() {
+		if inv.omits("Cluster", c.Origin) {
+			s.bury("Cluster", c.Name, c.Origin, true)
+			s.clusters.put(c.Name, nil)
+		}
+	}
+}
+
+// Decline applies a Reject or a Skip. The event is nil if it was unreadable.
+func (s *State) Decline(event events.Event, d *events.Decision) {
+	if d.Kind == events.Skip {
+		s.hear(event, *d.Event)
+		return
+	}
+	s.fleet.Rejected++
+	// Reason.By is the event's source. A later release may be able to read an
+	// event that this one cannot, so only the decision may be consulted.
+	unread := d.Reason.Name == ""
+	for i, inv := range s.fleet.Inventories {
+		if inv.Spoiled == nil && (unread || d.Reason.By == inv.Source) {
+			s.fleet.Inventories = slices.Clone(s.fleet.Inventories)
+			s.fleet.Inventories[i].Spoiled = d.Event
+			s.notify(OfPolicy, "")
+		}
+	}
+}
+
+// hear notes that a skipped report mentioned an object, so that an open
+// inventory does not take the object for gone.
+func (s *State) hear(event events.Event, id events.ID) {
+	if len(s.fleet.Inventories) == 0 {
+		return
+	}
+	switch e := event.(type) {
+	case *events.Machine:
+		if m := s.Machine(e.Name); m != nil && m.Host != nil {
+			s.editMachine(m.Name, func(m *Machine) { m.Host = edit(m.Host); m.Host.Heard = id })
+		}
+	case *events.Node:
+		if m := s.MachineOfNode(e.Name); m != nil && m.Node != nil {
+			s.editMachine(m.Name, func(m *Machine) { m.Node = edit(m.Node); m.Node.Heard = id })
+		}
+	case *events.Set:
+		if set := s.Sets(e.Deployment).Get(e.Name); set != nil {
+			set = edit(set)
+			set.Heard = id
+			s.editDeployment(e.Deployment, func(d *Deployment) { d.putSet(set) })
+		}
+	case *events.Deployment, *events.Pool:
+		s.editDeployment(e.Subject(), func(d *Deployment) { d.Heard = id })
+	case *events.HealthCheck:
+		if c := edit(s.Check(e.Name)); c.Spec != nil {
+			c.Heard = id
+			s.checks.put(e.Name, c)
+		}
+	case *events.Cluster:
+		if c := edit(s.Cluster(e.Name)); c.Name != "" {
+			c.Heard = id
+			s.clusters.put(e.Name, c)
+		}
+	}
+}

@@ -1,0 +1,260 @@
+package state
+
+import (
+	"cmp"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Machine is a host and its node, stored once whatever it belongs to. A node
+// that no machine claims is a Machine with no Host.
+type Machine struct {
+	Name       string      `json:"name"`
+	Deployment string      `json:"deployment,omitempty"`
+	Set        string      `json:"set,omitempty"`
+	Created    events.Time `json:"created,omitempty"`
+	// Born starts the startup clock.
+	Born events.Instant `json:"born,omitempty"`
+	// Ordered means foldout created it.
+	Ordered bool `json:"ordered,omitempty"`
+
+	Host *Host `json:"host,omitempty"`
+	Node *Node `json:"node,omitempty"`
+	// Op is the machine's one open command.
+	Op *Operation `json:"op,omitempty"`
+
+	// ReadyAt is when it last became ready, or 0 while it is not.
+	ReadyAt events.Instant `json:"readyAt,omitempty"`
+	// Proven means it has been ready long enough, and Started that it ever was ready.
+	Proven  bool `json:"proven,omitempty"`
+	Started bool `json:"started,omitempty"`
+	// Since is when it entered its phase.
+	Since    events.Time `json:"since,omitempty"`
+	Verdicts []Verdict   `json:"verdicts,omitempty"`
+	Trouble  *Trouble    `json:"trouble,omitempty"`
+	Hold     *Hold       `json:"hold,omitempty"`
+	Removal  *Removal    `json:"removal,omitempty"`
+	// Inherited means another controller left its creation or deletion under way.
+	Inherited bool `json:"inherited,omitempty"`
+}
+
+// A Host is what Machine reports have said.
+type Host struct {
+	Origin
+	Cluster string       `json:"cluster,omitempty"`
+	Node    string       `json:"node,omitempty"`
+	Zone    string       `json:"zone,omitempty"`
+	Labels  Labels       `json:"labels,omitempty"`
+	Marks   events.Marks `json:"marks"`
+	// Provisioned is the report's wall time, kept to notice a change.
+	Provisioned events.Time `json:"provisioned,omitempty"`
+	Ready       bool        `json:"ready,omitempty"`
+	// ReadyChanged is when Ready last changed.
+	ReadyChanged events.Instant `json:"readyChanged,omitempty"`
+	Available    *bool          `json:"available,omitempty"`
+	Conditions   Conditions     `json:"conditions,omitempty"`
+	Creating     bool           `json:"creating,omitempty"`
+	Updating     bool           `json:"updating,omitempty"`
+	Deleting     bool           `json:"deleting,omitempty"`
+	Repairing    bool           `json:"repairing,omitempty"`
+	// Gone lasts only until the machine's open command is settled.
+	Gone    bool   `json:"gone,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// A Node is what the last Node report said.
+type Node struct {
+	Origin
+	Pool       string           `json:"pool,omitempty"`
+	Zone       string           `json:"zone,omitempty"`
+	Labels     Labels           `json:"labels,omitempty"`
+	Created    events.Time      `json:"created,omitempty"`
+	Conditions Conditions       `json:"conditions,omitempty"`
+	Cordoned   bool             `json:"cordoned,omitempty"`
+	Unfit      bool             `json:"unfit,omitempty"`
+	Gone       bool             `json:"gone,omitempty"`
+	Running    string           `json:"running,omitempty"`
+	Desired    string           `json:"desired,omitempty"`
+	State      events.NodeState `json:"state,omitempty"`
+	Message    string           `json:"message,omitempty"`
+}
+
+// A Condition is a reported condition with its start in engine time.
+type Condition struct {
+	events.Condition
+	At events.Instant `json:"at"`
+}
+
+// Conditions are those of one host or node.
+type Conditions []Condition
+
+// Get returns the condition of that type, or the zero Condition.
+func (cs Conditions) Get(conditionType string) Condition {
+	for _, c := range cs {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return Condition{}
+}
+
+// An Operation is a command that has not been settled.
+type Operation struct {
+	ID     string              `json:"id"`
+	Kind   events.DecisionKind `json:"kind"`
+	Reason events.Code         `json:"reason"`
+	// Deployment names the deployment or pool that ordered it. A repair has a Check.
+	Deployment string `json:"deployment,omitempty"`
+	Check      string `json:"check,omitempty"`
+	// An update leads From a set To another, or in a pool To a config.
+	From   string         `json:"from,omitempty"`
+	To     string         `json:"to,omitempty"`
+	InPool bool           `json:"inPool,omitempty"`
+	Issued events.Instant `json:"issued"`
+
+	// Outcome and Message are the worker's last word, given in the event Result.
+	Outcome events.Outcome `json:"outcome,omitempty"`
+	Message string         `json:"message,omitempty"`
+	Result  events.ID      `json:"result"`
+	// Shown means a report since the command shows the machine as it was asked to be.
+	Shown bool `json:"shown,omitempty"`
+	// Degraded means the node has reported failing at it.
+	Degraded    bool  `json:"degraded,omitempty"`
+	Withdrawing bool  `json:"withdrawing,omitempty"`
+	Overdue     bool  `json:"overdue,omitempty"`
+	Abandoned   *Note `json:"abandoned,omitempty"`
+}
+
+// Unstarted reports whether the command can still be withdrawn.
+func (op *Operation) Unstarted() bool { return op.Outcome == "" && !op.Withdrawing && !op.Shown }
+
+// Finished reports whether a worker has said all it will say.
+func (op *Operation) Finished() bool { return op.Outcome != "" && op.Outcome != events.Started }
+
+// A Verdict is one health check's view of a machine.
+type Verdict struct {
+	Check   string         `json:"check"`
+	Verdict events.Verdict `json:"verdict"`
+	At      events.Instant `json:"at"`
+	// Grounds are kept for an unhealthy machine.
+	Grounds *events.Reason `json:"grounds,omitempty"`
+}
+
+// Trouble is what has gone wrong with a machine. Most machines have none.
+type Trouble struct {
+	// Failed is the kind of command that went wrong part-way, and Aim the config it was for.
+	Failed  events.DecisionKind `json:"failed,omitempty"`
+	Aim     string              `json:"aim,omitempty"`
+	Message string              `json:"message,omitempty"`
+	// Failures counts commands that failed in a row. None is issued before RetryAt.
+	Failures int            `json:"failures,omitempty"`
+	RetryAt  events.Instant `json:"retryAt,omitempty"`
+	// Repairs counts those in a row, of this machine and the ones it replaced.
+	Repairs    int            `json:"repairs,omitempty"`
+	RepairedAt events.Instant `json:"repairedAt,omitempty"`
+	// RepairAt postpones the next repair, and Exhausted rules it out.
+	RepairAt  events.Instant `json:"repairAt,omitempty"`
+	Exhausted bool           `json:"exhausted,omitempty"`
+	// Blamed is the set whose rollout has counted this machine as a failure.
+	Blamed string `json:"blamed,omitempty"`
+}
+
+// A Hold keeps commands away from a machine.
+type Hold struct {
+	Note
+	Until events.Time `json:"until,omitempty"`
+}
+
+// A Removal is a request to delete one machine by name.
+type Removal struct {
+	Note
+	Accepted bool `json:"accepted,omitempty"`
+}
+
+// Troubles returns the machine's Trouble, or the zero one.
+func (m *Machine) Troubles() Trouble {
+	if m.Trouble == nil {
+		return Trouble{}
+	}
+	return *m.Trouble
+}
+
+func (m *Machine) setTrouble(change func(*Trouble)) {
+	t := m.Troubles()
+	change(&t)
+	m.Trouble = nil
+	if t != (Trouble{}) {
+		m.Trouble = &t
+	}
+}
+
+// Reported returns the machine's Host, or an empty one if it has not been seen.
+func (m *Machine) Reported() *Host {
+	if m.Host == nil {
+		return &unseen
+	}
+	return m.Host
+}
+
+var unseen Host
+
+// NodeName returns the name that reports on the machine's node go by.
+func (m *Machine) NodeName() string { return cmp.Or(m.Reported().Node, m.Name) }
+
+// Pool returns the pool that the machine's node belongs to, if any.
+func (m *Machine) Pool() string {
+	if m.Node == nil || m.Node.Gone {
+		return ""
+	}
+	return m.Node.Pool
+}
+
+// Group returns the machine's deployment or, failing that, its pool.
+func (m *Machine) Group() string { return cmp.Or(m.Deployment, m.Pool()) }
+
+// Label looks a label up on the host or, for a bare node, on the node.
+func (m *Machine) Label(key string) (string, bool) {
+	if m.Host == nil && m.Node != nil {
+		return m.Node.Labels.Get(key)
+	}
+	return m.Reported().Labels.Get(key)
+}
+
+// Zone returns the machine's zone, by a label of its host or node.
+func (m *Machine) Zone(label string) string {
+	if label == "" {
+		return ""
+	}
+	zone, _ := m.Reported().Labels.Get(label)
+	reported := m.Reported().Zone
+	if m.Node != nil {
+		ofNode, _ := m.Node.Labels.Get(label)
+		zone, reported = cmp.Or(zone, ofNode), cmp.Or(reported, m.Node.Zone)
+	}
+	if label == "zone" {
+		return cmp.Or(zone, reported)
+	}
+	return zone
+}
+
+// Verdict returns one check's verdict, which is Uncovered if it has none.
+func (m *Machine) Verdict(check string) Verdict {
+	for _, v := range m.Verdicts {
+		if v.Check == check {
+			return v
+		}
+	}
+	return Verdict{Check: check, Verdict: events.Uncovered}
+}
+
+// Message returns the most telling thing last said about the machine.
+func (m *Machine) Message() string {
+	var worker, node string
+	if m.Op != nil {
+		worker = m.Op.Message
+	}
+	if m.Node != nil {
+		node = m.Node.Message
+	}
+	return cmp.Or(worker, m.Troubles().Message, node, m.Reported().Message)
+}

@@ -1,0 +1,165 @@
+package state
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Members indexes the machines of a deployment or pool.
+type Members struct {
+	// Sets are those that have machines, ordered by name.
+	Sets []*SetMembers
+	Pool *PoolMembers
+	// Of the commands that could still be withdrawn, Shrinks are for a
+	// scale-down and Spared are for machines that would otherwise serve.
+	Shrinks, Spared Queue
+	// Returning counts deletions and updates being withdrawn, and
+	// ReturningSound those of machines that will then serve.
+	Returning, ReturningSound int
+	// Taking counts the rollout's open deletions and updates, and Repairs the open repairs.
+	Taking, Repairs int
+	// Inherited machines still need a command after a take-over.
+	Inherited Queue
+}
+
+// SetMembers indexes the machines of one set.
+type SetMembers struct {
+	Name string
+	// By holds each class in the order of taking, grouped by zone.
+	By [classes]Queue
+	// Updatable counts the machines that stay and could be updated in place.
+	Updatable int
+	// Creates, Deletes and Updates hold the rollout's commands that could still be withdrawn.
+	Creates, Deletes, Updates Queue
+}
+
+// Total counts every machine of the set.
+func (sm *SetMembers) Total() int { return sm.Size() + sm.By[Doomed].Len() + sm.By[Leaving].Len() }
+
+// Size counts the machines that are to stay.
+func (sm *SetMembers) Size() int {
+	return sm.By[Serving].Len() + sm.By[Down].Len() + sm.By[Updating].Len() + sm.By[Ordered].Len()
+}
+
+// PoolMembers indexes the nodes of a pool against its current config.
+type PoolMembers struct {
+	// Slots has all but the Limit filled in.
+	Slots events.Slots
+	// Candidates can be updated if there is room, and are grouped by zone.
+	Candidates Queue
+	// Degraded nodes that are aimed elsewhere and hold a slot, by whether they are ready.
+	RescueReady, RescueDown Queue
+	// Holders hold a slot, and Others are the managed nodes that do not.
+	Holders, Others Queue
+	Skipped         Queue
+	// Updates holds the commands that could still be withdrawn, those for an earlier config first.
+	Updates Queue
+}
+
+// Coverage indexes the machines of a health check.
+type Coverage struct {
+	Expected, Healthy int
+	// Unhealthy machines are in the order of repair, grouped by deployment and zone.
+	Unhealthy Queue
+	// Untreated are the unhealthy machines that are neither leaving nor under repair.
+	Untreated Queue
+	Undecided Queue
+	InFlight  Queue
+	zones     map[string]*ZoneCount
+}
+
+// A ZoneCount says how many of a zone's machines have stopped answering.
+type ZoneCount struct{ Machines, Silent int }
+
+// Zone returns the count for one zone.
+func (c *Coverage) Zone(zone string) ZoneCount {
+	if count := c.zones[zone]; count != nil {
+		return *count
+	}
+	return ZoneCount{}
+}
+
+var (
+	noMembers     Members
+	noSetMembers  SetMembers
+	noPoolMembers PoolMembers
+	noCoverage    Coverage
+)
+
+// Members returns the index of a deployment or pool. Callers only read it.
+func (s *State) Members(name string) *Members {
+	if members := s.members[name]; members != nil {
+		return members
+	}
+	return &noMembers
+}
+
+// Coverage returns the index of a health check. Callers only read it.
+func (s *State) Coverage(check string) *Coverage {
+	if coverage := s.coverage[check]; coverage != nil {
+		return coverage
+	}
+	return &noCoverage
+}
+
+// Set returns the index of one set, which may be empty.
+func (ms *Members) Set(name string) *SetMembers {
+	if i, found := ms.search(name); found {
+		return ms.Sets[i]
+	}
+	return &noSetMembers
+}
+
+// Nodes returns the index of the pool, which may be empty.
+func (ms *Members) Nodes() *PoolMembers {
+	if ms.Pool == nil {
+		return &noPoolMembers
+	}
+	return ms.Pool
+}
+
+// Size counts the machines that are to stay, in all sets.
+func (ms *Members) Size() int {
+	size := 0
+	for _, set := range ms.Sets {
+		size += set.Size()
+	}
+	return size
+}
+
+// Names yields the name of every member. The state must not change meanwhile.
+func (ms *Members) Names() iter.Seq[string] {
+	nodes := ms.Nodes()
+	queues := []*Queue{&nodes.Holders, &nodes.Others, &nodes.Skipped}
+	for _, set := range ms.Sets {
+		for class := range set.By {
+			queues = append(queues, &set.By[class])
+		}
+	}
+	return func(yield func(string) bool) {
+		for _, q := range queues {
+			for k := range q.All() {
+				if !yield(k.Machine) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (ms *Members) search(set string) (int, bool) {
+	return slices.BinarySearchFunc(ms.Sets, set, func(sm *SetMembers, name string) int { return strings.Compare(sm.Name, name) })
+}
+
+// ensure returns the value under key, making it if need be.
+func ensure[T any](index map[string]*T, key string) *T {
+	value := index[key]
+	if value == nil {
+		value = new(T)
+		index[key] = value
+	}
+	return value
+}

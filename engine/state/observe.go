@@ -1,0 +1,266 @@
+package state
+
+import (
+	"cmp"
+	"unique"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// shared returns the one copy of a string that many machines repeat.
+func shared[T ~string](s T) T {
+	if s == "" {
+		return s
+	}
+	return unique.Make(s).Value()
+}
+
+// update stores m, an edited copy of before, after bringing its clocks up to date.
+func (s *State) update(before, m *Machine) *Machine {
+	switch {
+	case !m.Ready():
+		m.ReadyAt, m.Proven = 0, false
+	case m.ReadyAt == 0:
+		m.ReadyAt, m.Started = s.position.Now, true
+		if m.Host != nil && (before == nil || before.Host == nil && !before.Ordered) {
+			m.ReadyAt = m.Host.ReadyChanged
+		}
+		d := s.Deployment(m.Deployment)
+		m.Proven = m.Deployment == "" || d != nil && d.Spec.MinReady == 0
+	}
+	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
+		m.Since = s.position.Wall
+	}
+	s.store(before, m)
+	return m
+}
+
+func (s *State) observeMachine(e *events.Machine) *Machine {
+	before := s.Machine(e.Name)
+	if before != nil && before.Host != nil && (before.Host.Gone || before.Host.Differs(e.UID)) {
+		s.removeMachine(before) // the name has passed to another machine
+		before = nil
+	}
+	if e.Gone {
+		m := edit(before)
+		m.Name, m.Host = e.Name, edit(m.Host)
+		m.Host.Origin = m.Host.after(&e.Meta, s.event)
+		return s.loseMachine(before, m, false)
+	}
+
+	m := edit(before)
+	first := m.Host == nil && !m.Ordered
+	m.Name, m.Host = e.Name, s.hostAfter(m.Host, e, first)
+	if first {
+		m.Created, m.Born = cmp.Or(e.Created, s.position.Wall), s.instantOf(max(e.Created, e.Provisioned))
+		m.Since, m.ReadyAt = min(cmp.Or(e.ReadySince, e.Created), s.position.Wall), 0
+	} else if before.Reported().Provisioned != m.Host.Provisioned {
+		m.Born = s.position.Now
+	}
+	// Under our control, only our own commands move a machine between sets.
+	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || m.Set == "" {
+		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment)), shared(cmp.Or(e.Set, m.Set))
+	}
+	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
+	m.noteProgress(e)
+	if before == nil || before.NodeName() != m.NodeName() {
+		s.claimNode(m)
+	}
+	return s.update(before, m)
+}
+
+func (s *State) hostAfter(last *Host, e *events.Machine, first bool) *Host {
+	h := edit(last)
+	h.Origin = h.after(&e.Meta, s.event)
+	h.Cluster, h.Zone = shared(cmp.Or(e.Cluster, h.Cluster)), shared(cmp.Or(e.Zone, h.Zone))
+	if e.Node != "" {
+		h.Node = e.Node
+	}
+	h.Labels = cmp.Or(shared(packLabels(e.Labels)), h.Labels)
+	h.Provisioned = cmp.Or(e.Provisioned, h.Provisioned)
+	if e.Marks != nil {
+		h.Marks = *e.Marks
+	}
+	if first {
+		h.ReadyChanged = s.instantOf(e.ReadySince)
+	} else if h.Ready != e.Ready || last == nil {
+		h.ReadyChanged = s.position.Now
+	}
+	h.Conditions = s.conditionsAfter(h.Conditions, e.Conditions, first)
+	h.Ready, h.Available, h.Message = e.Ready, e.Available, e.Message
+	h.Creating, h.Updating, h.Deleting, h.Repairing = e.Creating, e.Updating, e.Deleting, e.Repairing
+	return h
+}
+
+// noteProgress compares a report with the command that is open, or that failed.
+func (m *Machine) noteProgress(e *events.Machine) {
+	updated := e.Set == m.Set && !e.Updating
+	if op := m.Op; op != nil && !op.Shown && !op.InPool {
+		if op.Kind == events.CreateMachine || op.Kind == events.UpdateMachine && updated {
+			m.Op = edit(op)
+			m.Op.Shown = true
+			m.ReadyAt = 0 // readiness from before the change proves nothing
+		}
+	}
+	t := m.Troubles()
+	if e.Ready && t.Aim == "" && (t.Failed == events.RepairMachine || t.Failed == events.UpdateMachine && updated) {
+		m.setTrouble(func(t *Trouble) { t.Failed, t.Message = "", "" })
+	}
+}
+
+// claimNode gives m the node it names, if that was reported on before.
+func (s *State) claimNode(m *Machine) {
+	m.Node = nil
+	holder := s.MachineOfNode(m.NodeName())
+	if holder == nil || holder.Name == m.Name {
+		return
+	}
+	m.Node = holder.Node
+	if holder.Host == nil && holder.Deployment == "" {
+		s.store(holder, nil)
+		m.Op, m.Hold, m.Trouble = cmp.Or(m.Op, holder.Op), cmp.Or(m.Hold, holder.Hold), cmp.Or(m.Trouble, holder.Trouble)
+		return
+	}
+	loser := edit(holder)
+	loser.Node = nil
+	if holder.Host != nil {
+		loser.Host = edit(holder.Host)
+		loser.Host.Node = ""
+	}
+	s.update(holder, loser)
+}
+
+func (s *State) conditionsAfter(last Conditions, reported []events.Condition, first bool) Conditions {
+	if len(reported) == 0 {
+		return nil
+	}
+	next := make(Conditions, len(reported))
+	for i, c := range reported {
+		switch was := last.Get(c.Type); {
+		case was.Status == c.Status && (c.Since <= was.Since || was.Since == 0):
+			next[i] = was
+		default:
+			c.Type, c.Status = shared(c.Type), shared(c.Status)
+			next[i] = Condition{c, s.position.Now}
+			if first {
+				next[i].At = s.instantOf(c.Since)
+			}
+		}
+	}
+	return next
+}
+
+// loseMachine handles the end of m, an edited copy of before. A machine with an
+// open command stays until the engine has settled that.
+func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
+	s.bury("Machine", m.Name, m.Host.Origin, omitted)
+	if m.Node != nil {
+		s.bury("Node", m.NodeName(), m.Node.Origin, omitted)
+	} else if m.Host.Node == "" {
+		s.bury("Node", m.Name, Origin{}, omitted)
+	}
+	switch {
+	case m.Op != nil:
+		m.Host.Gone = true
+		s.update(before, m)
+	case before != nil:
+		s.store(before, nil)
+	}
+	return m
+}
+
+func (s *State) removeMachine(m *Machine) {
+	if !m.Host.Gone {
+		s.bury("Machine", m.Name, m.Host.Origin, false)
+	}
+	s.store(m, nil)
+}
+
+func (s *State) observeNode(e *events.Node) *Machine {
+	before := s.MachineOfNode(e.Name)
+	m := edit(before)
+	last := edit(m.Node)
+	origin := last.after(&e.Meta, s.event)
+	if e.Gone {
+		return s.loseNode(before, e.Name, origin, false)
+	}
+	first := m.Node == nil && !m.Ordered
+	if before == nil {
+		m.Name, m.Created, m.Born = e.Name, cmp.Or(e.Created, s.position.Wall), s.instantOf(e.Created)
+	}
+	m.Node = &Node{
+		Origin: origin, Pool: shared(e.Pool), Zone: shared(e.Zone), Labels: packLabels(e.Labels), Created: e.Created,
+		Conditions: s.conditionsAfter(last.Conditions, e.Conditions, first), Cordoned: e.Cordoned, Unfit: e.Unfit,
+		Running: shared(e.Running), Desired: shared(e.Desired), State: shared(e.State), Message: e.Message,
+	}
+	m.notePoolProgress(last)
+	return s.update(before, m)
+}
+
+// notePoolProgress compares a node's report with the update that is open, or that failed.
+func (m *Machine) notePoolProgress(last *Node) {
+	n := m.Node
+	runs := func(config string) bool {
+		return n.Running == config && cmp.Or(n.Desired, config) == config && cmp.Or(n.State, events.NodeDone) == events.NodeDone
+	}
+	if m.updatingInPool() {
+		op := edit(m.Op)
+		op.Shown = runs(op.To)
+		// A node that was degraded already has yet to say anything about this attempt.
+		op.Degraded = n.degraded() && (!last.degraded() || n.Desired == op.To && n.Message != last.Message)
+		m.Op = op
+	}
+	if aim := m.Troubles().Aim; aim != "" && (runs(aim) || last.degraded() && !n.degraded()) {
+		m.setTrouble(func(t *Trouble) { t.Failed, t.Aim, t.Message = "", "", "" })
+	}
+}
+
+func (s *State) loseNode(before *Machine, name string, origin Origin, omitted bool) *Machine {
+	if before == nil || before.Host == nil && before.Deployment == "" {
+		s.bury("Node", name, origin, omitted)
+		if before != nil && before.Op == nil {
+			s.store(before, nil)
+		}
+		if before == nil || before.Op == nil {
+			return before
+		}
+	}
+	m := edit(before)
+	m.Node = &Node{Origin: origin, Gone: true}
+	return s.update(before, m)
+}
+
+func (s *State) takeResult(e *events.Result) *Machine {
+	return s.editOperation(e.Command, func(op *Operation) {
+		op.Outcome, op.Message, op.Result = e.Outcome, e.Message, s.event
+	})
+}
+
+func (s *State) editOperation(id string, change func(*Operation)) *Machine {
+	before := s.MachineOfCommand(id)
+	if before == nil {
+		return nil
+	}
+	m := edit(before)
+	m.Op = edit(m.Op)
+	change(m.Op)
+	return s.update(before, m)
+}
+
+func (s *State) observeCluster(e *events.Cluster) {
+	before := s.Cluster(e.Name)
+	c := edit(before)
+	c.Origin, c.Name = c.after(&e.Meta, s.event), e.Name
+	if before == nil && e.UpSince != 0 {
+		c.Up = s.instantOf(e.UpSince)
+	} else if c.Starting && !e.Starting {
+		c.Up = s.position.Now
+	}
+	c.Frozen, c.Starting = e.Frozen, e.Starting
+	if e.Gone {
+		s.bury("Cluster", e.Name, c.Origin, false)
+		c = nil
+	}
+	s.clusters.put(e.Name, c)
+	s.notify(OfEverything, "")
+}

@@ -1,0 +1,92 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// An Origin is what is remembered of the reports on an object, to tell a late one.
+type Origin struct {
+	Source   string    `json:"source,omitempty"`
+	UID      string    `json:"uid,omitempty"`
+	Versions []Version `json:"versions,omitempty"`
+	// Heard is the last report.
+	Heard events.ID `json:"heard"`
+}
+
+// A Version is the newest that one source has reported.
+type Version struct {
+	Source string `json:"source,omitempty"`
+	Number int64  `json:"number"`
+}
+
+const maxSources = 8
+
+// VersionFrom returns the newest version from a source, or 0.
+func (o Origin) VersionFrom(source string) int64 {
+	for _, v := range o.Versions {
+		if v.Source == source {
+			return v.Number
+		}
+	}
+	return 0
+}
+
+// Differs reports whether a report with this UID is about another object of the same name.
+func (o Origin) Differs(uid string) bool { return uid != "" && o.UID != "" && uid != o.UID }
+
+func (o Origin) after(meta *events.Meta, id events.ID) Origin {
+	if o.Differs(meta.UID) {
+		o = Origin{}
+	}
+	o.Source, o.UID, o.Heard = meta.Source, cmp.Or(meta.UID, o.UID), id
+	if meta.Version > 0 {
+		others := without(o.Versions, func(v Version) bool { return v.Source == meta.Source })
+		o.Versions = append(others[max(len(others)+1-maxSources, 0):], Version{meta.Source, meta.Version})
+	}
+	return o
+}
+
+// A Note records who did something, when and why.
+type Note struct {
+	By    string      `json:"by,omitempty"`
+	Text  string      `json:"text,omitempty"`
+	At    events.Time `json:"at,omitempty"`
+	Event events.ID   `json:"event"`
+}
+
+func (s *State) note(meta *events.Meta, text string) *Note {
+	return &Note{By: meta.By, Text: text, At: s.position.Wall, Event: s.event}
+}
+
+// Labels are keys and values in one string, which takes a tenth of a map's
+// memory. Validation keeps control characters out of both.
+type Labels string
+
+func packLabels(labels map[string]string) Labels {
+	if len(labels) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		b.WriteString(key)
+		b.WriteByte('\t')
+		b.WriteString(labels[key])
+		b.WriteByte('\n')
+	}
+	return Labels(b.String())
+}
+
+// Get returns a label's value, and whether it is set.
+func (l Labels) Get(key string) (string, bool) {
+	for pair := range strings.Lines(string(l)) {
+		if k, value, _ := strings.Cut(pair[:len(pair)-1], "\t"); k == key {
+			return value, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,163 @@
+package state
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// storeDeployment stores d under name, or removes the name if d is nil.
+func (s *State) storeDeployment(name string, d *Deployment) {
+	before := s.deployments.get(name)
+	if s.undo != nil {
+		*s.undo = append(*s.undo, func() { s.storeDeployment(name, before) })
+	}
+	var affected []*Machine
+	if before.ordering() != d.ordering() {
+		for member := range s.Members(name).Names() {
+			affected = append(affected, s.Machine(member))
+		}
+	}
+	s.reindexAround(affected, func() { s.deployments.put(name, d) })
+	s.notify(OfDeployment, name)
+}
+
+// editDeployment stores a changed copy of a deployment, if it is known.
+func (s *State) editDeployment(name string, change func(*Deployment)) {
+	if before := s.deployments.get(name); before != nil {
+		d := edit(before)
+		change(d)
+		s.storeDeployment(name, d)
+	}
+}
+
+// specify applies the spec of a deployment, or of a pool if one is given.
+func (s *State) specify(e *events.Deployment, pool *events.Pool) {
+	d := edit(s.deployments.get(e.Name))
+	d.Origin, d.Name = d.after(&e.Meta, s.event), e.Name
+	if e.Gone {
+		s.forgetDeployment(d, false)
+		return
+	}
+	last := d.Spec
+	d.Spec = edit(e)
+	d.Spec.Meta, d.Spec.Replicas, d.Spec.Paused = events.Meta{}, nil, nil
+	if e.Paused != nil && *e.Paused != (d.Paused != nil) {
+		d.Paused = nil
+		if *e.Paused {
+			d.Paused = s.note(&e.Meta, "")
+		}
+	}
+	switch {
+	case pool != nil:
+		d.Pool, d.LastGood = true, cmp.Or(d.LastGood, pool.LastGood)
+		if d.Target != pool.Target {
+			d.Target, d.Changed, d.Halt = pool.Target, s.event, nil
+			s.makeCurrent(d, pool.Target)
+		}
+	case last == nil:
+		d.Changed, d.Resized, d.Replicas = s.event, s.event, 1
+		if e.Replicas != nil {
+			d.Replicas = *e.Replicas
+		}
+	default:
+		if last.RolloutAfter != e.RolloutAfter || last.Template.Diff(e.Template) != nil {
+			d.Changed, d.Halt = s.event, nil
+		}
+		if e.Replicas != nil {
+			s.resize(d, *e.Replicas)
+		}
+	}
+	s.storeDeployment(d.Name, d)
+	if !reflect.DeepEqual(last, d.Spec) {
+		s.notify(OfSpec, d.Name)
+	}
+}
+
+func (s *State) forgetDeployment(d *Deployment, omitted bool) {
+	s.bury("Deployment", d.Name, d.Origin, omitted)
+	s.storeDeployment(d.Name, nil)
+	s.notify(OfSpec, d.Name)
+}
+
+func (s *State) resize(d *Deployment, replicas int) {
+	if replicas != d.Replicas {
+		over := s.Members(d.Name).Size() - replicas
+		d.Shrink = max(min(d.Shrink+d.Replicas-replicas, over), 0)
+		d.Replicas, d.Resized = replicas, s.event
+	}
+}
+
+// makeCurrent begins a rollout to a set or config.
+func (s *State) makeCurrent(d *Deployment, name string) {
+	d.Current, d.Rollout, d.Backoff = name, Rollout{Began: s.position.Wall}, Backoff{}
+}
+
+func (s *State) observeSet(e *events.Set) {
+	d := edit(s.deployments.get(e.Deployment))
+	d.Name = e.Deployment
+	set := edit(d.Sets.Get(e.Name))
+	if set.Name == "" {
+		set.Name, set.Created, set.Restarts = e.Name, cmp.Or(e.Created, s.position.Wall), d.RestartCount
+	}
+	set.Origin = set.after(&e.Meta, s.event)
+	set.Template, set.Intended, set.Missing = e.Template, e.Intended, e.Missing
+	if e.Gone {
+		s.bury("Set", e.Name, set.Origin, false)
+		d.dropSet(e.Name)
+	} else {
+		d.putSet(set)
+	}
+	if d.Spec == nil && len(d.Sets) == 0 {
+		d = nil
+	}
+	s.storeDeployment(e.Deployment, d)
+}
+
+func (d *Deployment) putSet(set *Set) {
+	d.Sets = append(without(d.Sets, func(other *Set) bool { return other.Name == set.Name }), set)
+	slices.SortFunc(d.Sets, func(a, b *Set) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Name, b.Name)) })
+}
+
+func (d *Deployment) dropSet(name string) {
+	d.Sets = without(d.Sets, func(set *Set) bool { return set.Name == name })
+	if d.LastGood == name {
+		d.LastGood = ""
+	}
+}
+
+func (s *State) specifyCheck(e *events.HealthCheck) {
+	c := edit(s.Check(e.Name))
+	c.Origin = c.after(&e.Meta, s.event)
+	spec := edit(e)
+	spec.Meta = events.Meta{}
+	switch {
+	case e.Gone:
+		s.bury("HealthCheck", e.Name, c.Origin, false)
+		s.storeCheck(e.Name, nil)
+	case reflect.DeepEqual(c.Spec, spec):
+		s.checks.put(e.Name, c)
+	default:
+		c.Spec, c.Changed = spec, s.event
+		s.storeCheck(e.Name, c)
+	}
+}
+
+// storeCheck stores a check whose spec has changed, or removes it if c is nil.
+func (s *State) storeCheck(name string, c *Check) {
+	var affected []*Machine
+	if s.Check(name).zoneLabel() != c.zoneLabel() {
+		affected = s.Machines()
+	}
+	s.reindexAround(affected, func() { s.checks.put(name, c) })
+	s.notify(OfEverything, name)
+}
+
+func (c *Check) zoneLabel() string {
+	if c == nil {
+		return ""
+	}
+	return c.Spec.ZoneLabel
+}

@@ -1,0 +1,201 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Class is what a machine counts as in its deployment. It has exactly one.
+type Class int
+
+// The classes.
+const (
+	Serving  Class = iota // available, not judged unhealthy, and with no operation ordered
+	Down                  // none of the others
+	Updating              // being updated or repaired
+	Ordered               // its creation is open
+	Doomed                // to be deleted, whatever the rollout does
+	Leaving               // being deleted, or its creation is being withdrawn
+	classes
+)
+
+// Class returns what the machine counts as in its deployment.
+func (m *Machine) Class() Class {
+	failed := m.Troubles().Failed
+	switch {
+	case m.deleting() || m.Doing(events.CreateMachine) && m.Op.Withdrawing:
+		return Leaving
+	case m.Removal != nil && m.Removal.Accepted, failed == events.CreateMachine, failed == events.DeleteMachine:
+		return Doomed
+	case m.Doing(events.CreateMachine):
+		return Ordered
+	case m.updating() || m.Op != nil:
+		return Updating
+	case m.Sound():
+		return Serving
+	}
+	return Down
+}
+
+// Phase returns the word that best describes the machine.
+func (m *Machine) Phase() events.Phase {
+	inPool := m.Pool() != ""
+	switch {
+	case m.deleting():
+		return events.PhaseDeleting
+	case m.Doing(events.CreateMachine) && m.Host == nil:
+		return events.PhaseOrdered
+	case m.Doing(events.RepairMachine):
+		return events.PhaseRepairing
+	case m.Troubles().Failed != "" && m.Op == nil, inPool && m.degraded():
+		return events.PhaseFailed
+	case m.updating():
+		return events.PhaseUpdating
+	case m.Unhealthy() || m.Reported().Repairing:
+		return events.PhaseUnhealthy
+	case !m.Available() && m.Ready():
+		return events.PhaseWarming
+	case !m.Available() && !m.Started && (m.Ordered || m.Reported().Creating):
+		return events.PhaseStarting
+	case !m.Available() || inPool && m.Node.Unfit:
+		return events.PhaseNotReady
+	case inPool && m.Node.Cordoned:
+		return events.PhaseCordoned
+	}
+	return events.PhaseServing
+}
+
+// Doing reports whether the machine's open command is of this kind.
+func (m *Machine) Doing(kind events.DecisionKind) bool { return m.Op != nil && m.Op.Kind == kind }
+
+// Ready reports whether the host says it is ready and its node does not say otherwise.
+func (m *Machine) Ready() bool {
+	if m.Host == nil {
+		return m.Deployment == "" && m.nodeReady()
+	}
+	return m.Host.Ready && m.nodeReady()
+}
+
+// Available reports whether the machine has been ready for long enough.
+func (m *Machine) Available() bool {
+	if judged := m.Reported().Available; judged != nil {
+		return *judged && m.nodeReady()
+	}
+	return m.Proven
+}
+
+// Sound reports whether the machine would serve if it had no open command.
+func (m *Machine) Sound() bool {
+	h := m.Reported()
+	return m.Available() && !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && m.Troubles().Failed == ""
+}
+
+// Unhealthy reports whether any check has judged the machine so.
+func (m *Machine) Unhealthy() bool {
+	return slices.ContainsFunc(m.Verdicts, func(v Verdict) bool { return v.Verdict == events.Unhealthy })
+}
+
+// HasNode reports whether the machine has an agent that could act on it. Where
+// nobody reports on nodes, having been ready is the evidence.
+func (m *Machine) HasNode() bool {
+	if m.Node != nil {
+		return !m.Node.Gone
+	}
+	return m.Started || m.Reported().Node != ""
+}
+
+// Updatable reports whether the machine is worth updating in place.
+func (m *Machine) Updatable() bool {
+	return m.HasNode() && !m.Reported().Marks.Delete && !m.Unhealthy() && !m.Reported().Repairing
+}
+
+// OffLimits reports whether a hold or a back-off keeps commands away.
+func (m *Machine) OffLimits() bool { return m.Hold != nil || m.Troubles().RetryAt != 0 }
+
+// Silent reports whether the machine's node has stopped answering.
+func (m *Machine) Silent() bool {
+	return m.Node != nil && m.Node.Conditions.Get("Ready").Status == events.Unknown
+}
+
+func (m *Machine) nodeReady() bool {
+	if m.Node == nil {
+		return true
+	}
+	status := m.Node.Conditions.Get("Ready").Status
+	return !m.Node.Gone && (status == "" || status == events.True)
+}
+
+func (m *Machine) deleting() bool {
+	return m.Reported().Deleting || m.Reported().Gone || m.Doing(events.DeleteMachine)
+}
+
+func (m *Machine) updating() bool {
+	return m.Doing(events.UpdateMachine) || m.Reported().Updating || m.Pool() != "" && m.InPool().AtWork()
+}
+
+func (m *Machine) updatingInPool() bool { return m.Op != nil && m.Op.InPool }
+
+func (m *Machine) degraded() bool {
+	if m.updatingInPool() {
+		return false // an earlier failure does not count against the new attempt
+	}
+	return m.Node.degraded() || m.Troubles().Aim != ""
+}
+
+func (n *Node) degraded() bool {
+	return n.State == events.NodeDegraded || n.State == events.NodeUnreconcilable
+}
+
+// A Standing is what a machine counts as in its pool.
+type Standing struct {
+	// Managed members report the config they run. Others are skipped.
+	Managed bool
+	// Aim is the config the member has been told to run.
+	Aim string
+	// Ready members can take work, and have no command open for another purpose.
+	Ready bool
+	// Done members run their Aim. Degraded ones failed at something, and Failing
+	// ones at a change that is still outstanding.
+	Done, Degraded, Failing bool
+}
+
+// InPool returns what the machine counts as in its pool. It must have a node.
+func (m *Machine) InPool() Standing {
+	n := m.Node
+	st := Standing{
+		Managed:  n.Running != "",
+		Aim:      cmp.Or(m.Troubles().Aim, n.Desired, n.Running),
+		Ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating,
+		Degraded: m.degraded(),
+	}
+	switch {
+	case m.updatingInPool():
+		st.Aim = m.Op.To
+		return st
+	case m.Op != nil:
+		st.Ready = false
+	}
+	st.Done = st.Aim == n.Running && !st.Degraded && n.State != events.NodeWorking
+	st.Failing = st.Degraded && st.Aim != n.Running
+	return st
+}
+
+// Unavailable reports whether the member is not ready, or about not to be.
+func (st Standing) Unavailable() bool { return !st.Ready || !st.Done && !st.Failing }
+
+// AtWork reports whether the member is in the middle of a change.
+func (st Standing) AtWork() bool { return st.Managed && !st.Done && !st.Degraded }
+
+// Holder describes the machine as a reason names it.
+func (m *Machine) Holder() events.Holder {
+	h := events.Holder{Machine: m.Name, Set: m.Set, Phase: m.Phase(), Since: m.Since, Message: m.Message()}
+	if m.Op != nil {
+		h.Command = m.Op.ID
+	}
+	if m.Hold != nil {
+		h.HeldBy = m.Hold.By
+	}
+	return h
+}

@@ -1,0 +1,208 @@
+// Package state owns the fold: it applies events and recorded decisions to a
+// fleet's state, and keeps the counters and ordered indexes that let the rules
+// work without scanning.
+//
+// It judges nothing. Whatever takes judgement arrives as a decision, so a
+// release with different rules still reproduces the past exactly.
+//
+// Machines, deployments and checks are immutable once stored: a change stores
+// a copy. That is what makes snapshots cheap. A State is not safe for
+// concurrent use.
+package state
+
+import (
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Position says how much of a fleet's history has been folded.
+type Position struct {
+	Record   uint64         `json:"record"`
+	Through  uint64         `json:"through"`
+	Commands uint64         `json:"commands"`
+	Digest   []byte         `json:"digest,omitempty"`
+	Wall     events.Time    `json:"wall"`
+	Now      events.Instant `json:"now"`
+}
+
+// State is everything known about one fleet.
+type State struct {
+	position    Position
+	fleet       Fleet
+	machines    table[Machine]
+	deployments table[Deployment]
+	checks      table[Check]
+	clusters    table[Cluster]
+	graveyard   graveyard
+
+	// Derived from the above.
+	byNode    map[string]string // only for nodes not named like their machine
+	byCommand map[string]string
+	members   map[string]*Members
+	coverage  map[string]*Coverage
+	disrupted int
+	index     indexer
+
+	event   events.ID // the event being applied, if any
+	watcher func(Change)
+	undo    *[]func() // set during Try
+}
+
+// New returns the state of a fleet with no history.
+func New() *State {
+	return &State{
+		byNode:    map[string]string{},
+		byCommand: map[string]string{},
+		members:   map[string]*Members{},
+		coverage:  map[string]*Coverage{},
+	}
+}
+
+// Position returns how much has been folded, and the time of the last record.
+func (s *State) Position() Position { return s.position }
+
+// Size returns the number of objects held.
+func (s *State) Size() int {
+	return len(s.machines.rows) + len(s.deployments.rows) + len(s.checks.rows) + len(s.clusters.rows)
+}
+
+// Fleet returns what applies to the fleet as a whole.
+func (s *State) Fleet() *Fleet { return &s.fleet }
+
+// Machine returns the named machine, or nil.
+func (s *State) Machine(name string) *Machine { return s.machines.get(name) }
+
+// Deployment returns the named deployment or pool, or nil if it has no spec.
+func (s *State) Deployment(name string) *Deployment {
+	if d := s.deployments.get(name); d != nil && d.Spec != nil {
+		return d
+	}
+	return nil
+}
+
+// Sets returns a deployment's sets, which may be known before its spec is.
+func (s *State) Sets(deployment string) Sets {
+	if d := s.deployments.get(deployment); d != nil {
+		return d.Sets
+	}
+	return nil
+}
+
+// Check returns the named health check, or nil.
+func (s *State) Check(name string) *Check { return s.checks.get(name) }
+
+// Cluster returns the named cluster, or nil.
+func (s *State) Cluster(name string) *Cluster { return s.clusters.get(name) }
+
+// Machines returns all machines, ordered by name.
+func (s *State) Machines() []*Machine { return s.machines.sorted() }
+
+// Deployments returns all deployments and pools that have a spec, ordered by name.
+func (s *State) Deployments() []*Deployment {
+	var specified []*Deployment
+	for _, d := range s.deployments.sorted() {
+		if d.Spec != nil {
+			specified = append(specified, d)
+		}
+	}
+	return specified
+}
+
+// Checks returns all health checks, ordered by name.
+func (s *State) Checks() []*Check { return s.checks.sorted() }
+
+// Disrupted returns how many machines are being deleted, updated or repaired on our command.
+func (s *State) Disrupted() int { return s.disrupted }
+
+// MachineOfNode returns the machine that a report on the named node is about, or nil.
+func (s *State) MachineOfNode(node string) *Machine {
+	if name, ok := s.byNode[node]; ok {
+		return s.Machine(name)
+	}
+	if m := s.Machine(node); m != nil && m.NodeName() == node {
+		return m
+	}
+	return nil
+}
+
+// MachineOfCommand returns the machine whose open command has this ID, or nil.
+func (s *State) MachineOfCommand(id string) *Machine { return s.Machine(s.byCommand[id]) }
+
+// Claim says whether a worker may run a command now.
+func (s *State) Claim(commandID string) events.Claim {
+	m := s.MachineOfCommand(commandID)
+	if m == nil || m.Op.Finished() {
+		return events.ClaimSettled
+	}
+	if m.Op.Withdrawing {
+		return events.ClaimWithdrawn
+	}
+	// A start is not taken down during a freeze, so the command stays open to withdrawal.
+	if s.Suspended(m.Op) || m.Op.Outcome != events.Started {
+		return events.ClaimFrozen
+	}
+	return events.ClaimGranted
+}
+
+// Suspended reports whether the spec that ordered op may not act at present.
+func (s *State) Suspended(op *Operation) bool {
+	control := s.ControlOf(op)
+	return control.Shadow || s.Freeze(control) != nil
+}
+
+// ControlOf returns the Control of the spec that ordered op.
+func (s *State) ControlOf(op *Operation) events.Control {
+	if d := s.Deployment(op.Deployment); d != nil {
+		return d.Spec.Control
+	}
+	if c := s.Check(op.Check); c != nil {
+		return c.Spec.Control
+	}
+	return events.Control{}
+}
+
+// A Freeze says what stops all commands for a spec.
+type Freeze struct {
+	Scope string // "fleet", "cluster" or "spec"
+	Note
+}
+
+// Freeze returns what freezes a spec with this Control, or nil.
+func (s *State) Freeze(c events.Control) *Freeze {
+	if s.fleet.Frozen != nil {
+		return &Freeze{"fleet", *s.fleet.Frozen}
+	}
+	if cluster := s.Cluster(c.Cluster); cluster != nil && cluster.Frozen {
+		return &Freeze{"cluster", Note{Event: cluster.Heard}}
+	}
+	if c.Frozen {
+		return &Freeze{Scope: "spec"}
+	}
+	return nil
+}
+
+// Try runs f and then undoes the planning decisions that f applied. Watchers
+// hear nothing. Advice is worked out this way, by the code that plans for real.
+func (s *State) Try(f func()) {
+	var undo []func()
+	watcher := s.watcher
+	s.undo, s.watcher = &undo, nil
+	f()
+	s.undo = nil
+	for i := len(undo) - 1; i >= 0; i-- {
+		undo[i]()
+	}
+	s.watcher = watcher
+}
+
+// instantOf places a reported wall time in engine time, never in the future.
+func (s *State) instantOf(t events.Time) events.Instant {
+	if t == 0 || t > s.position.Wall {
+		return s.position.Now
+	}
+	return s.position.Now.Add(t.Sub(s.position.Wall))
+}
+
+// WallOf returns the wall time that an instant corresponds to, as of the last record.
+func (s *State) WallOf(i events.Instant) events.Time {
+	return s.position.Wall.Add(i.Sub(s.position.Now))
+}
