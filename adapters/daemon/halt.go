@@ -1,0 +1,54 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/foldout-dev/foldout/adapters/stream"
+)
+
+// What an operator can do about a halt.
+const (
+	restoreStreams = "Restore the fleet's streams from a backup and start again, or begin a new fleet under another name"
+	matchJournal   = "If this is the wrong NATS server, start with the right one. If its streams were lost or rewound, restore them from a backup. To accept them as they are, delete the journal at %s"
+	refillCommands = "If only the command stream is at fault, delete it and start again: it is refilled from the decisions, and workers get every command again under its old ID. Otherwise restore the fleet's streams from a backup"
+	mendJournal    = "Check the disk, or delete the journal at %s to have it rebuilt from the streams, and start again"
+	reportBug      = "Nothing was committed. This is a fault in foldout: please report it with this message"
+	mendAndRestart = "Mend that, and start again"
+)
+
+// A halt is a failure that trying again cannot cure. Every other is retried.
+type halt struct {
+	cause  error
+	advice string
+}
+
+func (h *halt) Error() string { return fmt.Sprintf("%v. %s", h.cause, h.advice) }
+
+func (h *halt) Unwrap() error { return h.cause }
+
+// asHalt returns nil for an error that may pass.
+func asHalt(err error) *halt {
+	if h, ok := errors.AsType[*halt](err); ok {
+		return h
+	}
+	switch {
+	case errors.Is(err, stream.ErrDamaged):
+		return &halt{err, restoreStreams}
+	case errors.Is(err, nats.ErrConnectionClosed):
+		return &halt{err, "Check the NATS server's log and this daemon's credentials, and start again"}
+	case errors.Is(err, nats.ErrMaxPayload):
+		return &halt{err, "Raise the NATS server's max_payload, and start again"}
+	}
+	return nil
+}
+
+// adviseOnDamage gives damage to a stream more exact advice than the default.
+func adviseOnDamage(err error, advice string) error {
+	if errors.Is(err, stream.ErrDamaged) {
+		return &halt{err, advice}
+	}
+	return err
+}
