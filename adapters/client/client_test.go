@@ -165,7 +165,7 @@ func TestLongWorkKeepsItsCommandWhileOthersGoOn(t *testing.T) {
 	must(t, err)
 	stop()
 	workers.Wait()
-	if len(got) != 2 || <-got == <-got || info.NumRedelivered > 0 {
+	if first, second := <-got, <-got; first == second || len(got) > 0 || info.NumRedelivered > 0 {
 		t.Fatalf("want each command at one worker; the consumer says %+v", info)
 	}
 }

@@ -26,6 +26,9 @@ var mishaps = map[string]func(dir, old string) error{
 	},
 	"corrupt": func(dir, _ string) error {
 		files, err := filepath.Glob(filepath.Join(dir, "*.sst"))
+		if len(files) == 0 {
+			return errors.New("no table to damage")
+		}
 		for _, path := range files {
 			err = errors.Join(err, os.WriteFile(path, []byte(strings.Repeat("damage", 100)), 0o600))
 		}
@@ -82,7 +85,7 @@ func TestOpenDataCatchesUpAndDecidesNothing(t *testing.T) {
 						t.Error(err)
 						return
 					}
-					defer release()
+					defer func() { must(t, release()) }()
 					if got := recordsOf(t, src); !reflect.DeepEqual(got, want) {
 						t.Errorf("read %d records, want the same %d", len(got), len(want))
 					}
