@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/foldout-dev/foldout/adapters/files/internal/jsonscan"
 	"github.com/foldout-dev/foldout/adapters/files/internal/tree"
@@ -80,15 +81,20 @@ func (l *loader) readValue(v jsonscan.Value, implied objectType, depth int) erro
 		return l.skipKindless(v.Line)
 	}
 	if o := kube.New(t.apiVersion, t.kind); o != nil && t.apiVersion != "" && !hasPlaceholders(v.Text) {
-		if err := l.charge(bytes.Count(v.Text, []byte{','})); err != nil {
-			return atLine(v.Line, err)
-		}
-		if err := unmarshal(v, o); err != nil {
-			return err
-		}
-		return atLine(v.Line, l.dump.Add(o))
+		return atLine(v.Line, l.readDumped(v, o))
 	}
 	return l.readAsTree(v, implied)
+}
+
+func (l *loader) readDumped(v jsonscan.Value, o kube.Object) error {
+	const bytesPerValue = 40 // so that long strings count too
+	if err := l.charge(max(bytes.Count(v.Text, []byte{','}), len(v.Text)/bytesPerValue)); err != nil {
+		return err
+	}
+	if err := unmarshal(v, o); err != nil {
+		return err
+	}
+	return l.dump.Add(o)
 }
 
 func (l *loader) readAsTree(v jsonscan.Value, implied objectType) error {
@@ -137,6 +143,9 @@ func scanHead(v jsonscan.Value) (t objectType, items jsonscan.Value, err error) 
 
 // unmarshal is json.Unmarshal with errors that have a line and no Go in them.
 func unmarshal(v jsonscan.Value, target any) error {
+	if jsonscan.Decode(v.Text, target) {
+		return nil
+	}
 	err := json.Unmarshal(v.Text, target)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return atLine(v.LineAt(int(syntax.Offset)-1), fmt.Errorf("invalid JSON: %w", err))
@@ -149,9 +158,10 @@ func unmarshal(v jsonscan.Value, target any) error {
 }
 
 // embeddedStruct matches the Go names that encoding/json puts in a field's path.
-var embeddedStruct = regexp.MustCompile(`\b(header|conditionStatus|rolloutPolicy|healthPolicy|repairLimit)\.`)
+var embeddedStruct = regexp.MustCompile(`\b(header|memberHeader|conditionStatus|rolloutPolicy|healthPolicy|repairLimit)\.`)
 
 func fieldPath(field string) string {
+	field = strings.Replace(field, "metadata.metadata.", "metadata.", 1)
 	return cmp.Or(embeddedStruct.ReplaceAllString(field, ""), "this")
 }
 

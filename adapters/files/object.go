@@ -138,7 +138,6 @@ func (l *loader) readKubernetes(doc *document, n *yaml.Node, t objectType) error
 	err := doc.Decode(n, o)
 	if unset := doc.variables.takeUnset(); len(unset) > 0 {
 		if t.kind == "ClusterClass" { // it only gives defaults, and a Cluster that misses them says so
-			l.skipped.object(t)
 			return nil
 		}
 		l.unset.add(l.path, unset)

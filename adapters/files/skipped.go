@@ -58,7 +58,7 @@ func (s *skipped) nothingUsable(paths []string) error {
 		problem += ": " + summary
 	}
 	return errors.New(problem + ". Give foldout specs (kind: Deployment, with no apiVersion), " +
-		"MachineDeployments, the Cluster that uses a ClusterClass, or MachineConfigPools with their Nodes")
+		"MachineDeployments, or MachineConfigPools with their Nodes; a ClusterClass needs the Cluster that uses it")
 }
 
 func listPaths(paths []string) string {

@@ -106,12 +106,12 @@ func (p piece) items() iter.Seq2[piece, error] {
 					return
 				}
 				start, dashAt, item.line = offset, indent, number
-			case indent == 0:
+			case indent == 0 && !startsWithWord(content, "-"):
 				if !flush() {
 					return
 				}
 				inList, dashAt = startsWithWord(line, "items:"), -1
-			case inList:
+			case inList || indent == 0:
 				yield(piece{line: number}, errIrregularList)
 				return
 			}

@@ -34,8 +34,11 @@ const (
 	expandManifest // also refuses {{ actions }}, which no field that is read may hold
 )
 
+// serverVersion matches what only an API server writes. An empty one, as on a List, proves nothing.
+var serverVersion = regexp.MustCompile(`resourceVersion"?: *["']?\w`)
+
 func hasPlaceholders(text []byte) bool {
-	return (bytes.Contains(text, []byte("${")) || bytes.Contains(text, []byte("{{"))) && !bytes.Contains(text, []byte("resourceVersion"))
+	return (bytes.Contains(text, []byte("${")) || bytes.Contains(text, []byte("{{"))) && !serverVersion.Match(text)
 }
 
 func (v *variables) inspect(text []byte) { v.active = hasPlaceholders(text) }

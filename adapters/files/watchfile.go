@@ -22,7 +22,7 @@ type watchEvent struct {
 }
 
 var (
-	errCutOff        = errors.New("the recording is cut off here, so its last event is lost")
+	errCutOff        = errors.New("the recording is cut off here, so any event on this line is lost")
 	errNotAWatchLine = errors.New("this is not a watch event: record with kubectl get --watch --output-watch-events -o json")
 )
 

@@ -17,6 +17,9 @@ import (
 // readYAML parses each document by itself, and only if it may matter. A Secret
 // is thus never parsed, and a fault in another tool's object stops nothing.
 func (l *loader) readYAML(text []byte, implied objectType) error {
+	if bytes.IndexByte(text, '\n') < 0 { // lines may end in a bare carriage return
+		text = bytes.ReplaceAll(text, []byte{'\r'}, []byte{'\n'})
+	}
 	for doc := range documents(text) {
 		t := doc.peekType()
 		var err error

@@ -44,7 +44,7 @@ func (d *Dump) findMissing(machines []events.Event) []events.Event {
 		// A deployment's count lags its sets', so it is believed only if written after them.
 		lagging := t.sets > 0 && e.event.Header().Version <= t.newest
 		if missing := e.reported - t.machines; missing > 0 && !lagging && !flagged[name] {
-			d.warnf("MachineDeployment %s reports %d machines, but the input lacks the sets of %d, so nothing is planned for it; use: %s", name, e.reported, missing, fullDump)
+			d.warnf("MachineDeployment %s has status.replicas %d, but its sets in the input account for %d, so nothing is planned for it; use: %s", name, e.reported, t.machines, fullDump)
 			standIns = append(standIns, standIn(absentSetName(name), name, missing))
 		}
 	}
@@ -64,7 +64,7 @@ func (d *Dump) markShortSets(present map[string]int) map[string]tally {
 		}
 		if e.reported > present[name] {
 			set.Missing = min(e.reported-present[name], events.MaxReplicas)
-			d.warnf("MachineSet %s reports %d machines, but the input holds %d, so nothing is planned for %s; use: %s", name, e.reported, present[name], set.Deployment, fullDump)
+			d.warnf("MachineSet %s has status.replicas %d, but the input holds %d of its machines, so nothing is planned for %s; use: %s", name, e.reported, present[name], set.Deployment, fullDump)
 		}
 		t := tallies[set.Deployment]
 		tallies[set.Deployment] = tally{t.sets + 1, t.machines + present[name] + set.Missing, max(t.newest, set.Version)}
@@ -88,9 +88,20 @@ func (d *Dump) vanishedNodes(machines []events.Event) []events.Event {
 		return nil
 	}
 	var gone []events.Event
+	found := map[string]bool{} // by cluster: whether any of its nodes is here
 	for _, e := range machines {
-		if name := e.(*events.Machine).Node; name != "" && d.entry(nodeKind, name) == nil {
-			gone = append(gone, &events.Node{Meta: events.Meta{Source: Source}, Name: name, Gone: true})
+		m := e.(*events.Machine)
+		if m.Node == "" {
+			continue
+		}
+		here := d.entry(nodeKind, m.Node) != nil
+		if found[m.Cluster] = found[m.Cluster] || here; !here {
+			gone = append(gone, &events.Node{Meta: events.Meta{Source: Source}, Name: m.Node, Gone: true})
+		}
+	}
+	for _, cluster := range slices.Sorted(maps.Keys(found)) {
+		if !found[cluster] {
+			d.warnf("no node of cluster %q is among the input's Nodes, so all count as vanished; if those are another cluster's, leave them out", cluster)
 		}
 	}
 	return gone

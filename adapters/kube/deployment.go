@@ -23,7 +23,7 @@ type machineDeployment struct {
 }
 
 type machineSet struct {
-	header
+	memberHeader
 	Spec struct {
 		Replicas int             `json:"replicas"`
 		Template machineTemplate `json:"template"`
@@ -96,7 +96,7 @@ func (d *machineDeployment) translate(warnFunc) (entry, error) {
 	e.Template = d.Spec.Template.fields()
 	e.MinReady = cmp.Or(seconds(d.Spec.Template.Spec.MinReadySeconds), e.MinReady)
 	e.Paused = new(d.Spec.Paused)
-	e.Cluster = d.Metadata.cluster(d.Spec.ClusterName)
+	e.Cluster = d.Metadata.qualify(d.Spec.ClusterName)
 	e.Frozen = d.Metadata.frozen()
 	return entry{event: e, reported: int(d.Status.Replicas)}, nil
 }

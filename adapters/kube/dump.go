@@ -6,6 +6,11 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
+const (
+	maxPools   = 256 // every node is tested against each
+	maxWorkers = 10_000
+)
+
 // A Dump gathers the objects of one snapshot or set of manifests, in any order.
 // Unlike a watch it is complete, so it can also tell what is absent.
 type Dump struct {
@@ -13,13 +18,15 @@ type Dump struct {
 	order      map[string][]string // names by kind, as they came
 	topologies []*cluster
 	classes    map[string][]worker
+	workers    int             // in topologies and classes
+	deployed   map[string]bool // the clusters that have MachineDeployments
 	warnf      warnFunc
 }
 
 // NewDump returns an empty Dump. It passes each distinct warning to warn, which may be nil.
 func NewDump(warn func(string)) *Dump {
 	t := NewTranslator(warn)
-	return &Dump{translator: t, order: map[string][]string{}, classes: map[string][]worker{}, warnf: t.warnf}
+	return &Dump{translator: t, order: map[string][]string{}, classes: map[string][]worker{}, deployed: map[string]bool{}, warnf: t.warnf}
 }
 
 // Add takes one object. Of two copies of an object, the one with the higher
@@ -29,29 +36,25 @@ func (d *Dump) Add(o Object) error {
 	if err != nil {
 		return err
 	}
-	h := o.head()
-	if class, ok := o.(*clusterClass); ok {
-		d.classes[h.Metadata.Name] = class.Spec.Workers.MachineDeployments
+	kind := *o.kindName()
+	if next.event != nil {
+		if prev := d.entry(kind, next.event.Subject()); prev != nil {
+			return d.addAgain(o, prev, next)
+		}
+		d.translator.store(kind, next)
+		d.order[kind] = append(d.order[kind], next.event.Subject())
 	}
-	if next.event == nil {
-		return nil
+	if len(d.order[poolKind]) > maxPools {
+		return fmt.Errorf("the input holds over %d pools, which is the limit", maxPools)
 	}
-	if prev := d.translator.known[h.kind][next.event.Subject()]; prev != nil {
-		return d.addAgain(h, prev, next)
-	}
-	if c, ok := o.(*cluster); ok && c.Spec.Topology != nil {
-		d.topologies = append(d.topologies, c)
-	}
-	d.translator.store(h.kind, next)
-	d.order[h.kind] = append(d.order[h.kind], next.event.Subject())
-	return nil
+	return d.noteTopology(o)
 }
 
-func (d *Dump) addAgain(h *header, prev, next *entry) error {
+func (d *Dump) addAgain(o Object, prev, next *entry) error {
 	old, version := prev.event.Header().Version, next.event.Header().Version
 	if !sameReport(prev.event, next.event) {
 		if old == 0 || version == 0 || old == version {
-			return fmt.Errorf("%s is given twice, with different content: remove one", h)
+			return fmt.Errorf("%s is given twice, with different content: remove one", describe(o))
 		}
 		d.warnf("the input holds some objects as of several moments; the newest copy of each was used")
 	}
@@ -102,12 +105,3 @@ func (d *Dump) linked(shadow bool, kinds ...string) []events.Event {
 func (d *Dump) entry(kind, name string) *entry { return d.translator.known[kind][name] }
 
 func (d *Dump) has(kind string) bool { return len(d.order[kind]) > 0 }
-
-func (d *Dump) hasDeployments(cluster string) bool {
-	for _, e := range d.translator.known[deploymentKind] {
-		if e.event.(*events.Deployment).Cluster == cluster {
-			return true
-		}
-	}
-	return false
-}

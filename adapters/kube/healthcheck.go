@@ -62,7 +62,7 @@ func (h *machineHealthCheck) translate(warnFunc) (entry, error) {
 	}
 	e.Name = h.Metadata.fullName()
 	e.Selector = h.Spec.Selector
-	e.Cluster = h.Metadata.cluster(h.Spec.ClusterName)
+	e.Cluster = h.Metadata.qualify(h.Spec.ClusterName)
 	e.Frozen = h.Metadata.frozen()
 	return entry{event: e}, nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 type machine struct {
-	header
+	memberHeader
 	Spec struct {
 		ClusterName   string `json:"clusterName"`
 		FailureDomain string `json:"failureDomain"`
@@ -40,7 +40,7 @@ func (m *machine) translate(warnFunc) (entry, error) {
 		Name:        m.Metadata.fullName(),
 		Deployment:  m.Metadata.qualify(m.Metadata.Labels[deploymentLabel]),
 		Set:         m.Metadata.controller("MachineSet", setLabel),
-		Cluster:     m.Metadata.cluster(m.Spec.ClusterName),
+		Cluster:     m.Metadata.qualify(cmp.Or(m.Spec.ClusterName, m.Metadata.Labels[clusterLabel])),
 		Node:        m.Status.NodeRef.Name,
 		Zone:        cmp.Or(m.Spec.FailureDomain, m.Status.FailureDomain),
 		Labels:      m.Metadata.Labels,

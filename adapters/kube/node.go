@@ -7,7 +7,7 @@ import (
 )
 
 type node struct {
-	header
+	memberHeader
 	Spec struct {
 		Unschedulable bool `json:"unschedulable"`
 	} `json:"spec"`

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -19,7 +18,8 @@ const (
 // An Object is a pointer to a struct whose JSON tags name the fields of one
 // Kubernetes kind that foldout reads, in every API version.
 type Object interface {
-	head() *header
+	kindName() *string
+	common() *metadata
 	translate(warn warnFunc) (entry, error)
 }
 
@@ -50,7 +50,7 @@ func New(apiVersion, kind string) Object {
 	default:
 		return nil
 	}
-	*o.head() = header{apiVersion: apiVersion, kind: kind}
+	*o.kindName() = kind
 	return o
 }
 
@@ -62,26 +62,42 @@ func Group(apiVersion string) string {
 	return ""
 }
 
+// describe names an object in a message.
+func describe(o Object) string { return *o.kindName() + " " + o.common().fullName() }
+
+// A header begins the kinds whose labels and owners mean nothing to foldout.
+// Leaving those unread spares a manifest's owner the variables in them.
 type header struct {
-	apiVersion, kind string
-	Metadata         metadata `json:"metadata"`
+	kind     string
+	Metadata metadata `json:"metadata"`
 }
 
-func (h *header) head() *header { return h }
+func (h *header) kindName() *string { return &h.kind }
+func (h *header) common() *metadata { return &h.Metadata }
 
-// String names the object in a message.
-func (h *header) String() string { return h.kind + " " + h.Metadata.fullName() }
+// A memberHeader begins the kinds that belong to something by label or owner.
+type memberHeader struct {
+	kind     string
+	Metadata memberMetadata `json:"metadata"`
+}
+
+func (h *memberHeader) kindName() *string { return &h.kind }
+func (h *memberHeader) common() *metadata { return &h.Metadata.metadata }
+
+type memberMetadata struct {
+	metadata
+	Labels map[string]string `json:"labels"`
+	Owners []owner           `json:"ownerReferences"`
+}
 
 type metadata struct {
-	Name            string            `json:"name"`
-	Namespace       string            `json:"namespace"`
-	UID             string            `json:"uid"`
-	ResourceVersion string            `json:"resourceVersion"`
-	Created         events.Time       `json:"creationTimestamp"`
-	Deleted         events.Time       `json:"deletionTimestamp"`
-	Labels          map[string]string `json:"labels"`
-	Annotations     annotations       `json:"annotations"`
-	Owners          []owner           `json:"ownerReferences"`
+	Name            string      `json:"name"`
+	Namespace       string      `json:"namespace"`
+	UID             string      `json:"uid"`
+	ResourceVersion string      `json:"resourceVersion"`
+	Created         events.Time `json:"creationTimestamp"`
+	Deleted         events.Time `json:"deletionTimestamp"`
+	Annotations     annotations `json:"annotations"`
 }
 
 // annotations lists the few that matter, so that the rest, which can hold
@@ -128,7 +144,7 @@ func (m *metadata) qualify(name string) string {
 
 // controller returns the full name of the object of that kind which controls
 // m. The label stands in where owners were stripped, as backup tools do.
-func (m *metadata) controller(kind, label string) string {
+func (m *memberMetadata) controller(kind, label string) string {
 	for _, o := range m.Owners {
 		if o.Controller && o.Kind == kind {
 			return m.qualify(o.Name)
@@ -137,10 +153,6 @@ func (m *metadata) controller(kind, label string) string {
 		}
 	}
 	return m.qualify(m.Labels[label])
-}
-
-func (m *metadata) cluster(specName string) string {
-	return m.qualify(cmp.Or(specName, m.Labels[clusterLabel]))
 }
 
 func (m *metadata) frozen() bool { return bool(m.Annotations.Paused) || m.Deleted != 0 }

@@ -50,23 +50,43 @@ type workerCheck struct {
 
 func (*clusterClass) translate(warnFunc) (entry, error) { return entry{}, nil }
 
+// noteTopology keeps what expand will need once the dump is complete.
+func (d *Dump) noteTopology(o Object) error {
+	switch o := o.(type) {
+	case *machineDeployment:
+		d.deployed[o.Metadata.qualify(o.Spec.ClusterName)] = true
+	case *clusterClass:
+		d.classes[o.Metadata.Name] = o.Spec.Workers.MachineDeployments
+		d.workers += len(o.Spec.Workers.MachineDeployments)
+	case *cluster:
+		if t := o.Spec.Topology; t != nil {
+			d.topologies = append(d.topologies, o)
+			d.workers += len(t.Workers.MachineDeployments) + len(t.Workers.MachinePools)
+		}
+	}
+	if d.workers > maxWorkers {
+		return fmt.Errorf("topologies and classes list over %d workers, which is the limit", maxWorkers)
+	}
+	return nil
+}
+
 // expand returns the specs that a cluster's topology stands for.
 func (d *Dump) expand(c *cluster) ([]events.Event, error) {
 	t := c.Spec.Topology
 	for _, pool := range t.Workers.MachinePools {
-		d.warnf("skipped machine pool %.64q of %s: foldout does not plan MachinePools", pool.Name, c)
+		d.warnf("skipped machine pool %.64q of %s: foldout does not plan MachinePools", pool.Name, describe(c))
 	}
-	if len(t.Workers.MachineDeployments) == 0 || d.hasDeployments(c.Metadata.fullName()) {
+	if len(t.Workers.MachineDeployments) == 0 || d.deployed[c.Metadata.fullName()] {
 		return nil, nil
 	}
 	if c.hasStatus() {
-		d.warnf("skipped the topology of %s: the cluster exists, so add its machinedeployments, machinesets and machines to the input", c)
+		d.warnf("skipped the topology of %s: the cluster exists, so add its machinedeployments, machinesets and machines to the input", describe(c))
 		return nil, nil
 	}
 	className := cmp.Or(t.ClassRef.Name, t.Class)
 	defaults, found := d.classes[className]
 	if !found {
-		d.warnf("%s uses ClusterClass %.64q, which was not read: add it for its default strategies and health checks", c, className)
+		d.warnf("%s uses ClusterClass %.64q, which was not read: add it for its default strategies and health checks", describe(c), className)
 	}
 	var specs []events.Event
 	for _, w := range t.Workers.MachineDeployments {
@@ -76,7 +96,7 @@ func (d *Dump) expand(c *cluster) ([]events.Event, error) {
 		}
 		more, err := w.specs(c, class)
 		if err != nil {
-			return nil, fmt.Errorf("%s: worker %.64q: %w", c, w.Name, err)
+			return nil, fmt.Errorf("%s: worker %.64q: %w", describe(c), w.Name, err)
 		}
 		specs = append(specs, more...)
 	}

@@ -64,7 +64,7 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 	if err != nil || next.event == nil {
 		return nil, err
 	}
-	kind, name := o.head().kind, next.event.Subject()
+	kind, name := *o.kindName(), next.event.Subject()
 	prev := t.known[kind][name]
 	if change == Deleted {
 		delete(t.known[kind], name)
@@ -85,18 +85,17 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 
 // read translates and checks an object by itself.
 func (t *Translator) read(o Object) (*entry, error) {
-	h := o.head()
 	// The name comes first, because every later message repeats it.
-	if err := events.Validate(&events.Cluster{Name: h.Metadata.fullName()}); err != nil {
-		return nil, fmt.Errorf("%s: metadata.%w", h.kind, err)
+	if err := events.Validate(&events.Cluster{Name: o.common().fullName()}); err != nil {
+		return nil, fmt.Errorf("%s: metadata.%w", *o.kindName(), err)
 	}
 	e, err := o.translate(t.warnf)
 	if err == nil && e.event != nil {
-		*e.event.Header() = h.Metadata.meta()
+		*e.event.Header() = o.common().meta()
 		err = validate(e.event)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", h, err)
+		return nil, fmt.Errorf("%s: %w", describe(o), err)
 	}
 	return &e, nil
 }

@@ -1,6 +1,6 @@
-// Package jsonscan finds where JSON values begin and end, and on which line,
-// at a small fraction of the cost of decoding them. It checks only the
-// punctuation between the values it returns, and leaves the rest to a decoder.
+// Package jsonscan makes large JSON dumps quick to read. A [Value] finds where
+// values begin and end, and on which line, checking only the punctuation
+// between them. [Decode] then checks and reads those that are wanted.
 package jsonscan
 
 import (
@@ -19,13 +19,7 @@ type Value struct {
 var ErrMalformed = errors.New("malformed JSON")
 
 // Trim drops leading white space.
-func (v Value) Trim() Value {
-	i := 0
-	for i < len(v.Text) && isSpace(v.Text[i]) {
-		i++
-	}
-	return v.from(i)
-}
+func (v Value) Trim() Value { return v.from(skipSpace(v.Text, 0)) }
 
 // Is reports whether the text begins with c.
 func (v Value) Is(c byte) bool { return len(v.Text) > 0 && v.Text[0] == c }
@@ -92,7 +86,20 @@ func (v Value) from(i int) Value {
 	return Value{v.Text[i:], v.Line + bytes.Count(v.Text[:i], []byte{'\n'})}
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+// skipSpace returns the offset of the first byte from i on that is not white space.
+func skipSpace(text []byte, i int) int {
+	for i < len(text) && text[i] <= ' ' {
+		switch c := text[i]; {
+		case c == ' ' && i+4 <= len(text) && string(text[i:i+4]) == "    ": // over half of kubectl's output
+			i += 4
+		case c == ' ' || c == '\n' || c == '\r' || c == '\t':
+			i++
+		default:
+			return i
+		}
+	}
+	return i
+}
 
 var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true}
 
@@ -107,6 +114,9 @@ func length(text []byte) int {
 	depth := 0
 	for i := 0; i < len(text); i++ {
 		if !structural[text[i]] {
+			if text[i] == '\n' {
+				i = skipSpace(text, i) - 1
+			}
 			continue
 		}
 		switch text[i] {
