@@ -87,7 +87,7 @@ func (l *loader) readValue(v jsonscan.Value, implied objectType, depth int) erro
 }
 
 func (l *loader) readDumped(v jsonscan.Value, o kube.Object) error {
-	const bytesPerValue = 40 // so that long strings count too
+	const bytesPerValue = 80 // so that long strings count too
 	if err := l.charge(max(bytes.Count(v.Text, []byte{','}), len(v.Text)/bytesPerValue)); err != nil {
 		return err
 	}

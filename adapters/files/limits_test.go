@@ -25,6 +25,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"deep JSON", `{"kind": "Deployment", "template": ` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + "}", "nested"},
 		{"gzip", strings.Repeat(zip(strings.Repeat(" ", 1<<20)), 2000), "over 256 MiB"},
 		{"a long YAML object", head + "  a: " + strings.Repeat("x", 3<<20), "over 2 MiB"},
+		{"dense YAML", head + "  a: [" + strings.Repeat("x,", 300_000) + "]", "over 200000 lines and list items"},
 		{"a long JSON object", `{"kind": "Freeze", "note": "` + strings.Repeat("x", 3<<20) + `"}`, "over 2 MiB"},
 	}
 	for _, tt := range tests {

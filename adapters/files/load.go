@@ -114,7 +114,7 @@ func (l *loader) finish(paths []string) (*Input, error) {
 			return nil, fmt.Errorf("%s: %s %s is also given as a Kubernetes object: remove one", own.place, events.KindOf(e), e.Subject())
 		}
 	}
-	in.Events = append(translated, l.own...)
+	in.Events = slices.Concat(translated, l.own)
 	if len(in.Events) == 0 {
 		return nil, l.skipped.nothingUsable(paths)
 	}

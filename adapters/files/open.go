@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -118,10 +119,20 @@ func readAtMost(r io.Reader, expected int64) ([]byte, error) {
 		case len(chunks) == 1:
 			return chunks[0], nil
 		default:
-			return bytes.Join(chunks, nil), nil
+			return join(chunks, total), nil
 		}
 	}
 	return nil, errFileTooLarge
+}
+
+// join collects the chunks of a large file at once. The collector would
+// otherwise pace itself by both copies, and let the heap reach four.
+func join(chunks [][]byte, size int) []byte {
+	text := bytes.Join(chunks, nil)
+	if clear(chunks); size > maxFileBytes/2 {
+		runtime.GC()
+	}
+	return text
 }
 
 func checkText(text []byte) error {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,17 +23,15 @@ func (l *loader) readYAML(text []byte, implied objectType) error {
 	}
 	for doc := range documents(text) {
 		t := doc.peekType()
-		var err error
+		err := doc.checkSize()
 		switch {
 		case t.isForeign():
 			l.skipped.object(t)
 			err = l.beginObject()
-		case len(doc.text) <= maxObjectBytes:
+		case err == nil:
 			err = l.readPiece(doc, implied)
 		case t.kind == "" || t.isList():
 			err = l.readLongList(doc, t.itemType())
-		default:
-			err = errObjectTooLarge
 		}
 		if err != nil {
 			return atLine(doc.line, err)
@@ -46,10 +45,7 @@ func (l *loader) readYAML(text []byte, implied objectType) error {
 func (l *loader) readLongList(doc piece, implied objectType) error {
 	found := false
 	for item, err := range doc.items() {
-		if err == nil && len(item.text) > maxObjectBytes {
-			err = errObjectTooLarge
-		}
-		if err == nil {
+		if err = cmp.Or(err, item.checkSize()); err == nil {
 			l.objects-- // the item is parsed as a list of one, which counts as well
 			err = l.readPiece(item, implied)
 		}
@@ -59,12 +55,15 @@ func (l *loader) readLongList(doc piece, implied objectType) error {
 		found = true
 	}
 	if !found {
-		return errObjectTooLarge
+		return doc.checkSize()
 	}
 	return nil
 }
 
 func (l *loader) readPiece(p piece, implied objectType) error {
+	if err := l.chargeYAML(p); err != nil {
+		return err
+	}
 	vars := &variables{lookup: l.LookupEnv}
 	vars.inspect(p.text)
 	n, err := parse(vars.mask(p.text), p.line)

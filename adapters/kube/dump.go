@@ -2,6 +2,7 @@ package kube
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -81,11 +82,7 @@ func (d *Dump) Events(shadow bool) ([]events.Event, error) {
 		}
 	}
 	sets, machines := d.linked(shadow, setKind), d.linked(shadow, machineKind)
-	all := append(specs, sets...)
-	all = append(all, d.findMissing(machines)...)
-	all = append(all, machines...)
-	all = append(all, d.linked(shadow, nodeKind)...)
-	all = append(all, d.vanishedNodes(machines)...)
+	all := slices.Concat(specs, sets, d.findMissing(machines), machines, d.linked(shadow, nodeKind), d.vanishedNodes(machines))
 	d.warnOfAbsentKinds()
 	return all, nil
 }
