@@ -137,7 +137,10 @@ func (s *State) place(p *placement, m *Machine) {
 	for _, v := range m.Verdicts {
 		s.placeInCheck(p, m, v)
 	}
+	p.queue(&s.attention.Held, Key{Machine: m.Name}, m.Hold != nil)
 	if op := m.Op; op != nil {
+		p.count(&s.attention.Open, true)
+		p.queue(&s.attention.Overdue, Key{Age: int64(op.Issued), Machine: m.Name}, op.Overdue)
 		p.count(&s.disrupted, op.Kind != events.CreateMachine)
 		if op.Check != "" {
 			p.queue(&ensure(s.coverage, op.Check).InFlight, Key{Machine: m.Name}, true)

@@ -40,6 +40,7 @@ type State struct {
 	members   map[string]*Members
 	coverage  map[string]*Coverage
 	disrupted int
+	attention Attention
 	index     indexer
 
 	event   events.ID // the event being applied, if any
@@ -112,6 +113,16 @@ func (s *State) Checks() []*Check { return s.checks.sorted() }
 
 // Disrupted returns how many machines are being deleted, updated or repaired on our command.
 func (s *State) Disrupted() int { return s.disrupted }
+
+// Attention indexes the machines that an operator may want to know of.
+type Attention struct {
+	Held, Overdue Queue
+	// Open counts open commands.
+	Open int
+}
+
+// Attention returns the fleet-wide index. Callers only read it.
+func (s *State) Attention() *Attention { return &s.attention }
 
 // MachineOfNode returns the machine that a report on the named node is about, or nil.
 func (s *State) MachineOfNode(node string) *Machine {

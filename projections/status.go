@@ -1,0 +1,168 @@
+package projections
+
+import (
+	"fmt"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+// A Status is a fleet at one moment.
+type Status struct {
+	At events.Time `json:"at"`
+	// Record and Events are how many records and event messages it reflects.
+	Record uint64 `json:"record"`
+	Events uint64 `json:"events"`
+
+	Deployments  []DeploymentStatus `json:"deployments"`
+	Pools        []PoolStatus       `json:"pools"`
+	HealthChecks []CheckStatus      `json:"healthChecks"`
+
+	Frozen       *Mark  `json:"frozen,omitempty"`
+	ClosedGates  []Mark `json:"closedGates,omitempty"`
+	Holds        []Mark `json:"holds,omitempty"`
+	Held         int    `json:"held"`
+	Disrupted    int    `json:"disrupted"`
+	MaxDisrupted int    `json:"maxDisrupted,omitempty"`
+	OpenCommands int    `json:"openCommands"`
+	// Overdue counts the open commands that have raised an alarm.
+	Overdue  int      `json:"overdue"`
+	Rejected int      `json:"rejected"`
+	Warnings []string `json:"warnings"`
+}
+
+// A Mark is something that an operator has put in place.
+type Mark struct {
+	Name  string      `json:"name,omitempty"`
+	By    string      `json:"by,omitempty"`
+	Note  string      `json:"note,omitempty"`
+	Since events.Time `json:"since"`
+	Until events.Time `json:"until,omitempty"`
+}
+
+func markOf(name string, n *state.Note) Mark {
+	return Mark{Name: name, By: n.By, Note: n.Text, Since: n.At}
+}
+
+// A Subject is what deployments, pools and health checks have in common.
+type Subject struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Shadow    bool   `json:"shadow"`
+	// Waiting is nil if there is nothing to wait for.
+	Waiting *Waiting `json:"waiting"`
+	// Advice is what foldout would do in a shadowed controller's place.
+	Advice *events.Advice `json:"advice,omitempty"`
+}
+
+// FullName returns the name with its namespace.
+func (s Subject) FullName() string {
+	if s.Namespace == "" {
+		return s.Name
+	}
+	return s.Namespace + "/" + s.Name
+}
+
+// Waiting is a recorded wait, in numbers and in words.
+type Waiting struct {
+	events.Reason
+	words.Account
+	// Began is when the wait took its present code.
+	Began    events.Time `json:"began"`
+	Decision string      `json:"decision"`
+}
+
+func subjectOf(fullName string, shadow bool, o state.Outlook, now events.Time) Subject {
+	s := Subject{Shadow: shadow, Advice: o.Advice}
+	s.Namespace, s.Name = events.SplitName(fullName)
+	if o.Wait != nil && o.Advice == nil {
+		s.Waiting = &Waiting{*o.Wait, words.Wait(fullName, o.Wait, now), o.WaitingSince, o.Decision}
+	}
+	return s
+}
+
+// listed bounds the machines that a status names in any one list.
+const listed = 20
+
+// Status returns the fleet's status at a time, or at present if that is zero.
+// A name narrows it to one deployment, pool or health check.
+func (src Source) Status(name string, t events.Time) (*Status, error) {
+	var status *Status
+	err := src.at(t, func(s *state.State, now events.Time) { status = StatusOf(s, name, now) })
+	if err == nil && name != "" && len(status.Deployments)+len(status.Pools)+len(status.HealthChecks) == 0 {
+		err = fmt.Errorf("there is no deployment, pool or health check named %q", name)
+	}
+	return status, err
+}
+
+// StatusOf is Status for a state at hand.
+func StatusOf(s *state.State, name string, now events.Time) *Status {
+	status := &Status{
+		At: now, Record: s.Position().Record, Events: s.Position().Through,
+		Deployments: []DeploymentStatus{}, Pools: []PoolStatus{}, HealthChecks: []CheckStatus{}, Warnings: []string{},
+	}
+	wanted := func(full string) bool { return name == "" || name == full || name == words.Short(full) }
+	for _, d := range s.Deployments() {
+		switch {
+		case !wanted(d.Name):
+		case d.Pool:
+			status.Pools = append(status.Pools, poolStatus(s, d, now))
+		default:
+			status.Deployments = append(status.Deployments, deploymentStatus(s, d, now))
+		}
+	}
+	for _, c := range s.Checks() {
+		if wanted(c.Spec.Name) || c.Spec.Deployment != "" && wanted(c.Spec.Deployment) {
+			status.HealthChecks = append(status.HealthChecks, checkStatus(s, c, now))
+			status.Warnings = append(status.Warnings, checkWarnings(s, c)...)
+		}
+	}
+	status.addFleet(s, now)
+	return status
+}
+
+func (status *Status) addFleet(s *state.State, now events.Time) {
+	fleet, attention := s.Fleet(), s.Attention()
+	status.Disrupted, status.MaxDisrupted, status.Rejected = s.Disrupted(), fleet.MaxDisrupted, fleet.Rejected
+	status.OpenCommands, status.Overdue, status.Held = attention.Open, attention.Overdue.Len(), attention.Held.Len()
+	if fleet.Frozen != nil {
+		status.Frozen = new(markOf("", fleet.Frozen))
+	}
+	for _, gate := range fleet.Gates {
+		if gate.Closed != nil {
+			status.ClosedGates = append(status.ClosedGates, markOf(gate.Name, gate.Closed))
+		}
+	}
+	for _, name := range firstNames(&attention.Held, listed) {
+		hold := s.Machine(name).Hold
+		mark := markOf(name, &hold.Note)
+		mark.Until = hold.Until
+		status.Holds = append(status.Holds, mark)
+	}
+	for _, name := range firstNames(&attention.Overdue, 5) {
+		op := s.Machine(name).Op
+		status.Warnings = append(status.Warnings, fmt.Sprintf("The %s of %s has been open for %s. If it will never be answered: `foldout abandon %s`.",
+			words.Work(op.Kind), words.Short(name), words.Span(now.Sub(s.WallOf(op.Issued))), words.ID(op.ID)))
+	}
+}
+
+func firstNames(q *state.Queue, most int) []string {
+	names := []string{}
+	for key := range q.All() {
+		if len(names) == most {
+			break
+		}
+		names = append(names, key.Machine)
+	}
+	return names
+}
+
+// ShortNames returns the machines of a queue, without their namespaces.
+func ShortNames(q *state.Queue, most int) []string {
+	names := firstNames(q, most)
+	for i, name := range names {
+		names[i] = words.Short(name)
+	}
+	return names
+}

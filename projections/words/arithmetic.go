@@ -1,0 +1,72 @@
+package words
+
+import (
+	"fmt"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+func floor(b *events.Budget) string {
+	return fmt.Sprintf("the floor of %d (%s − %d unavailable)", b.Floor(), Count(b.Replicas, "replica"), b.Unavailable)
+}
+
+func ceiling(b *events.Budget) string {
+	return fmt.Sprintf("the ceiling of %d (%s + %d surge)", b.Ceiling(), Count(b.Replicas, "replica"), b.Surge)
+}
+
+// Slots gives a pool's arithmetic.
+func Slots(s *events.Slots) string {
+	return fmt.Sprintf("limit %d − %d unavailable − %d failed on the target = %d", s.Limit, s.Unavailable, s.Failed, s.Room())
+}
+
+// Health gives a check's arithmetic: "limit 3, 2 unhealthy, 1 more allowed, not blocked".
+func Health(h *events.HealthBudget) string {
+	text := fmt.Sprintf("limit %d, %d unhealthy", h.Limit, h.NotHealthy())
+	if h.Min > 0 {
+		text = fmt.Sprintf("range %d to %d, %d unhealthy", h.Min, h.Limit, h.NotHealthy())
+	}
+	switch {
+	case h.Blocked():
+		return text + ", blocked"
+	case h.Allowed() == 0:
+		return text + ", 0 more allowed, not blocked: repair goes on, but one more failure would stop it"
+	}
+	return text + fmt.Sprintf(", %d more allowed, not blocked", h.Allowed())
+}
+
+// Undecided explains why more machines count as unhealthy than were judged so, if they do.
+func Undecided(h *events.HealthBudget) string {
+	n := h.NotHealthy() - h.Unhealthy
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of those %s only undecided (starting, leaving or within a timeout), which counts against the limit too.", n, Pick(n, "is", "are"))
+}
+
+// Symptom says what is wrong with a machine, from the grounds of a verdict.
+func Symptom(code events.Code, r *events.Reason) string {
+	switch code {
+	case events.MarkedForRepair:
+		return "it is marked for repair"
+	case events.UnhealthyMachine:
+		return fmt.Sprintf("it has reported %s for longer than %s", r.Text, Span(r.Timeout))
+	case events.UnhealthyNode:
+		return fmt.Sprintf("its node has reported %s for longer than %s", r.Text, Span(r.Timeout))
+	case events.NodeDeleted:
+		return "its node is gone"
+	case events.NodeStartupTimeout:
+		return "no node joined within " + Span(r.Timeout)
+	case events.WithinTimeout:
+		return fmt.Sprintf("it shows %s, but not yet for %s", r.Text, Span(r.Timeout))
+	case events.NoNode:
+		return "no report on its node has arrived"
+	case events.Busy:
+		return "it is being updated or deleted"
+	case events.NotSelected:
+		return "the check does not select it"
+	case events.NoSymptoms:
+		return "it shows no symptoms"
+	default:
+		return string(code)
+	}
+}

@@ -1,0 +1,231 @@
+package words
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Decision explains a decision that was taken at the given time.
+func Decision(d *events.Decision, at events.Time) Account {
+	r := &d.Reason
+	var a Account
+	switch d.Kind {
+	case events.CreateMachine, events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
+		a = Command(d)
+		a.Summary = fmt.Sprintf("%s %s: %s.", verbs[d.Kind], Short(d.Machine), a.Summary)
+	case events.Wait:
+		a = Wait(cmp.Or(d.Check, d.Deployment), r, at)
+	case events.Advise:
+		a.say("In charge of %s, foldout would %s.", Short(cmp.Or(d.Check, d.Deployment)), Advice(d.Advice))
+	case events.Reject:
+		a.say("Rejected %s: %s.", declined(d), r.Text)
+	case events.Skip:
+		a.say("Skipped %s: %s.", declined(d), r.Text)
+	default:
+		a.Summary = cmp.Or(onMachine(d, at), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
+		a.holders(r, at)
+	}
+	return a
+}
+
+var verbs = map[events.DecisionKind]string{
+	events.CreateMachine: "Create", events.DeleteMachine: "Delete", events.UpdateMachine: "Update", events.RepairMachine: "Repair",
+}
+
+var nouns = map[events.DecisionKind]string{
+	events.CreateMachine: "creation", events.DeleteMachine: "deletion", events.UpdateMachine: "update", events.RepairMachine: "repair",
+}
+
+// Work names what a command asks for: "deletion".
+func Work(kind events.DecisionKind) string { return cmp.Or(nouns[kind], string(kind)) }
+
+func declined(d *events.Decision) string {
+	if d.Reason.Code == events.Malformed {
+		return fmt.Sprintf("message %v", d.Event)
+	}
+	subject := cmp.Or(d.Machine, d.Check, d.Deployment)
+	return fmt.Sprintf("event %v%s", d.Event, aside(strings.TrimSpace(d.Reason.Name+" "+subject)))
+}
+
+// Advice says what foldout would do: "create 2 machines and delete m-1".
+func Advice(a *events.Advice) string {
+	if a == nil {
+		return "do nothing"
+	}
+	var steps []string
+	if a.NewSet != nil {
+		steps = append(steps, "make a new set, because "+NewSet(a.NewSet))
+	}
+	if a.Create > 0 {
+		steps = append(steps, "create "+Count(a.Create, "machine"))
+	}
+	for i, names := range [][]string{a.Delete, a.Update, a.Repair} {
+		if len(names) > 0 {
+			steps = append(steps, []string{"delete ", "update ", "repair "}[i]+List(names, 0))
+		}
+	}
+	if a.More {
+		steps = append(steps, "more besides")
+	}
+	return strings.Join(steps, "; ")
+}
+
+// NewSet says why a set was made.
+func NewSet(r *events.Reason) string {
+	switch {
+	case r.Code == events.NoSets:
+		return "no sets exist"
+	case r.Code == events.TemplateChanged:
+		return fmt.Sprintf("the template differs from that of %s (%s)", Short(r.Name), Diff(r.Diff))
+	case r.Since == 0:
+		return "a restart was asked for"
+	}
+	return fmt.Sprintf("rolloutAfter (%s) has passed, and %s is older", Moment(r.Since, 0), Short(r.Name))
+}
+
+func onRollout(d *events.Decision) string {
+	r, name, set := &d.Reason, Short(cmp.Or(d.Check, d.Deployment)), Short(d.Set)
+	switch d.Kind {
+	case events.CreateSet:
+		return fmt.Sprintf("New set %s: %s", set, NewSet(r))
+	case events.UseSet:
+		return useSet(name, set, r)
+	case events.RetireSet:
+		return fmt.Sprintf("Set %s is empty, and kept only for going back", set)
+	case events.DeleteSet:
+		return fmt.Sprintf("Delete set %s: it is the oldest of the empty ones", set)
+	case events.StartSoak:
+		return fmt.Sprintf("Stage %d of %s has %d serving; its soak of %s begins", r.Stage, name, r.Count, Span(r.Timeout))
+	case events.StopSoak:
+		return fmt.Sprintf("Stage %d of %s has only %d of %d serving; its soak will start again", r.Stage, name, r.Count, r.Limit)
+	case events.PassStage:
+		if r.Text != "" {
+			return fmt.Sprintf("Stage %d of %s was promoted%s", r.Stage, name, by(r.By))
+		}
+		return fmt.Sprintf("Stage %d of %s has held up for %s", r.Stage, name, Span(r.Timeout))
+	case events.Halt:
+		if set != "" {
+			return fmt.Sprintf("Halt %s and return to %s: %s", name, set, halt(r.Code, r))
+		}
+		return fmt.Sprintf("Halt %s: %s", name, halt(r.Code, r))
+	case events.Finish:
+		return fmt.Sprintf("%s has finished its rollout to %s", name, set)
+	case events.EndWait:
+		return name + " has nothing left to wait for"
+	case events.Forget:
+		return "Forget " + Count(r.Count, "tombstone")
+	case events.LearnTimeZone:
+		return "Take down the offsets of time zone " + r.Name
+	default:
+		return ""
+	}
+}
+
+func useSet(name, set string, r *events.Reason) string {
+	switch {
+	case set == "":
+		return fmt.Sprintf("No set of %s fits its spec", name)
+	case r.Code == events.RolledBack:
+		return fmt.Sprintf("%s returns to its last good set, %s%s", name, set, aside(Diff(r.Diff)))
+	}
+	return fmt.Sprintf("Set %s fits the spec of %s and becomes current%s", set, name, aside(Diff(r.Diff)))
+}
+
+func onMachine(d *events.Decision, at events.Time) string {
+	r, m := &d.Reason, Short(d.Machine)
+	work := Work(events.DecisionKind(r.Name))
+	switch d.Kind {
+	case events.Settle:
+		return fmt.Sprintf("The %s of %s %s", work, m, settled(d))
+	case events.WithdrawCommand:
+		return fmt.Sprintf("Withdraw the %s of %s, which no worker has started: %s", work, m, withdrawn(r))
+	case events.Alarm:
+		return fmt.Sprintf("The %s of %s has been open for %s. It keeps its budget until it is answered or abandoned", work, m, Span(r.Timeout))
+	case events.Judge:
+		return fmt.Sprintf("%s finds %s %s: %s", Short(d.Check), m, strings.ToLower(string(d.Verdict)), Symptom(r.Code, r))
+	case events.MarkAvailable:
+		return fmt.Sprintf("%s is available: it has been ready for %s", m, Span(r.Timeout))
+	case events.Postpone:
+		if d.Backoff == 0 {
+			return fmt.Sprintf("Stop repairing %s: it still fails after %s", m, Count(r.Count, "repair"))
+		}
+		return fmt.Sprintf("%s fails again after %s; the next waits until %s", m, Count(r.Count, "repair"), Moment(at.Add(d.Backoff), at))
+	case events.Retry:
+		return m + " may be tried again"
+	case events.EndHold:
+		return fmt.Sprintf("The hold%s on %s has run out", by(r.By), m)
+	case events.AcceptRemoval:
+		if r.Code == events.Surplus {
+			return fmt.Sprintf("%s is to be removed; it is surplus, so replicas stay at %d", m, d.Number)
+		}
+		return fmt.Sprintf("%s is to be removed, and replicas fall to %d", m, d.Number)
+	default:
+		return ""
+	}
+}
+
+func settled(d *events.Decision) string {
+	r := &d.Reason
+	switch d.Outcome {
+	case events.Done:
+		return "is done"
+	case events.FailedNoEffect:
+		return fmt.Sprintf("failed with no effect, so its budget returns and it backs off for %s%s", Span(d.Backoff), quoting(r.Text))
+	case events.Failed:
+		return "failed part-way, so the machine counts as down" + quoting(r.Text)
+	case events.Withdrawn:
+		return "was not run, so its budget returns"
+	case events.Abandoned:
+		return "was abandoned" + by(r.By) + quoting(r.Text)
+	case events.Superseded:
+		if r.Code == events.Observed {
+			return "is over, because the machine is gone"
+		}
+		if r.Code == events.Repair {
+			return "is cut short for a repair"
+		}
+		return "is cut short for a scale-down"
+	default:
+		return "ended as " + string(d.Outcome)
+	}
+}
+
+func withdrawn(r *events.Reason) string {
+	switch r.Code {
+	case events.AtFloor:
+		return "other machines have failed since, and this one is needed"
+	case events.Recovered:
+		return "the machine has recovered"
+	case events.Held:
+		return "the machine is held" + by(r.By)
+	case events.NoLongerNeeded, events.ScaleDown:
+		return "the spec has stopped calling for it"
+	default:
+		return stopped(r.Code)
+	}
+}
+
+// stopped says in a clause why a rollout is not going on.
+func stopped(code events.Code) string {
+	switch code {
+	case events.Paused:
+		return "the rollout is paused"
+	case events.TooManyFailures, events.DeadlinePassed:
+		return "the rollout is halted"
+	case events.AwaitingOther:
+		return "the rollout waits for another deployment"
+	case events.GateClosed:
+		return "a gate is closed"
+	case events.WindowClosed, events.UnknownTimeZone:
+		return "the maintenance window is closed"
+	case events.StageFilling:
+		return "the stage allows no more on the new template"
+	case events.NewNotServing:
+		return "no machine of the new set serves yet"
+	default:
+		return "the rollout is stopped (" + string(code) + ")"
+	}
+}

@@ -1,0 +1,108 @@
+package words
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Event says in one line what an event reported or asked for.
+func Event(event events.Event) string {
+	return describe(event) + aside(strings.TrimSpace(by(event.Header().By)))
+}
+
+func describe(event events.Event) string {
+	name := Short(event.Subject())
+	switch e := event.(type) {
+	case *events.Machine:
+		return name + " " + machineReport(e)
+	case *events.Node:
+		return "Node " + name + " " + nodeReport(e)
+	case *events.Result:
+		return fmt.Sprintf("A worker reported %s on command %s%s", e.Outcome, ID(e.Command), quoting(e.Message))
+	case *events.Set:
+		if e.Gone {
+			return "Set " + name + " is gone"
+		}
+		return fmt.Sprintf("Set %s was reported: %s", name, Template(e.Template))
+	case *events.Deployment:
+		return "Spec of " + name + ": " + deploymentSpec(e)
+	case *events.Pool:
+		return fmt.Sprintf("Spec of pool %s: target %s", name, orNone(e.Target))
+	case *events.HealthCheck:
+		return "Spec of health check " + name
+	case *events.Fleet:
+		return fmt.Sprintf("Spec of the fleet: maxDisrupted %d", e.MaxDisrupted)
+	case *events.Scale:
+		if e.Replicas != nil {
+			return fmt.Sprintf("Scale %s to %d", name, *e.Replicas)
+		}
+	case *events.Promote:
+		return fmt.Sprintf("Promote stage %d of %s", e.Stage, name)
+	case *events.Hold:
+		return "Hold " + name + quoting(e.Note)
+	case *events.Freeze:
+		return "Freeze the fleet" + quoting(e.Note)
+	case *events.Abandon:
+		return "Abandon " + ID(e.ID) + quoting(e.Note)
+	case *events.Gate:
+		if e.Open {
+			return "Open gate " + name + quoting(e.Note)
+		}
+		return "Close gate " + name + quoting(e.Note)
+	}
+	return strings.TrimSpace(events.KindOf(event) + " " + name)
+}
+
+func deploymentSpec(d *events.Deployment) string {
+	switch {
+	case d.Gone:
+		return "removed"
+	case d.Replicas == nil:
+		return Template(d.Template)
+	}
+	return Count(*d.Replicas, "replica") + ", " + Template(d.Template)
+}
+
+func machineReport(m *events.Machine) string {
+	switch {
+	case m.Gone:
+		return "is gone"
+	case m.Deleting:
+		return "is being deleted"
+	case m.Updating:
+		return "is updating"
+	case m.Repairing:
+		return "was judged unhealthy by its controller"
+	case m.Ready:
+		return "is ready"
+	}
+	return "is not ready" + quoting(Excerpt(m.Message, 160))
+}
+
+func nodeReport(n *events.Node) string {
+	if n.Gone {
+		return "is gone"
+	}
+	var facts []string
+	for _, c := range n.Conditions {
+		// Ready is good when true; by convention all others are good when false.
+		if c.Type == "Ready" || c.Status != events.False {
+			facts = append(facts, c.Type+"="+string(c.Status))
+		}
+	}
+	if n.Cordoned {
+		facts = append(facts, "cordoned")
+	}
+	if n.Running != "" {
+		facts = append(facts, "running "+n.Running)
+	}
+	if n.State != "" && n.State != events.NodeDone {
+		facts = append(facts, string(n.State))
+	}
+	if len(facts) == 0 {
+		return "was reported"
+	}
+	return "reports " + strings.Join(facts, ", ") + quoting(Excerpt(n.Message, 160))
+}

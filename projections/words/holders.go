@@ -1,0 +1,109 @@
+package words
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// phrases holds what one machine, and several, are doing in each phase. The
+// verb takes how long that has lasted.
+var phrases = map[events.Phase][2]string{
+	events.PhaseOrdered:   {"was ordered %s ago and has not appeared", "were ordered %s ago and have not appeared"},
+	events.PhaseStarting:  {"has not become ready in %s", "have not become ready in %s"},
+	events.PhaseWarming:   {"has been ready for %s, which is not yet long enough", "have been ready for %s, which is not yet long enough"},
+	events.PhaseServing:   {"has been serving for %s", "have been serving for %s"},
+	events.PhaseNotReady:  {"has not been ready for %s", "have not been ready for %s"},
+	events.PhaseCordoned:  {"has been cordoned for %s", "have been cordoned for %s"},
+	events.PhaseUnhealthy: {"has been unhealthy for %s", "have been unhealthy for %s"},
+	events.PhaseFailed:    {"failed %s ago", "failed %s ago"},
+	events.PhaseUpdating:  {"has been updating for %s", "have been updating for %s"},
+	events.PhaseRepairing: {"has been under repair for %s", "have been under repair for %s"},
+	events.PhaseDeleting:  {"has been leaving for %s", "have been leaving for %s"},
+}
+
+// untimed is for phases that have only just begun, or began at an unknown time.
+var untimed = map[events.Phase]string{
+	events.PhaseOrdered:   "ordered and not yet seen",
+	events.PhaseStarting:  "starting",
+	events.PhaseWarming:   "ready, but not yet for long enough",
+	events.PhaseServing:   "serving",
+	events.PhaseNotReady:  "not ready",
+	events.PhaseCordoned:  "cordoned",
+	events.PhaseUnhealthy: "unhealthy",
+	events.PhaseFailed:    "in a failed state",
+	events.PhaseUpdating:  "updating",
+	events.PhaseRepairing: "under repair",
+	events.PhaseDeleting:  "being deleted",
+}
+
+// Phase says what n machines are doing: "have not become ready in 14m".
+func Phase(phase events.Phase, n int, since, now events.Time) string {
+	forms, known := phrases[phase]
+	if !known {
+		return Pick(n, "is ", "are ") + string(phase)
+	}
+	if since == 0 || now.Sub(since) < events.Second {
+		return Pick(n, "is ", "are ") + untimed[phase]
+	}
+	return fmt.Sprintf(Pick(n, forms[0], forms[1]), Span(now.Sub(since)))
+}
+
+// holders adds a sentence for each group of machines that hold the budget.
+func (a *Account) holders(r *events.Reason, now events.Time) {
+	for rest := slices.Clone(r.Holders); len(rest) > 0; {
+		first := rest[0]
+		var names []string
+		var since events.Time
+		var speaker events.Holder
+		rest = slices.DeleteFunc(rest, func(h events.Holder) bool {
+			if h.Phase != first.Phase || h.Set != first.Set || h.HeldBy != first.HeldBy {
+				return false
+			}
+			names, since = append(names, h.Machine), max(since, h.Since)
+			if speaker.Message == "" {
+				speaker = h
+			}
+			return true
+		})
+		who := Count(len(names), "machine")
+		if first.Set != "" {
+			who += " of set " + Short(first.Set)
+		}
+		if first.HeldBy != "" {
+			who += ", held by " + first.HeldBy + ","
+		}
+		a.Add("%s %s: %s.", who, Phase(first.Phase, len(names), since, now), List(names, 0))
+		if speaker.Message != "" {
+			a.Add("The last word on %s%s.", Short(speaker.Machine), quoting(speaker.Message))
+		}
+	}
+	if more := r.Holding - len(r.Holders); more > 0 {
+		a.Add("%s more %s not listed.", Count(more, "machine"), Pick(more, "is", "are"))
+	}
+}
+
+// release says which change in the holders would end the wait.
+func (a *Account) release(r *events.Reason) {
+	if len(r.Holders) == 0 {
+		return
+	}
+	who := Pick(r.Holding, "it", "one of them")
+	switch first := r.Holders[0]; first.Phase {
+	case events.PhaseDeleting:
+		a.Add("It moves on when %s is gone.", who)
+	case events.PhaseStarting, events.PhaseOrdered, events.PhaseNotReady:
+		a.Add("It moves on when %s becomes ready.", who)
+	case events.PhaseWarming:
+		a.Add("It moves on when %s has been ready for minReady.", who)
+	case events.PhaseUpdating:
+		a.Add("It moves on when %s finishes updating.", who)
+	case events.PhaseFailed:
+		a.Add("It moves on when %s recovers or is repaired, or when the change is rolled back.", who)
+	case events.PhaseCordoned:
+		a.Add("It moves on when %s is uncordoned.", who)
+	default:
+		a.Add("It moves on when %s serves again or is replaced.", who)
+	}
+}

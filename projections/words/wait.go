@@ -1,0 +1,204 @@
+package words
+
+import (
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Wait explains why a deployment, pool or health check is waiting, as of now.
+func Wait(name string, r *events.Reason, now events.Time) Account {
+	w := waiting{name: Short(name), Reason: r, now: now}
+	if !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
+		w.say("%s is waiting: %s.", w.name, r.Code)
+	}
+	return w.Account
+}
+
+type waiting struct {
+	Account
+	*events.Reason
+	name string
+	now  events.Time
+}
+
+func (w *waiting) because(format string, args ...any) {
+	w.say("%s is waiting: "+format+".", append([]any{w.name}, args...)...)
+}
+
+func (w *waiting) forMachines() bool {
+	b, s := w.Budget, w.Slots
+	switch {
+	case w.Code == events.AtFloor && b != nil:
+		w.because("taking another machine would leave %d serving, below %s", max(b.Serving-1, 0), floor(b))
+	case w.Code == events.NewNotServing && b != nil:
+		w.because("taking another old machine would leave %d old and %d new serving, below %s", b.Old-1, b.CurrentServing, floor(b))
+	case w.Code == events.AtCeiling && b != nil && b.Machines >= b.Ceiling():
+		w.because("%s exist or are on order, which leaves no room under %s", Count(b.Machines, "machine"), ceiling(b))
+	case w.Code == events.AtCeiling:
+		w.because("a machine that is leaving keeps its place until it is gone")
+	case w.Code == events.NoRoom && s != nil:
+		w.because("no slot is free (%s)", Slots(s))
+		if n := s.FailedTwice; n > 0 {
+			w.Add("%d of %s look taken, but %s that failed on the target %s also unavailable, and so %s two slots each.",
+				s.Unavailable, Count(s.Limit, "slot"), Count(n, "node"), Pick(n, "is", "are"), Pick(n, "holds", "hold"))
+		}
+	case w.Code == events.Settling:
+		w.because("everything is ordered, and %s yet to settle", Count(w.Holding, "machine")+Pick(w.Holding, " has", " have"))
+	case w.Code == events.StageFilling:
+		w.because("stage %d allows %s on the new template, and %d %s", w.Stage, Count(w.Limit, "machine"), w.Count, Pick(w.Count, "serves", "serve"))
+	case w.Code == events.ZoneBusy:
+		w.because("it works in one zone at a time, and %s has not recovered yet", zone(w.Name))
+	case w.Code == events.Untakeable:
+		w.because("the machines that are left to take are held, backing off after a failure, or busy")
+	default:
+		return false
+	}
+	w.holders(w.Reason, w.now)
+	if w.Code == events.Untakeable {
+		w.Add("It moves on when a hold is released, a back-off ends or an update finishes.")
+	} else {
+		w.release(w.Reason)
+	}
+	return true
+}
+
+func zone(name string) string {
+	if name == "" {
+		return "the deployment"
+	}
+	return "zone " + name
+}
+
+func (w *waiting) forGate() bool {
+	switch w.Code {
+	case events.Frozen:
+		w.frozen()
+	case events.Paused:
+		w.say("%s is paused%s, since %s.", w.name, by(w.By), Moment(w.Since, w.now))
+		w.Add("Repair and resizing go on. `foldout resume %s` continues the rollout.", w.name)
+	case events.TooManyFailures, events.DeadlinePassed:
+		w.say("%s is halted: %s.", w.name, halt(w.Code, w.Reason))
+		w.holders(w.Reason, w.now)
+		w.Add("Apply a corrected or the earlier template, or try again with `foldout resume %s`.", w.name)
+	case events.RolledBack:
+		w.say("%s was rolled back to its last good template: %s.", w.name, halt(events.Code(w.Text), w.Reason))
+		w.Add("Its spec still asks for the template that failed. Apply another, or try again with `foldout resume %s`.", w.name)
+	case events.AwaitingOther:
+		w.because("it goes after %s, which has not finished its own rollout", Short(w.Name))
+		if w.Text != "" {
+			w.because("it goes after %s, and there is no deployment or pool of that name", w.Name)
+		}
+	case events.GateClosed:
+		w.because("gate %s was closed%s at %s%s", w.Name, by(w.By), Moment(w.Since, w.now), quoting(w.Text))
+		w.Add("`foldout gate open %s` continues the rollout.", w.Name)
+	case events.WindowClosed:
+		w.because("its maintenance window is closed until %s", Moment(w.Until, w.now))
+	case events.Soaking:
+		w.because("the %s of stage %d must hold up for %s, until %s", Count(w.Limit, "machine"), w.Stage, Span(w.Timeout), Moment(w.Until, w.now))
+	case events.AwaitingPromote:
+		w.because("stage %d has held up with %s and needs a person's word", w.Stage, Count(w.Limit, "machine"))
+		w.Add("`foldout promote %s` continues the rollout.", w.name)
+	case events.RateLimited:
+		w.because("it may take %s an hour, and the next is due at %s", Count(w.Limit, "machine"), Moment(w.Until, w.now))
+	case events.FleetCap:
+		w.because("the fleet allows %s to be disrupted at once, and all places are taken", Count(w.Limit, "machine"))
+		w.Add("The next free place goes to the deployment that has the fewest.")
+	case events.AwaitingDeletion:
+		w.because("its strategy is OnDelete, so it replaces old machines only as others delete them")
+		w.holders(w.Reason, w.now)
+	case events.CreateBackoff:
+		w.because("creating a machine failed %s in a row%s", Count(w.Count, "time"), quoting(w.Text))
+		w.Add("It tries again at %s.", Moment(w.Until, w.now))
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *waiting) frozen() {
+	switch w.Name {
+	case "fleet":
+		w.say("%s is frozen with the whole fleet,%s since %s%s.", w.name, by(w.By), Moment(w.Since, w.now), quoting(w.Text))
+		w.Add("No command is issued until `foldout thaw`.")
+	case "cluster":
+		w.say("%s is frozen, because its cluster is paused.", w.name)
+	default:
+		w.say("%s is frozen by its own spec (in Kubernetes, the paused annotation).", w.name)
+	}
+}
+
+func halt(code events.Code, r *events.Reason) string {
+	if code == events.DeadlinePassed {
+		return "the rollout to " + Short(r.Name) + " made no progress for " + Span(r.Timeout)
+	}
+	return Count(r.Count, "machine") + " failed on " + Short(r.Name) + ", and it stops at " + Count(r.Limit, "failure")
+}
+
+func (w *waiting) forInput() bool {
+	switch w.Code {
+	case events.InventoryOpen:
+		w.because("inventory %s, begun at %s, is not complete, and nothing is planned from a partial view", w.Name, Moment(w.Since, w.now))
+		if w.Text != "" {
+			w.Add("It cannot complete, because event %s was rejected; `foldout log --kind Reject` says why.", w.Text)
+		}
+		w.Add("If its publisher has stopped, send the inventory again, or give it up with `foldout abandon %s`.", w.Name)
+	case events.PartialView:
+		w.because("set %s has %s that the input does not hold, and nothing is planned from a partial view", Short(w.Name), Count(w.Count, "machine"))
+		w.Add("Include the Machines in the dump.")
+	case events.UnknownSet:
+		w.because("%s %s to set %q, whose template is unknown", Count(w.Count, "machine"), Pick(w.Count, "belongs", "belong"), Short(w.Name))
+		w.Add("Report that set with a Set event, and name it in its machines' reports.")
+	case events.NoTarget:
+		w.because("its spec names no target config")
+	case events.UnknownTimeZone:
+		w.because("its window is in the time zone %q, which the engine does not know", w.Name)
+	case events.Shadowed:
+		w.because("the machine belongs to %s, which another controller is in charge of", Short(w.Name))
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *waiting) forRepair() bool {
+	h := w.Health
+	if h == nil {
+		return false
+	}
+	blocked := func(format string, args ...any) {
+		w.say("%s is not repairing: "+format+".", append([]any{w.name}, args...)...)
+	}
+	var release string
+	switch w.Code {
+	case events.TooManyUnhealthy:
+		w.say("%s is blocked: %d of %s are unhealthy, above the limit of %d, so it repairs none.", w.name, h.NotHealthy(), Count(h.Expected, "machine"), h.Limit)
+		if text := Undecided(h); text != "" {
+			w.Add("%s", text)
+		}
+		over := h.NotHealthy() - h.Limit
+		release = "So many at once suggests a common cause. Repair resumes when " + Count(over, "machine") + Pick(over, " recovers", " recover") + ", or maxUnhealthy is raised."
+	case events.TooFewUnhealthy:
+		w.say("%s is blocked: %d of %s are unhealthy, below its range of %d to %d.", w.name, h.NotHealthy(), Count(h.Expected, "machine"), h.Min, h.Limit)
+	case events.RepairsInFlight:
+		blocked("%s in flight, and the limit%s is %d", Count(w.Count, "repair")+Pick(w.Count, " is", " are"), aside(Short(w.Name)), w.Limit)
+	case events.ZoneSilent:
+		blocked("%d of the %d machines in zone %s are silent, which looks like a partition and not like broken machines", w.Count, w.Limit, w.Name)
+		release = "Repair there resumes once at least half of the zone answers."
+	case events.NoOwner:
+		blocked("no deployment would replace the machine")
+		release = "With `repair: Command` the check sends RepairMachine instead."
+	case events.Held:
+		blocked("the machine is held%s%s", by(w.By), quoting(w.Text))
+	case events.RepairsExhausted:
+		blocked("the machine still fails after %s", Count(w.Limit, "repair"))
+		release = "Mend it by hand, remove it, or raise maxAttempts."
+	case events.Unrepairable:
+		blocked("the unhealthy machines are backing off after an earlier attempt, or have another command open")
+	default:
+		return false
+	}
+	w.holders(w.Reason, w.now)
+	if release != "" {
+		w.Add("%s", release)
+	}
+	return true
+}
