@@ -5,6 +5,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,10 +78,12 @@ func (c *Client) commandStream() string { return "FOLDOUT_" + c.fleet + "_COMMAN
 
 // explain turns the ways NATS says that nothing is there into ErrNoFleet.
 func (c *Client) explain(err error) error {
-	for _, absent := range []error{jetstream.ErrNoStreamResponse, jetstream.ErrStreamNotFound, jetstream.ErrJetStreamNotEnabled, nats.ErrNoResponders} {
-		if errors.Is(err, absent) {
-			return fmt.Errorf("%w: the NATS server has no streams for fleet %q; check the name, or run foldout serve for it", ErrNoFleet, c.fleet)
-		}
+	if isAny(err, jetstream.ErrNoStreamResponse, jetstream.ErrStreamNotFound, jetstream.ErrJetStreamNotEnabled, nats.ErrNoResponders) {
+		return fmt.Errorf("%w: the NATS server has no streams for fleet %q; check the name, or run foldout serve for it", ErrNoFleet, c.fleet)
 	}
 	return err
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }

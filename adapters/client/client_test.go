@@ -170,6 +170,40 @@ func TestLongWorkKeepsItsCommandWhileOthersGoOn(t *testing.T) {
 	}
 }
 
+func TestSubscribeOutlivesTheServer(t *testing.T) {
+	config := stream.ServerConfig{Dir: t.TempDir(), Listen: "127.0.0.1:0"}
+	server, err := stream.StartServer(config)
+	must(t, err)
+	defer func() { server.Close() }()
+	c, err := client.Connect(server.URL(), "f")
+	must(t, err)
+	defer c.Close()
+	f, err := stream.Open(c.Conn(), "f")
+	must(t, errors.Join(err, f.SetUp(t.Context(), 1)))
+	pulls, err := c.Conn().SubscribeSync("$JS.API.CONSUMER.MSG.NEXT.>")
+	must(t, err)
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	ended := make(chan error)
+	go func() {
+		ended <- c.Subscribe(ctx, "x", func(context.Context, *events.Command) error { stop(); return nil })
+	}()
+	_, err = pulls.NextMsgWithContext(ctx)
+	must(t, err)
+	config.Listen = strings.TrimPrefix(server.URL(), "nats://")
+	server.Close()
+	server, err = stream.StartServer(config)
+	must(t, err)
+	nc, err := server.Connect()
+	must(t, err)
+	defer nc.Close()
+	f, err = stream.Open(nc, "f")
+	must(t, err)
+	issue(t, f, "x")
+	must(t, <-ended)
+}
+
 func TestFollowSeesAllExecutors(t *testing.T) {
 	c, f := start(t)
 	issue(t, f, "x", "y", "z")

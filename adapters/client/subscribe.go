@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldout-dev/foldout/events"
@@ -35,15 +36,9 @@ func (c *Client) Subscribe(ctx context.Context, executor string, handle func(con
 	if err != nil {
 		return c.unlessDone(ctx, err)
 	}
-	// A command fetched ahead would wait here while other workers stand idle.
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(1), jetstream.WithMessagesErrOnMissingHeartbeat(false))
-	if err != nil {
-		return c.unlessDone(ctx, err)
-	}
-	defer messages.Stop()
 	keepAlive := consumer.CachedInfo().Config.AckWait / 4
 	for ctx.Err() == nil {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
+		msg, err := pull(ctx, consumer)
 		if err != nil {
 			return c.unlessDone(ctx, fmt.Errorf("the subscription of executor %q ended: %w", executor, err))
 		}
@@ -75,6 +70,33 @@ func (c *Client) durable(ctx context.Context, executor string) (jetstream.Consum
 		AckWait:       ackWait,
 		MaxAckPending: -1, // commands that await a retry must not block the others
 	})
+}
+
+// pull waits for one command, through restarts of the server. It asks for each
+// anew: one fetched ahead would wait here while other workers stand idle, and
+// the iterator of nats.go can stall for 30 s when its batch is a single message.
+func pull(ctx context.Context, consumer jetstream.Consumer) (jetstream.Msg, error) {
+	// A deadline would be taken for the pull's expiry, which must outlast two heartbeats.
+	untimed, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	for {
+		msg, err := consumer.Next(jetstream.FetchContext(untimed), jetstream.FetchHeartbeat(time.Second))
+		if errors.Is(err, nats.ErrTimeout) {
+			continue
+		}
+		if !isAny(err, nats.ErrNoResponders, jetstream.ErrNoHeartbeat, jetstream.ErrServerShutdown, jetstream.ErrConsumerLeadershipChanged) {
+			return msg, err
+		}
+		if _, err := consumer.Info(untimed); isAny(err, jetstream.ErrConsumerNotFound, jetstream.ErrStreamNotFound) {
+			return nil, err
+		}
+		select {
+		case <-time.After(firstRetry):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 // keepReserved tells the server, until stopped, that msg is being worked on.
