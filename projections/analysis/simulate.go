@@ -1,0 +1,185 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/foldout-dev/foldout/engine"
+	"github.com/foldout-dev/foldout/engine/sim"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// SimulateOptions are what a forecast assumes.
+type SimulateOptions struct {
+	// Start is when the change is made. It defaults to the time of the state.
+	Start                                events.Time
+	ReadyAfter, DeleteAfter, UpdateAfter events.Duration
+	// Seed, unless 0, varies the durations.
+	Seed uint64
+	// Broken means that only the last good template serves.
+	Broken bool
+	Zones  engine.Zones
+	// Adjust, if set, has the last word on how the machines behave.
+	Adjust func(*sim.Behaviour)
+}
+
+// Bounds that end a forecast which would otherwise go on for ever.
+const (
+	// Windows open and close without end, so silence is counted in timers.
+	maxSilentTimers = 400
+	// So many moments may pass, for each machine and a few more, with no deployment getting nearer its goal.
+	fruitlessPerMachine, fruitlessSpare = 32, 2000
+	longestForecast                     = 100 * 365 * 24 * events.Hour
+)
+
+// defaultStart stands in where nothing tells the time: Monday 5 January 2026, 00:00 UTC.
+const defaultStart = events.Time(1767571200 * events.Second)
+
+// Simulate forecasts what follows when next is applied to the fleet that now
+// describes. A deployment without machines starts settled and healthy.
+func Simulate(now, next []events.Event, opt SimulateOptions) (*Forecast, error) {
+	r := newRehearsal(state.New(), opt)
+	if err := r.submit(now); err != nil {
+		return nil, err
+	}
+	if err := r.submit(r.inventMachines()); err != nil {
+		return nil, err
+	}
+	// In shadow mode the engine learns which sets are current and good, and orders nothing.
+	r.respecify(true)
+	for due := true; due; due = r.engineDue() {
+		if _, _, err := r.step(nil, false); err != nil {
+			return nil, err
+		}
+	}
+	return r.forecast(next)
+}
+
+// SimulateFrom is Simulate for a fleet with a history. It takes over s, plays
+// the open commands and the work under way, and treats shadowed specs as ours.
+func SimulateFrom(s *state.State, next []events.Event, opt SimulateOptions) (*Forecast, error) {
+	return newRehearsal(s, opt).forecast(next)
+}
+
+// A rehearsal is the real engine and a fake fleet on a clock that jumps.
+type rehearsal struct {
+	opt    SimulateOptions
+	state  *state.State
+	engine *engine.Engine
+	world  *sim.World
+	wall   events.Time
+	now    events.Instant
+
+	tracks            map[string]*track
+	silent, fruitless int
+	warnings          []string
+}
+
+func newRehearsal(s *state.State, opt SimulateOptions) *rehearsal {
+	p := s.Position()
+	opt.Start = cmp.Or(opt.Start, p.Wall, defaultStart)
+	r := &rehearsal{opt: opt, state: s, engine: engine.New(s, opt.Zones), wall: opt.Start, tracks: map[string]*track{}}
+	r.now = max(p.Now, p.Now.Add(opt.Start.Sub(p.Wall)))
+	r.engine.Amend = func(e events.Event) {
+		if control := controlOf(e); control != nil {
+			control.Shadow = false
+		}
+	}
+	return r
+}
+
+func (r *rehearsal) forecast(next []events.Event) (*Forecast, error) {
+	r.world = sim.NewWorld(r.behaviour())
+	if err := r.submit(next); err != nil {
+		return nil, err
+	}
+	r.respecify(false)
+	r.resumeWork()
+	for _, d := range r.state.Deployments() {
+		r.tracks[d.Name] = newTrack(r.state, d)
+	}
+	for more := true; more; more = r.jump() {
+		if err := r.playMoment(); err != nil {
+			return nil, err
+		}
+	}
+	return r.result(), nil
+}
+
+// submit folds the user's events without planning. Each must be accepted.
+func (r *rehearsal) submit(input []events.Event) error {
+	record, _, err := r.step(input, true)
+	if err != nil {
+		return err
+	}
+	for _, d := range record.Decisions {
+		what := fmt.Sprintf("%s %s", d.Reason.Name, cmp.Or(d.Machine, d.Deployment, d.Check, "event"))
+		if d.Kind == events.Reject {
+			return fmt.Errorf("%s is rejected: %s", what, d.Reason.Text)
+		}
+		r.warn("%s is skipped: %s", what, d.Reason.Text)
+	}
+	return nil
+}
+
+func (r *rehearsal) step(input []events.Event, backlog bool) (*events.Record, []state.Mention, error) {
+	messages, err := events.Pack(input)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range messages {
+		messages[i].Seq, messages[i].At = r.state.Position().Through+uint64(i)+1, r.wall
+	}
+	return r.engine.Step(engine.Input{Wall: r.wall, Now: r.now, Messages: messages, Backlog: backlog})
+}
+
+func (r *rehearsal) engineDue() bool {
+	in, ok := r.engine.Due(r.wall, r.now)
+	return ok && in == 0
+}
+
+// playMoment gives the engine the reports that are due, and the fleet its commands.
+func (r *rehearsal) playMoment() error {
+	record, mentions, err := r.step(r.world.Reports(r.wall), false)
+	if err != nil {
+		return err
+	}
+	for _, out := range record.Commands {
+		c, err := events.DecodeCommand(out.Data)
+		if err != nil {
+			return err
+		}
+		r.world.Obey(c, r.wall)
+	}
+	r.silent++
+	r.fruitless++
+	r.observe(record, mentions)
+	return nil
+}
+
+// jump moves the clock to the next thing that happens, if anything worth waiting for does.
+func (r *rehearsal) jump() bool {
+	in, ok := r.engine.Due(r.wall, r.now)
+	if at, busy := r.world.Next(); busy && (!ok || at.Sub(r.wall) < in) {
+		in, ok = at.Sub(r.wall), true
+	}
+	switch {
+	case !ok || r.silent > maxSilentTimers:
+		return false
+	case r.fruitless > fruitlessSpare+fruitlessPerMachine*r.state.Size():
+		r.warn("the forecast was cut short: commands went on without bringing any rollout nearer its end")
+		return false
+	case in > longestForecast-r.offset():
+		r.warn("the forecast was cut short at 100 years")
+		return false
+	}
+	r.wall, r.now = r.wall.Add(in), r.now.Add(in)
+	return true
+}
+
+func (r *rehearsal) offset() events.Duration { return r.wall.Sub(r.opt.Start) }
+
+func (r *rehearsal) warn(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,124 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Forecast is how a change would go.
+type Forecast struct {
+	Start   events.Time `json:"start"`
+	Assumed Assumed     `json:"assumed"`
+	// Deployments include pools, and are ordered by name.
+	Deployments []DeploymentForecast `json:"deployments"`
+	Warnings    []string             `json:"warnings,omitempty"`
+}
+
+// Assumed is how a forecast took the machines to behave.
+type Assumed struct {
+	ReadyAfter  events.Duration `json:"readyAfter"`
+	DeleteAfter events.Duration `json:"deleteAfter"`
+	UpdateAfter events.Duration `json:"updateAfter"`
+	Seed        uint64          `json:"seed,omitempty"`
+	Broken      bool            `json:"broken,omitempty"`
+}
+
+// A DeploymentForecast is the course of one deployment or pool.
+type DeploymentForecast struct {
+	Name     string `json:"name"`
+	Pool     bool   `json:"pool,omitempty"`
+	Finished bool   `json:"finished"`
+	// These count commands, leaving out those that were open at the start.
+	Created         int `json:"created"`
+	Deleted         int `json:"deleted"`
+	Updated         int `json:"updated"`
+	Repaired        int `json:"repaired"`
+	PeakMachines    int `json:"peakMachines"`
+	LowestAvailable int `json:"lowestAvailable"`
+	Floor           int `json:"floor"`
+	Ceiling         int `json:"ceiling"`
+	// Duration runs to the finish or, failing that, to the last thing that happened.
+	Duration events.Duration `json:"duration"`
+	Seconds  int64           `json:"seconds"`
+	// Wait is why it did not finish.
+	Wait *events.Reason `json:"wait,omitempty"`
+	// Waits share out the Duration, longest first.
+	Waits    []TimeWaited      `json:"waits,omitempty"`
+	Commands []ForecastCommand `json:"commands,omitempty"`
+	// Series has at most 256 points, and includes the first and the last.
+	Series []ForecastPoint `json:"series"`
+}
+
+// TimeWaited is the time spent waiting for one reason.
+type TimeWaited struct {
+	Code     events.Code     `json:"code"`
+	Duration events.Duration `json:"duration"`
+}
+
+// A ForecastCommand is a command for a machine, Offset after the start.
+type ForecastCommand struct {
+	Offset  events.Duration     `json:"offset"`
+	Kind    events.DecisionKind `json:"kind"`
+	Machine string              `json:"machine"`
+	Reason  events.Code         `json:"reason"`
+}
+
+// A ForecastPoint counts machines at one moment. Updated ones serve on the new template.
+type ForecastPoint struct {
+	Offset    events.Duration `json:"offset"`
+	Machines  int             `json:"machines"`
+	Available int             `json:"available"`
+	Updated   int             `json:"updated"`
+}
+
+// observe brings the tracks of the deployments that a record touched up to date.
+func (r *rehearsal) observe(record *events.Record, mentions []state.Mention) {
+	var touched []*track
+	touch := func(name string) *track {
+		t := r.tracks[name]
+		if t != nil && t.record != record.Number {
+			t.record, touched = record.Number, append(touched, t)
+		}
+		return t
+	}
+	for _, m := range mentions {
+		touch(m.Deployment)
+	}
+	for i := range record.Decisions {
+		d := &record.Decisions[i]
+		if t := touch(d.Deployment); t != nil {
+			t.note(d, r.offset())
+		}
+		if isAction(d.Kind) {
+			r.silent = 0
+		}
+	}
+	for _, t := range touched {
+		if t.sample(r.state, r.offset()) {
+			r.silent, r.fruitless = 0, 0
+		}
+	}
+}
+
+// isAction tells decisions that change something from those that only mark the passing of time.
+func isAction(kind events.DecisionKind) bool {
+	return !slices.Contains([]events.DecisionKind{events.Wait, events.EndWait, events.Alarm, events.LearnTimeZone, events.Skip, events.Forget}, kind)
+}
+
+func (r *rehearsal) result() *Forecast {
+	f := &Forecast{
+		Start:       r.opt.Start,
+		Assumed:     Assumed{r.opt.ReadyAfter, r.opt.DeleteAfter, r.opt.UpdateAfter, r.opt.Seed, r.opt.Broken},
+		Deployments: []DeploymentForecast{},
+	}
+	for _, d := range r.state.Deployments() {
+		if d.Pool && r.state.Slots(d).Machines == 0 {
+			r.warn("pool %s has no nodes in the input, and a spec does not say how many there are: add its nodes to forecast it", d.Name)
+		}
+		f.Deployments = append(f.Deployments, r.tracks[d.Name].result(d))
+	}
+	f.Warnings = r.warnings
+	return f
+}
