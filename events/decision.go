@@ -73,6 +73,15 @@ const (
 	LearnTimeZone DecisionKind = "LearnTimeZone"
 )
 
+// DecisionKinds returns every kind of decision.
+func DecisionKinds() []DecisionKind {
+	return []DecisionKind{
+		CreateSet, DeleteSet, CreateMachine, DeleteMachine, UpdateMachine, RepairMachine, WithdrawCommand,
+		Reject, Skip, Forget, MarkAvailable, Judge, Settle, Alarm, Postpone, Retry, EndHold, AcceptRemoval,
+		UseSet, RetireSet, StartSoak, StopSoak, PassStage, Halt, Finish, Wait, EndWait, Advise, LearnTimeZone,
+	}
+}
+
 // IsCommand reports whether decisions of this kind are sent to subscribers.
 func (k DecisionKind) IsCommand() bool {
 	switch k {

@@ -9,7 +9,7 @@ const (
 	MaxTemplateBytes = 64 << 10
 	MaxReplicas      = 1_000_000
 
-	maxLabels       = 256
+	maxLabels       = 1024
 	maxListLength   = 64 // conditions, stages, windows, gates
 	maxTokenBytes   = 64
 	nameSuffixBytes = 24

@@ -66,6 +66,15 @@ func (src Source) beforeHistory(t events.Time) error {
 	return fmt.Errorf("history begins at %v, after %v", r.Wall, t)
 }
 
+// Snapshot returns the present state in its stored form.
+func (src Source) Snapshot() ([]byte, error) {
+	var snapshot *state.Snapshot
+	if err := src.at(0, func(s *state.State, _ events.Time) { snapshot = s.Snapshot() }); err != nil {
+		return nil, err
+	}
+	return snapshot.Encode()
+}
+
 // Resolve returns the full name for one that may lack its namespace, or "" if
 // history has no such name.
 func (src Source) Resolve(name string) (string, error) {

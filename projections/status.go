@@ -11,9 +11,10 @@ import (
 // A Status is a fleet at one moment.
 type Status struct {
 	At events.Time `json:"at"`
-	// Record and Events are how many records and event messages it reflects.
-	Record uint64 `json:"record"`
-	Events uint64 `json:"events"`
+	// These count the records, event messages and commands that it reflects.
+	Commands uint64 `json:"commands"`
+	Record   uint64 `json:"record"`
+	Events   uint64 `json:"events"`
 
 	Deployments  []DeploymentStatus `json:"deployments"`
 	Pools        []PoolStatus       `json:"pools"`
@@ -99,7 +100,7 @@ func (src Source) Status(name string, t events.Time) (*Status, error) {
 // StatusOf is Status for a state at hand.
 func StatusOf(s *state.State, name string, now events.Time) *Status {
 	status := &Status{
-		At: now, Record: s.Position().Record, Events: s.Position().Through,
+		At: now, Record: s.Position().Record, Events: s.Position().Through, Commands: s.Position().Commands,
 		Deployments: []DeploymentStatus{}, Pools: []PoolStatus{}, HealthChecks: []CheckStatus{}, Warnings: []string{},
 	}
 	wanted := func(full string) bool { return name == "" || name == full || name == words.Short(full) }

@@ -68,6 +68,9 @@ type repairLimit struct {
 }
 
 type machineTemplate struct {
+	Metadata struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
 	Spec struct {
 		Version           string    `json:"version"`
 		FailureDomain     string    `json:"failureDomain"`
@@ -98,6 +101,12 @@ func (d *machineDeployment) translate(warnFunc) (entry, error) {
 	e.Paused = new(d.Spec.Paused)
 	e.Cluster = d.Metadata.qualify(d.Spec.ClusterName)
 	e.Frozen = d.Metadata.frozen()
+	// Health checks select the machines we create by the labels that Cluster API would give them.
+	e.Labels = map[string]string{deploymentLabel: d.Metadata.Name}
+	if d.Spec.ClusterName != "" {
+		e.Labels[clusterLabel] = d.Spec.ClusterName
+	}
+	maps.Copy(e.Labels, d.Spec.Template.Metadata.Labels)
 	return entry{event: e, reported: int(d.Status.Replicas)}, nil
 }
 

@@ -202,3 +202,31 @@ func (w *waiting) forRepair() bool {
 	}
 	return true
 }
+
+// WaitingFor names a wait in a few words, to follow a duration.
+func WaitingFor(code events.Code) string {
+	switch code {
+	case events.AtFloor, events.NewNotServing, events.StageFilling, events.Settling:
+		return "waiting for machines"
+	case events.AtCeiling:
+		return "at the ceiling"
+	case events.NoRoom:
+		return "waiting for a slot"
+	case events.Soaking:
+		return "soaking"
+	case events.WindowClosed:
+		return "outside the window"
+	case events.RateLimited:
+		return "at the rate limit"
+	case events.FleetCap:
+		return "at the fleet's cap"
+	case events.ZoneBusy:
+		return "between zones"
+	case events.AwaitingOther:
+		return "behind another deployment"
+	case events.AwaitingPromote:
+		return "awaiting promotion"
+	default:
+		return "waiting (" + string(code) + ")"
+	}
+}

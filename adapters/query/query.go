@@ -1,0 +1,103 @@
+// Package query owns the questions that can be put to a fleet's history, and
+// their answers in JSON. One function answers them all, so a running daemon, a
+// data folder and a file give the same answer.
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/analysis"
+)
+
+// A Request is one question.
+type Request struct {
+	Verb string `json:"verb"`
+	// Name is that of a machine, deployment, pool or health check, or a decision's ID.
+	Name string      `json:"name,omitempty"`
+	At   events.Time `json:"at,omitempty"`
+	// Filter is for verbs that cover a stretch of history.
+	Filter projections.Filter `json:"filter,omitzero"`
+	// After and Through are for "receipt".
+	After   uint64 `json:"after,omitempty"`
+	Through uint64 `json:"through,omitempty"`
+}
+
+// An answerer writes the answer to one verb.
+type answerer func(ctx context.Context, src projections.Source, req Request, out encoder) error
+
+// answerers holds every verb. Other files add theirs.
+var answerers = map[string]answerer{
+	"status": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Status(req.Name, req.At))
+	},
+	"why": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Why(req.Name, req.At))
+	},
+	"log": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		for line, err := range src.Log(req.Filter) {
+			if err := out.send(line, err); err != nil {
+				return err
+			}
+		}
+		return nil
+	},
+	"replay": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(analysis.ReplayDecision(src, req.Name))
+	},
+	"verify": func(ctx context.Context, src projections.Source, _ Request, out encoder) error {
+		return out.send(analysis.Verify(ctx, src.Journal))
+	},
+	"receipt": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Receipt(req.After, req.Through))
+	},
+	"resolve": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Resolve(req.Name))
+	},
+	"snapshot": func(_ context.Context, src projections.Source, _ Request, out encoder) error {
+		return out.send(src.Snapshot())
+	},
+}
+
+// Answer writes the answer to a request: one JSON value or, for "log", one a line.
+func Answer(ctx context.Context, src projections.Source, req Request, w io.Writer) error {
+	answer, known := answerers[req.Verb]
+	if !known {
+		return fmt.Errorf("this release cannot answer %q", req.Verb)
+	}
+	out := encoder{json.NewEncoder(w), w}
+	out.SetEscapeHTML(false)
+	return answer(ctx, src, req, out)
+}
+
+type encoder struct {
+	*json.Encoder
+	raw io.Writer // for an answer that is not JSON
+}
+
+func (e encoder) send(answer any, err error) error {
+	if err != nil {
+		return err
+	}
+	return e.Encode(answer)
+}
+
+// Serve answers for a running daemon. It is a daemon.Answer.
+func Serve(ctx context.Context, src daemon.Source, request []byte, w io.Writer) error {
+	var req Request
+	if err := json.Unmarshal(request, &req); err != nil {
+		return fmt.Errorf(`a query is JSON such as {"verb": "status"}: %w`, err)
+	}
+	return Answer(ctx, Live(src), req, w)
+}
+
+// Live returns the history of a fleet whose engine is running.
+func Live(src daemon.Source) projections.Source {
+	return projections.Source{Journal: src.Journal, Live: src.Live, Now: events.TimeOf(time.Now())}
+}

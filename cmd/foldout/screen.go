@@ -1,0 +1,188 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A screen prints for people. Every string passes through printable, so text
+// from a publisher cannot move the cursor or forge a line.
+type screen struct {
+	w        io.Writer
+	terminal bool
+	colour   bool
+	width    int // 0 if lines are not to be wrapped
+}
+
+func newScreen(w io.Writer) *screen {
+	s := &screen{w: w}
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		s.terminal, s.colour = true, os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		s.width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return s
+}
+
+// A style is an ANSI attribute.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	dim    style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// A span is text in one style.
+type span struct {
+	style style
+	text  string
+}
+
+func (st style) of(format string, args ...any) span { return span{st, fmt.Sprintf(format, args...)} }
+
+func (s *screen) render(sp span) string {
+	text := printable(sp.text, false)
+	if !s.colour || sp.style == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(sp.style) + "m" + text + "\x1b[0m"
+}
+
+// line prints spans on one line.
+func (s *screen) line(spans ...span) {
+	var b strings.Builder
+	for _, sp := range spans {
+		b.WriteString(s.render(sp))
+	}
+	fmt.Fprintln(s.w, strings.TrimRight(b.String(), " "))
+}
+
+func (s *screen) printf(format string, args ...any) { s.line(plain.of(format, args...)) }
+
+// paragraph prints a sentence after an indent, wrapped if on a terminal.
+func (s *screen) paragraph(indent string, st style, text string) {
+	for s.width > len(indent)+20 && utf8.RuneCountInString(text) > s.width-len(indent) {
+		cut := strings.LastIndexByte(string([]rune(text)[:s.width-len(indent)]), ' ')
+		if cut <= 0 {
+			break
+		}
+		s.line(span{plain, indent}, span{st, text[:cut]})
+		text = text[cut+1:]
+	}
+	s.line(span{plain, indent}, span{st, text})
+}
+
+// table prints rows in aligned columns.
+func (s *screen) table(indent string, rows [][]span) {
+	var widths []int
+	width := func(sp span) int { return utf8.RuneCountInString(printable(sp.text, false)) }
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], width(cell))
+		}
+	}
+	for _, row := range rows {
+		spans := []span{{plain, indent}}
+		for i, cell := range row {
+			spans = append(spans, cell, span{plain, strings.Repeat(" ", widths[i]-width(cell)+2)})
+		}
+		s.line(spans...)
+	}
+}
+
+// printable writes control characters, and those that reorder text, as escapes.
+func printable(text string, keepNewlines bool) string {
+	unsafe := func(r rune) bool {
+		return unicode.IsControl(r) && (r != '\n' || !keepNewlines) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError
+	}
+	if !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// clock gives a time for a column: in UTC, like the sentences beside it, and
+// with its date only if that differs from ref's.
+func clock(t, ref events.Time) string {
+	if t.Std().Format(time.DateOnly) == ref.Std().Format(time.DateOnly) {
+		return t.Std().Format(time.TimeOnly)
+	}
+	return t.Std().Format(time.DateTime)
+}
+
+func warn(cmd *cobra.Command, warnings ...string) {
+	out := newScreen(cmd.ErrOrStderr())
+	for _, w := range warnings {
+		out.line(yellow.of("warning: "), span{plain, w})
+	}
+}
+
+// A format is the value of -o.
+type format struct {
+	value   string
+	allowed []string
+}
+
+func outputFlag(cmd *cobra.Command, others ...string) *format {
+	f := &format{"text", append([]string{"text", "json"}, others...)}
+	cmd.Flags().VarP(f, "output", "o", strings.Join(f.allowed, " or "))
+	return f
+}
+
+func (f *format) String() string { return f.value }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(value string) error {
+	if !slices.Contains(f.allowed, value) {
+		return errors.New("it must be " + strings.Join(f.allowed, " or "))
+	}
+	f.value = value
+	return nil
+}
+
+func (f *format) isJSON() bool { return f.value == "json" }
+
+// show prints a view as JSON if that was asked for, and otherwise for people.
+func show[T any](cmd *cobra.Command, f *format, view T, forPeople func(*screen, T)) error {
+	if !f.isJSON() {
+		forPeople(newScreen(cmd.OutOrStdout()), view)
+		return nil
+	}
+	out := jsonLines(cmd)
+	out.SetIndent("", "  ")
+	return out.Encode(view)
+}
+
+func jsonLines(cmd *cobra.Command) *json.Encoder {
+	out := json.NewEncoder(cmd.OutOrStdout())
+	out.SetEscapeHTML(false)
+	return out
+}

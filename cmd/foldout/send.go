@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/user"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/adapters/files"
+	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+// A sender publishes events and reports what the engine made of them.
+type sender struct {
+	cmd    *cobra.Command
+	client *client.Client
+	oracle oracle
+	by     string
+	// before is the status ahead of sending, or nil if no engine is running.
+	before *projections.Status
+}
+
+// senderFlags returns a function that runs a sending verb's body.
+func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *sender) error) error) {
+	t := targetFlags(cmd)
+	by := cmd.Flags().String("by", "", "`NAME` to record as responsible (default: the user running this)")
+	return t, func(body func(context.Context, *sender) error) error {
+		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
+			s := &sender{cmd: cmd, client: c, oracle: daemonOracle(c, t.fleet), by: cmp.Or(*by, userName())}
+			status, err := ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+			if err != nil && !errors.Is(err, client.ErrNoEngine) {
+				return err
+			}
+			s.before = status
+			return body(ctx, s)
+		})
+	}
+}
+
+func userName() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return "unknown"
+}
+
+const objectionsShown = 10
+
+// send publishes events. It reports whether any took effect, and fails if any was rejected.
+func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool, err error) {
+	for _, e := range batch {
+		if class := events.ClassOf(e); class == events.ClassSpec || class == events.ClassOperator {
+			e.Header().By = cmp.Or(e.Header().By, s.by)
+		}
+	}
+	through, err := s.client.Publish(ctx, batch...)
+	if err != nil {
+		return false, err
+	}
+	if s.before == nil {
+		warn(s.cmd, "stored, but no engine is running to judge it; `foldout log` will show a rejection, if there is one")
+		return true, nil
+	}
+	receipt, err := ask[projections.Receipt](ctx, s.oracle, query.Request{Verb: "receipt", After: s.before.Events, Through: through})
+	if err != nil {
+		return true, fmt.Errorf("stored, but the engine's verdict is unknown: %w", err)
+	}
+	return s.report(batch, receipt)
+}
+
+func (s *sender) report(batch []events.Event, receipt *projections.Receipt) (applied bool, err error) {
+	// Other publishers' events lie among ours.
+	type signature struct{ kind, source string }
+	ours := map[signature]bool{}
+	for _, e := range batch {
+		ours[signature{events.KindOf(e), e.Header().Source}] = true
+	}
+	out := newScreen(s.cmd.ErrOrStderr())
+	objections, rejected := 0, 0
+	for _, line := range receipt.Objections {
+		if !ours[signature{line.Reason.Name, line.Reason.By}] {
+			continue
+		}
+		if objections++; line.Kind == events.Reject {
+			rejected++
+			err = errors.New(line.Reason.Text)
+		}
+		if objections <= objectionsShown && (len(batch) > 1 || line.Kind == events.Skip) {
+			out.printf("%s", line.Text)
+		}
+	}
+	if objections > objectionsShown {
+		out.printf("… and %d more; see `foldout log --kind Reject --kind Skip`.", objections-objectionsShown)
+	}
+	if rejected > 0 && len(batch) > 1 {
+		err = fmt.Errorf("%d of %s rejected; the others were applied", rejected, words.Count(len(batch), "event")+words.Pick(rejected, " was", " were"))
+	}
+	return objections < len(batch), err
+}
+
+// fullName returns the name that a deployment, pool or machine has in history,
+// given one that may lack its namespace.
+func (s *sender) fullName(ctx context.Context, name string) (string, error) {
+	if s.before == nil {
+		return name, nil
+	}
+	full, err := ask[string](ctx, s.oracle, query.Request{Verb: "resolve", Name: name})
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(*full, name), nil
+}
+
+func fileFlag(cmd *cobra.Command, usage string) *[]string {
+	paths := cmd.Flags().StringArrayP("file", "f", nil, usage+": a file or folder `PATH`, or - for standard input; may be repeated")
+	_ = cmd.MarkFlagRequired("file") // fails only for a flag that does not exist
+	return paths
+}
+
+func load(cmd *cobra.Command, paths []string, takeOver bool) (*files.Input, error) {
+	return files.Load(paths, files.Options{Stdin: cmd.InOrStdin(), TakeOver: takeOver})
+}

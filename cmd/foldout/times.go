@@ -1,0 +1,86 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A typedTime is a flag that takes a time as people type one. It is resolved
+// late, because "14:05" and "-20m" depend on the history they are about.
+type typedTime string
+
+const timeForms = "14:05 (UTC), -20m, 2026-01-31 14:05 or RFC 3339"
+
+func timeFlag(cmd *cobra.Command, name, usage string) *typedTime {
+	t := new(typedTime)
+	cmd.Flags().Var(t, name, usage+": "+timeForms)
+	return t
+}
+
+func (t *typedTime) String() string { return string(*t) }
+func (t *typedTime) Type() string   { return "TIME" }
+
+func (t *typedTime) Set(text string) error {
+	*t = typedTime(strings.TrimSpace(text))
+	if t.resolve(events.TimeOf(time.Now())) <= 0 {
+		return errors.New("give a time like " + timeForms)
+	}
+	return nil
+}
+
+// resolve returns the time meant, or 0. A bare time of day is the latest such
+// time up to present, and all times without a zone are UTC, as foldout prints them.
+func (t typedTime) resolve(present events.Time) events.Time {
+	text := strings.TrimSuffix(string(t), " UTC")
+	if text == "now" {
+		return present
+	}
+	if d, err := time.ParseDuration(text); err == nil && (text[0] == '-' || text[0] == '+') {
+		return present.Add(events.Duration(d))
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04Z07:00", time.DateOnly} {
+		if parsed, err := time.Parse(layout, text); err == nil && parsed.Year() >= 1970 && parsed.Year() <= 2200 {
+			return events.TimeOf(parsed)
+		}
+	}
+	for _, layout := range []string{time.TimeOnly, "15:04"} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			const day = 24 * time.Hour
+			at := present.Std().Truncate(day).Add(parsed.Sub(parsed.Truncate(day)))
+			// A time a little after the end of a history means that day, not the day before.
+			if at.After(present.Std().Add(time.Hour)) {
+				at = at.Add(-day)
+			}
+			return events.TimeOf(at)
+		}
+	}
+	return 0
+}
+
+// relative reports whether resolve needs to know the present.
+func (t typedTime) relative() bool {
+	return t.resolve(1<<60) != t.resolve(1<<61)
+}
+
+// orNow resolves t against the clock, and is the clock if t is unset.
+func (t typedTime) orNow() events.Time {
+	now := events.TimeOf(time.Now())
+	if t == "" {
+		return now
+	}
+	return t.resolve(now)
+}
+
+// ahead is resolve for a time to come: a bare time of day is the next such time.
+func (t typedTime) ahead(present events.Time) events.Time {
+	at := t.resolve(present)
+	if at != 0 && at < present && t.relative() && !strings.HasPrefix(string(t), "-") {
+		return at.Add(24 * events.Hour)
+	}
+	return at
+}

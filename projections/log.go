@@ -1,0 +1,193 @@
+package projections
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+// A Line is a decision with its time and its lead sentence.
+type Line struct {
+	events.Decision
+	At     events.Time `json:"at"`
+	Record uint64      `json:"record"`
+	Text   string      `json:"text"`
+}
+
+// LineOf returns the line for decision i of a record.
+func LineOf(r *events.Record, i int) Line {
+	d := &r.Decisions[i]
+	return Line{*d, r.Wall, r.Number, words.Decision(d, r.Wall).Summary}
+}
+
+// A Filter narrows the log. The zero Filter passes all but routine decisions.
+type Filter struct {
+	Machine string `json:"machine,omitempty"`
+	// Deployment may also name a pool or a health check.
+	Deployment string   `json:"deployment,omitempty"`
+	Kinds      []string `json:"kinds,omitempty"`
+	// Since and Until are both included.
+	Since events.Time `json:"since,omitempty"`
+	Until events.Time `json:"until,omitempty"`
+	// AfterRecord continues an earlier reading.
+	AfterRecord uint64 `json:"afterRecord,omitempty"`
+	// All includes routine decisions, as naming their kind does.
+	All bool `json:"all,omitempty"`
+	// Last keeps only so many lines, from the end.
+	Last int `json:"last,omitempty"`
+}
+
+// Routine reports whether a decision only confirms that things go as they should.
+func Routine(d *events.Decision) bool {
+	switch d.Kind {
+	case events.Judge:
+		return d.Verdict != events.Unhealthy
+	case events.Settle:
+		return d.Outcome == events.Done
+	case events.Skip, events.Forget, events.MarkAvailable, events.Retry, events.EndWait, events.RetireSet, events.LearnTimeZone:
+		return true
+	default:
+		return false
+	}
+}
+
+// Log yields the decisions that pass a filter, oldest first. It ends after an error.
+func (src Source) Log(f Filter) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		var tail []Line
+		emit := func(line Line) bool { return yield(line, nil) }
+		if f.Last > 0 {
+			emit = func(line Line) bool { tail = append(tail, line); return len(tail) < f.Last }
+		}
+		if err := src.scan(f, f.Last > 0, emit); err != nil {
+			yield(Line{}, err)
+			return
+		}
+		for _, line := range slices.Backward(tail) {
+			if !yield(line, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (src Source) scan(f Filter, newestFirst bool, emit func(Line) bool) error {
+	from, to, err := src.narrow(&f)
+	if err != nil {
+		return err
+	}
+	for r, err := range src.records(cmp.Or(f.Machine, f.Deployment), from, to, newestFirst) {
+		if err != nil {
+			return err
+		}
+		decisions := slices.All(r.Decisions)
+		if newestFirst {
+			decisions = slices.Backward(r.Decisions)
+		}
+		for i := range decisions {
+			if f.passes(r, &r.Decisions[i]) && !emit(LineOf(r, i)) {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// narrow resolves a filter's names and returns the records it can concern.
+func (src Source) narrow(f *Filter) (from, to uint64, err error) {
+	for _, name := range []*string{&f.Machine, &f.Deployment} {
+		if *name == "" {
+			continue
+		}
+		full, err := src.Resolve(*name)
+		if err != nil {
+			return 0, 0, err
+		}
+		if full == "" {
+			return 0, 0, fmt.Errorf("history has nothing named %q", *name)
+		}
+		*name = full
+	}
+	from, to = src.Journal.Bounds()
+	from = max(from, f.AfterRecord+1)
+	if f.Until != 0 {
+		if to, err = src.Journal.RecordAt(f.Until); err != nil {
+			return 0, 0, err
+		}
+	}
+	if f.Since != 0 {
+		before, err := src.Journal.RecordAt(f.Since - 1)
+		return max(from, before+1), to, err
+	}
+	return from, to, nil
+}
+
+func (f *Filter) passes(r *events.Record, d *events.Decision) bool {
+	named := slices.ContainsFunc(f.Kinds, func(kind string) bool { return strings.EqualFold(kind, string(d.Kind)) })
+	return (named || len(f.Kinds) == 0 && (f.All || !Routine(d))) &&
+		(f.Machine == "" || f.Machine == d.Machine) &&
+		(f.Deployment == "" || f.Deployment == d.Deployment || f.Deployment == d.Check) &&
+		r.Wall >= f.Since && (f.Until == 0 || r.Wall <= f.Until)
+}
+
+// records yields those in a range that have a decision on name, or all if it is empty.
+func (src Source) records(name string, from, to uint64, newestFirst bool) iter.Seq2[*events.Record, error] {
+	return func(yield func(*events.Record, error) bool) {
+		if name == "" {
+			for i := uint64(0); from+i <= to; i++ {
+				n := from + i
+				if newestFirst {
+					n = to - i
+				}
+				if !yield(src.Journal.Record(n)) {
+					return
+				}
+			}
+			return
+		}
+		var last uint64
+		for place, err := range src.Journal.History(name, from, to, newestFirst) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if place.Event.Seq == 0 && place.Record != last {
+				if last = place.Record; !yield(src.Journal.Record(last)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Receipt says what came of some published events.
+type Receipt struct {
+	// Objections are the rejections and skips, oldest first.
+	Objections []Line `json:"objections"`
+}
+
+// Receipt returns what came of the messages after one sequence number, up to another.
+func (src Source) Receipt(after, through uint64) (*Receipt, error) {
+	receipt := &Receipt{Objections: []Line{}}
+	first, last := src.Journal.Bounds()
+	for r, err := range src.records("", first, last, true) {
+		if err != nil {
+			return nil, err
+		}
+		if r.Through <= after {
+			break
+		}
+		for i, d := range slices.Backward(r.Decisions) {
+			if (d.Kind == events.Reject || d.Kind == events.Skip) && d.Event.Seq > after && d.Event.Seq <= through {
+				receipt.Objections = append(receipt.Objections, LineOf(r, i))
+			}
+		}
+	}
+	slices.Reverse(receipt.Objections)
+	return receipt, nil
+}

@@ -1,0 +1,183 @@
+package projections
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/journal"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+// An Explanation says why something is as it is: a lead sentence, the
+// arithmetic, and the chain of causes.
+type Explanation struct {
+	// Kind is Machine, Deployment, Pool, HealthCheck or Decision.
+	Kind string      `json:"kind"`
+	Name string      `json:"name"`
+	At   events.Time `json:"at"`
+	words.Account
+	// Reason holds the numbers behind the words, and Decision the ID to replay.
+	Reason   *events.Reason `json:"reason,omitempty"`
+	Decision string         `json:"decision,omitempty"`
+	Chain    []Link         `json:"chain"`
+}
+
+// Why explains a machine, deployment, pool or health check at a time, or at
+// present if that is zero. Given a decision's ID, it explains that decision.
+func (src Source) Why(name string, t events.Time) (*Explanation, error) {
+	full, err := src.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	x := &Explanation{Name: cmp.Or(full, name)}
+	c := &chain{journal: src.Journal}
+	var facts machineFacts
+	var causes []string
+	var steps []events.ID
+	err = src.at(t, func(s *state.State, now events.Time) {
+		x.At = now
+		if d := s.Deployment(x.Name); d != nil {
+			causes, steps = x.explainDeployment(s, d)
+		} else if check := s.Check(x.Name); check != nil {
+			steps = x.explainCheck(s, check)
+		} else {
+			facts = factsOf(s, x.Name, now)
+		}
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case x.Kind != "":
+		c.addEvents(steps...)
+		for _, id := range causes {
+			c.addCause(id)
+		}
+	case full != "" || facts.machine != nil:
+		if err := x.explainMachine(c, facts); err != nil {
+			return nil, err
+		}
+	default:
+		place, err := src.Find(name)
+		if err != nil || len(name) < 4 {
+			return nil, fmt.Errorf("history has no machine, deployment, pool, health check or decision named %q; `foldout status` and `foldout log` list them", name)
+		}
+		x.explainDecision(c, place)
+	}
+	x.Chain, err = c.finish()
+	return x, err
+}
+
+func (x *Explanation) explainDecision(c *chain, place journal.Place) {
+	if line := c.addDecision(place); line != nil {
+		x.Kind, x.Name, x.At, x.Decision, x.Reason = "Decision", line.ID, line.At, line.ID, &line.Reason
+		x.Account = words.Decision(&line.Decision, line.At)
+		c.addEvents(line.Reason.Events...)
+		c.addSetOf(line)
+		if line.Event != nil && line.Kind != events.Forget {
+			c.addEvents(*line.Event)
+		}
+	}
+}
+
+// explainDeployment returns the decisions and events that belong in the chain.
+func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (causes []string, steps []events.ID) {
+	x.Kind = "Deployment"
+	name, steps := words.Short(d.Name), []events.ID{d.Changed, d.Resized}
+	switch {
+	case d.Pool:
+		x.Kind = "Pool"
+		slots := s.Slots(d)
+		x.Summary = fmt.Sprintf("%s is settled: all %s run %s.", name, words.Count(slots.Machines, "node"), d.Current)
+		if slots.Machines == 0 {
+			x.Summary = name + " has no members: a node joins by naming the pool and the config it runs."
+		}
+	default:
+		x.Summary = fmt.Sprintf("%s is settled: %d of %s serve on set %s.", name, s.Budget(d).Serving, words.Count(d.Replicas, "machine"), words.Short(d.Current))
+		if set := d.Sets.Get(d.Current); set != nil {
+			causes = append(causes, set.Decision)
+		}
+	}
+	steps = append(steps, x.explainOutlook(d.Name, d.Outlook, d.Spec.Shadow)...)
+	if skipped := &s.Members(d.Name).Nodes().Skipped; skipped.Len() > 0 {
+		x.Add("Skipped, since they report no config: %s.", words.List(firstNames(skipped, listed), skipped.Len()))
+	}
+	if d.Wait == nil && d.Rollout.Finished > d.Rollout.Began {
+		x.Add("Its last rollout took %s and finished at %s.", words.Span(d.Rollout.Finished.Sub(d.Rollout.Began)), words.Moment(d.Rollout.Finished, x.At))
+	}
+	if d.Wait == nil && d.Paused != nil {
+		x.Add("It is paused, so a change of template would start no rollout.")
+	}
+	if d.Wait != nil {
+		for _, h := range d.Wait.Holders {
+			if m := s.Machine(h.Machine); m != nil && m.Op != nil && m.Op.Overdue {
+				x.Add("%s", commandStanding(m.Op, m.Name, x.At.Sub(s.WallOf(m.Op.Issued))))
+			}
+		}
+		for _, h := range d.Wait.Holders[:min(len(d.Wait.Holders), 3)] {
+			causes = append(causes, h.Command)
+		}
+	}
+	return causes, steps
+}
+
+func (x *Explanation) explainCheck(s *state.State, c *state.Check) []events.ID {
+	x.Kind = "HealthCheck"
+	status := checkStatus(s, c, x.At)
+	x.Summary = fmt.Sprintf("%s finds %d of %s healthy.", status.Name, status.CurrentHealthy, words.Count(status.ExpectedMachines, "machine"))
+	steps := append(x.explainOutlook(c.Spec.Name, c.Outlook, c.Spec.Shadow), c.Changed)
+	x.Details = append([]string{"The count: " + status.Summary + "."}, x.Details...)
+	if status.RepairsInFlight > 0 {
+		x.Add("Under repair: %s.", words.List(status.Repairing, status.RepairsInFlight))
+	}
+	x.Details = append(x.Details, checkWarnings(s, c)...)
+	for _, name := range firstNames(&s.Coverage(c.Spec.Name).Unhealthy, 4) {
+		steps = append(steps, s.Machine(name).Verdict(c.Spec.Name).Grounds.Events...)
+	}
+	return steps
+}
+
+// explainOutlook lets a recorded wait or advice take the lead, and returns its events.
+func (x *Explanation) explainOutlook(name string, o state.Outlook, shadow bool) []events.ID {
+	var steps []events.ID
+	if o.Wait != nil {
+		x.Reason, x.Decision, steps = o.Wait, o.Decision, o.Wait.Events
+		if o.Advice != nil {
+			x.Summary = fmt.Sprintf("In charge of %s, foldout would now %s.", words.Short(name), words.Advice(o.Advice))
+		} else {
+			x.Account = words.Wait(name, o.Wait, x.At)
+		}
+	}
+	if shadow {
+		x.Add(shadowNotice)
+	}
+	return steps
+}
+
+const shadowNotice = "Another controller is in charge. These are foldout's reasons, not that controller's, and foldout has issued no command."
+
+// commandStanding says how far an open command has got.
+func commandStanding(op *state.Operation, machine string, age events.Duration) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "The %s of %s (command %s) has been open for %s: ", words.Work(op.Kind), words.Short(machine), words.ID(op.ID), words.Span(age))
+	switch {
+	case op.Withdrawing:
+		b.WriteString("it is withdrawn, and keeps its budget until a worker confirms that.")
+	case op.Shown:
+		b.WriteString("it has taken, and the machine has yet to become available.")
+	case op.Outcome == events.Started:
+		b.WriteString("a worker has started it.")
+	case op.Outcome == events.Done:
+		b.WriteString("the worker has finished, but no report shows the effect yet.")
+	case op.Outcome == events.OutcomeUnknown:
+		b.WriteString("the worker cannot tell how it went, so it keeps its budget.")
+	default:
+		b.WriteString("no worker has reported starting it.")
+	}
+	if op.Overdue || op.Outcome == events.OutcomeUnknown {
+		fmt.Fprintf(&b, " If it will never be answered: `foldout abandon %s`.", words.ID(op.ID))
+	}
+	return b.String()
+}

@@ -1,0 +1,240 @@
+package projections
+
+import (
+	"fmt"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/journal"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+// machineFacts is what the state says of a machine, copied out so that the
+// journal can be read without holding the engine up.
+type machineFacts struct {
+	record  uint64
+	machine *state.Machine // nil if it does not exist
+	// standing is the details on a machine that exists.
+	standing words.Account
+}
+
+func factsOf(s *state.State, name string, now events.Time) machineFacts {
+	f := machineFacts{record: s.Position().Record, machine: s.Machine(name)}
+	if f.machine == nil {
+		f.machine = s.MachineOfNode(name)
+	}
+	m, a := f.machine, &f.standing
+	if m == nil {
+		return f
+	}
+	if m.Op != nil {
+		a.Add("%s", commandStanding(m.Op, m.Name, now.Sub(s.WallOf(m.Op.Issued))))
+	}
+	if message := m.Message(); message != "" && m.Phase() != events.PhaseServing || m.Troubles().RetryAt != 0 {
+		a.Add("The last word on it: \"%s\".", words.Excerpt(message, 1024))
+	}
+	if retry := m.Troubles().RetryAt; retry != 0 {
+		a.Add("After %s in a row, it is left alone until %s.", words.Count(m.Troubles().Failures, "failed command"), words.Moment(s.WallOf(retry), now))
+	}
+	if m.Hold != nil {
+		a.Add("%s has held it since %s, so it is not deleted, updated or repaired: \"%s\".", m.Hold.By, words.Moment(m.Hold.At, now), words.Excerpt(m.Hold.Text, 240))
+	}
+	if m.Op == nil {
+		f.addVerdicts(s, now)
+		f.addTurn(s, s.Deployment(m.Deployment), now)
+		f.addTurn(s, s.Deployment(m.Pool()), now)
+	}
+	return f
+}
+
+func (f *machineFacts) addVerdicts(s *state.State, now events.Time) {
+	for _, v := range f.machine.Verdicts {
+		if v.Grounds == nil {
+			continue
+		}
+		f.standing.Add("Check %s finds it unhealthy: %s.", words.Short(v.Check), words.Symptom(v.Grounds.Code, v.Grounds))
+		if c := s.Check(v.Check); c != nil && c.Wait != nil && c.Advice == nil {
+			f.standing.Add("%s", words.Wait(v.Check, c.Wait, now).Summary)
+		}
+	}
+}
+
+// addTurn says why a machine that is due to go or change has not yet.
+func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.Time) {
+	m, a := f.machine, &f.standing
+	switch {
+	case d == nil:
+		return
+	case d.Pool && !m.InPool().Managed:
+		a.Add("Pool %s skips it, since it reports no config.", d.Name)
+		return
+	case d.Pool && m.InPool().Aim == d.Current, !d.Pool && m.Set == d.Current && m.Removal == nil:
+		return
+	case d.Pool:
+		a.Add("It runs %s, and pool %s aims at %s.", m.Node.Running, d.Name, d.Current)
+	case m.Removal != nil:
+		a.Add("Its removal has been asked for.")
+	default:
+		a.Add("Its set is not the current one, so it is due to be replaced or updated.")
+	}
+	if d.Advice != nil {
+		a.Add("In charge, foldout would now %s.", words.Advice(d.Advice))
+	} else if d.Wait != nil {
+		a.Add("%s", words.Wait(d.Name, d.Wait, now).Summary)
+	}
+	if s.Deployment(d.Name).Spec.Shadow {
+		a.Add(shadowNotice)
+	}
+}
+
+// A past is what a machine's history says.
+type past struct {
+	// command is the last one that was or may yet be carried out.
+	command *Line
+	// gone is when it was reported gone, and leaving when first reported as being deleted.
+	gone, leaving events.Time
+	repairing     bool
+	failure       *Line
+	entries       int
+}
+
+const (
+	linksPerMachine = 10
+	// maxHistory bounds the reading for a machine that reports without pause.
+	maxHistory = 20_000
+)
+
+// readPast walks a machine's history backwards, as far as its last command.
+func (c *chain) readPast(name string, through uint64) past {
+	var p past
+	void := map[string]bool{} // commands that had no effect
+	first, _ := c.journal.Bounds()
+	for place, err := range c.journal.History(name, first, through, true) {
+		if p.entries++; c.fail(err) || p.entries > maxHistory {
+			break
+		}
+		if place.Event.Seq != 0 {
+			p.noteEvent(c, place.Event)
+		} else if p.noteDecision(c, place, void); p.command != nil {
+			break
+		}
+	}
+	return p
+}
+
+func (p *past) noteEvent(c *chain, id events.ID) {
+	switch e := c.event(id).(type) {
+	case *events.Machine:
+		if e.Gone && p.gone == 0 {
+			p.gone = c.at
+		}
+		if e.Deleting {
+			p.leaving = c.at
+		}
+		p.repairing = p.repairing || e.Deleting && e.Repairing
+	case *events.Node:
+		if e.Gone && p.entries == 1 {
+			p.gone = c.at
+		}
+	}
+	// Of a run of reports that say the same, keep the earliest.
+	n := len(c.links)
+	if c.addEvents(id); n > 0 && len(c.links) > n && c.links[n].Text == c.links[n-1].Text {
+		c.links[n-1] = c.links[n]
+		c.links = c.links[:n]
+	}
+	c.links = c.links[:min(len(c.links), linksPerMachine)]
+}
+
+func (p *past) noteDecision(c *chain, place journal.Place, void map[string]bool) {
+	line := c.line(place)
+	if line == nil || line.Machine == "" {
+		return
+	}
+	if line.Kind == events.Settle && (line.Outcome == events.FailedNoEffect || line.Outcome == events.Withdrawn) {
+		void[line.Command] = true
+		if p.failure == nil {
+			p.failure = line
+		}
+	}
+	if line.Kind.IsCommand() && line.Kind != events.WithdrawCommand && !void[line.ID] {
+		p.command = line
+		c.addDecision(place)
+	} else if !Routine(&line.Decision) && len(c.links) < linksPerMachine {
+		c.addDecision(place)
+	}
+}
+
+func (x *Explanation) explainMachine(c *chain, f machineFacts) error {
+	m := f.machine
+	if x.Kind = "Machine"; m != nil {
+		x.Name = m.Name
+	}
+	p := c.readPast(x.Name, f.record)
+	if m == nil && p.entries == 0 {
+		return fmt.Errorf("nothing was known of %s at %v", x.Name, x.At)
+	}
+	name := words.Short(x.Name)
+	var why words.Account
+	if p.command != nil {
+		why, x.Reason, x.Decision = words.Command(&p.command.Decision), &p.command.Reason, p.command.ID
+		c.addEvents(p.command.Reason.Events...)
+		c.addSetOf(p.command)
+	}
+	switch {
+	case m == nil && p.command != nil && p.command.Kind == events.DeleteMachine:
+		x.Account = why
+		x.Summary = fmt.Sprintf("%s was deleted at %s: %s.", name, words.Moment(p.command.At, x.At), why.Summary)
+	case m == nil:
+		x.Reason, x.Decision = nil, ""
+		x.explainLoss(p)
+	case m.Op != nil && p.command != nil:
+		x.Account = why
+		x.Summary = fmt.Sprintf("%s is being %s: %s.", name, participles[m.Op.Kind], why.Summary)
+	default:
+		x.Summary = fmt.Sprintf("%s%s %s.", name, membership(m), words.Phase(m.Phase(), 1, m.Since, x.At))
+		if m.Phase() == events.PhaseDeleting {
+			x.Add("foldout did not order that: someone else is deleting it.")
+		}
+		if p.command != nil {
+			f.standing.Add("It was %s at %s: %s.", participles[p.command.Kind], words.Moment(p.command.At, x.At), why.Summary)
+		}
+	}
+	x.Details = append(x.Details, f.standing.Details...)
+	return nil
+}
+
+var participles = map[events.DecisionKind]string{
+	events.CreateMachine: "created", events.DeleteMachine: "deleted", events.UpdateMachine: "updated", events.RepairMachine: "repaired",
+}
+
+func membership(m *state.Machine) string {
+	switch {
+	case m.Set != "":
+		return ", of set " + words.Short(m.Set) + ","
+	case m.Pool() != "":
+		return ", of pool " + m.Pool() + ","
+	}
+	return ""
+}
+
+// explainLoss is for a machine that does not exist and that foldout did not delete.
+func (x *Explanation) explainLoss(p past) {
+	name := words.Short(x.Name)
+	switch {
+	case p.gone != 0:
+		x.Summary = fmt.Sprintf("%s was deleted by someone else, and was gone at %s. foldout issued no command for that.", name, words.Moment(p.gone, x.At))
+		if p.leaving != 0 && p.leaving < p.gone {
+			x.Add("Its deletion was first reported at %s.", words.Moment(p.leaving, x.At))
+		}
+		if p.repairing {
+			x.Add("Its controller had marked it unhealthy.")
+		}
+	case p.failure != nil && p.failure.Reason.Name == string(events.CreateMachine):
+		x.Summary, x.Reason, x.Decision = name+" never came to exist.", &p.failure.Reason, p.failure.ID
+		x.Add("%s", p.failure.Text)
+	default:
+		x.Summary = name + " is not part of the fleet, and foldout did not delete it."
+		x.Add("An inventory left it out, its spec was removed, or its reports were rejected or abandoned.")
+	}
+}
