@@ -45,7 +45,7 @@ func progressOf(s *state.State, d *state.Deployment, outdated int) Progress {
 		p.State = Paused
 	case d.Wait == nil:
 		p.State = Settled
-	case p.Finished == 0 || outdated > 0:
+	case outdated > 0 || p.Finished == 0 && d.LastGood != "":
 		p.State = RollingOut
 	default:
 		p.State = Adjusting

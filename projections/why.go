@@ -85,7 +85,10 @@ func (x *Explanation) explainDecision(c *chain, place journal.Place) {
 // explainDeployment returns the decisions and events that belong in the chain.
 func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (causes []string, steps []events.ID) {
 	x.Kind = "Deployment"
-	name, steps := words.Short(d.Name), []events.ID{d.Changed, d.Resized}
+	name, steps := words.Short(d.Name), []events.ID{d.Changed}
+	if d.Resized.Seq > d.Changed.Seq {
+		steps = append(steps, d.Resized)
+	}
 	switch {
 	case d.Pool:
 		x.Kind = "Pool"

@@ -82,7 +82,7 @@ func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.T
 	} else if d.Wait != nil {
 		a.Add("%s", words.Wait(d.Name, d.Wait, now).Summary)
 	}
-	if s.Deployment(d.Name).Spec.Shadow {
+	if d.Spec.Shadow {
 		a.Add(shadowNotice)
 	}
 }

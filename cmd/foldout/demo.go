@@ -121,7 +121,7 @@ func (d *demo) tell(ctx context.Context) error {
 		return err
 	}
 	d.machines.Fail(d.victim)
-	return d.scene(ctx, "3. The node of "+d.victim+" fails. The rollout holds back until repair has made up for it.", func(l *projections.Line) bool {
+	return d.scene(ctx, "3. The node of "+d.victim+" fails. The rollout counts the loss at once, and repair replaces the machine.", func(l *projections.Line) bool {
 		if l.Kind == events.DeleteMachine && l.Reason.Code == events.Repair {
 			d.repair = l.ID
 		}

@@ -55,8 +55,16 @@ func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecas
 		out.line(dim.of("  … and %d more; -o json lists them.", more))
 	}
 	var waits []string
+	spent := map[string]events.Duration{}
 	for _, w := range d.Waits {
-		waits = append(waits, words.Span(w.Duration)+" "+words.WaitingFor(w.Code))
+		phrase := words.WaitingFor(w.Code)
+		if _, listed := spent[phrase]; !listed {
+			waits = append(waits, phrase)
+		}
+		spent[phrase] += w.Duration
+	}
+	for i, phrase := range waits {
+		waits[i] = words.Span(spent[phrase]) + " " + phrase
 	}
 	if len(waits) > 0 {
 		out.paragraph("  ", plain, "Time goes to: "+strings.Join(waits, ", ")+".")

@@ -137,6 +137,8 @@ func describeInput(s *state.State, now events.Time) *Plan {
 	}
 	for _, c := range status.HealthChecks {
 		c.Unhealthy = projections.ShortNames(&s.Coverage(c.FullName()).Unhealthy, math.MaxInt)
+		// A dump does not tell since when a check has been blocked.
+		c.BlockedSince, c.Summary = 0, words.Health(new(s.Health(s.Check(c.FullName()))))
 		plan.HealthChecks = append(plan.HealthChecks, CheckPlan{CheckStatus: c, Repair: []string{}, Steps: []Step{}})
 	}
 	return plan

@@ -80,7 +80,7 @@ func (a *Account) holders(r *events.Reason, now events.Time) {
 		}
 	}
 	if more := r.Holding - len(r.Holders); more > 0 {
-		a.Add("%s more %s not listed.", Count(more, "machine"), Pick(more, "is", "are"))
+		a.Add("%s not listed.", Count(more, "more machine")+Pick(more, " is", " are"))
 	}
 }
 

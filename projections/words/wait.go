@@ -42,7 +42,7 @@ func (w *waiting) forMachines() bool {
 				s.Unavailable, Count(s.Limit, "slot"), Count(n, "node"), Pick(n, "is", "are"), Pick(n, "holds", "hold"))
 		}
 	case w.Code == events.Settling:
-		w.because("everything is ordered, and %s yet to settle", Count(w.Holding, "machine")+Pick(w.Holding, " has", " have"))
+		w.because("there is nothing more to order, but %s neither serving nor gone", Count(w.Holding, "machine")+Pick(w.Holding, " is", " are"))
 	case w.Code == events.StageFilling:
 		w.because("stage %d allows %s on the new template, and %d %s", w.Stage, Count(w.Limit, "machine"), w.Count, Pick(w.Count, "serves", "serve"))
 	case w.Code == events.ZoneBusy:

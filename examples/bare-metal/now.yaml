@@ -1,0 +1,18 @@
+# Nine servers in three racks. machines.yaml lists them; next.yaml updates them.
+kind: Deployment
+name: metal
+replicas: 9
+template: {os: "41.2", firmware: "2.10"}
+strategy: {maxSurge: 0, maxUnavailable: 2}
+---
+# A server cannot be replaced by a command, so repair asks its BMC for a power cycle.
+kind: HealthCheck
+name: metal-health
+deployment: metal
+nodeConditions:
+  - {type: Ready, status: Unknown, timeout: 10m}
+repair: Command
+executor: bmc        # RepairMachine goes to the workers of this executor
+maxInFlight: 1
+maxAttempts: 2
+zoneLabel: rack      # a rack that falls silent has lost its switch: leave it alone
