@@ -1,0 +1,82 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+// A lull is a stall once it has lasted stallFactor times as long as a machine
+// usually needs, or stallUnmeasured where none has been timed.
+const (
+	stallFactor     = 3
+	stallAtLeast    = 10 * events.Second
+	stallUnmeasured = 10 * events.Minute
+)
+
+// A lull follows the time since a deployment with work left last got anywhere.
+type lull struct {
+	// began is 0 while no work is left.
+	began events.Time
+	// view is foldout's since viewed, and chief the one that has lasted longest.
+	view, chief state.Outlook
+	viewed      events.Time
+	chiefLasted events.Duration
+	// So many machines have become available, after so much time in all.
+	arrivals int
+	waited   events.Duration
+}
+
+func (l *lull) look(next state.Outlook, now events.Time) {
+	if lasted := now.Sub(l.viewed); l.view.Wait != nil && lasted >= l.chiefLasted {
+		l.chief, l.chiefLasted = l.view, lasted
+	}
+	if l.view, l.viewed = next, now; next.Wait != nil {
+		l.began = cmp.Or(l.began, now)
+	}
+}
+
+func (l *lull) noteArrival(after events.Duration) {
+	l.arrivals, l.waited = l.arrivals+1, l.waited+after
+}
+
+func (l *lull) patience() events.Duration {
+	if l.arrivals == 0 {
+		return stallUnmeasured
+	}
+	return max(stallFactor*(l.waited/events.Duration(l.arrivals)), stallAtLeast)
+}
+
+func (a *auditor) observeOutlook(g *group, o state.Outlook) {
+	if o.Wait == g.view.Wait {
+		return
+	}
+	if g.look(o, a.now()); o.Wait == nil {
+		a.endLull(g, false)
+	}
+}
+
+// endLull lists the lull if it was long, and begins the next.
+func (a *auditor) endLull(g *group, ongoing bool) {
+	now := a.now()
+	g.look(g.view, now)
+	if lasted := now.Sub(g.began); g.began != 0 && g.chief.Wait != nil && lasted >= cmp.Or(a.opt.Stall, g.patience()) {
+		a.report.Stalls = append(a.report.Stalls, Stall{
+			Sighting: Sighting{At: g.began, Namespace: g.Namespace, Deployment: g.Name, Decision: g.chief.Decision},
+			Duration: lasted, Ongoing: ongoing, Reason: *g.chief.Wait, Cause: account(g.Name, g.chief, now),
+		})
+	}
+	g.began, g.chief, g.chiefLasted = 0, state.Outlook{}, 0
+	g.look(g.view, now)
+}
+
+// account words foldout's view of a deployment with work left.
+func account(name string, o state.Outlook, now events.Time) words.Account {
+	if o.Advice != nil {
+		return words.Account{Summary: fmt.Sprintf("Nothing stood in the way: foldout would %s.", words.Advice(o.Advice))}
+	}
+	return words.Wait(name, o.Wait, now)
+}
