@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/files"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis"
 )
 
 // machineList returns a dump of one deployment, with machines as full as real ones.
@@ -43,8 +46,8 @@ func machineList(machines int, indent string) []byte {
 	return indented.Bytes()
 }
 
-// BenchmarkLoad reports Load's time as a multiple of reading the same file into an any.
-func BenchmarkLoad(b *testing.B) {
+// BenchmarkPlan reports the time to load a dump, plan and print JSON, as a multiple of reading the same file into an any.
+func BenchmarkPlan(b *testing.B) {
 	for _, form := range []struct{ name, indent string }{{"kubectl", "    "}, {"compact", ""}} {
 		b.Run(form.name, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "dump.json")
@@ -53,8 +56,13 @@ func BenchmarkLoad(b *testing.B) {
 			}
 			var baseline time.Duration
 			for b.Loop() {
-				if in, err := files.Load([]string{path}, files.Options{}); err != nil || len(in.Events) != 10_002 {
-					b.Fatal("the dump did not load in full: ", err)
+				in, err := files.Load([]string{path}, files.Options{TakeOver: true})
+				if err != nil {
+					b.Fatal(err)
+				}
+				plan, err := analysis.PlanFor(in.Events, events.TimeOf(time.Now()))
+				if err != nil || plan.Deployments[0].Serving != 10_000 || json.NewEncoder(io.Discard).Encode(plan) != nil {
+					b.Fatal("the dump was not planned in full: ", err)
 				}
 				b.StopTimer()
 				start := time.Now()

@@ -1,0 +1,3 @@
+// Package bench owns the benchmarks behind docs/performance.md. Each measures a
+// target beside its baseline in one run, and reports their ratio.
+package bench

@@ -1,0 +1,108 @@
+package bench
+
+import (
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/foldout-dev/foldout/projections/journal"
+)
+
+// perEvent returns the mean time to fold and plan one event, mid-rollout.
+func perEvent(b *testing.B, deployments, replicas int) time.Duration {
+	const sample = 100_000
+	r := newRig(b, deployments, replicas, nil)
+	r.roll()
+	for range sample / 5 {
+		r.answer(1)
+	}
+	runtime.GC()
+	r.inStep, r.deletions = 0, 0
+	for range sample {
+		r.answer(1)
+	}
+	if r.deletions < sample/10 {
+		b.Fatalf("only %d machines were replaced, so this was no rollout", r.deletions)
+	}
+	return r.inStep / sample
+}
+
+func compareSizes(b *testing.B, small, large [2]int) {
+	for b.Loop() {
+		baseline, scaled := perEvent(b, small[0], small[1]), perEvent(b, large[0], large[1])
+		b.ReportMetric(float64(baseline), "ns/event-baseline")
+		b.ReportMetric(float64(scaled), "ns/event")
+		b.ReportMetric(ratio(scaled, baseline), "x-baseline")
+	}
+}
+
+func BenchmarkEventInALargeDeployment(b *testing.B) {
+	compareSizes(b, [2]int{1, 1000}, [2]int{1, 100_000})
+}
+
+func BenchmarkEventAmongManyDeployments(b *testing.B) {
+	compareSizes(b, [2]int{100, 10}, [2]int{10_000, 10})
+}
+
+// BenchmarkHeap measures a settled fleet, and then the same fleet after a whole
+// rollout, when it also holds tombstones.
+func BenchmarkHeap(b *testing.B) {
+	const machines = 100_000
+	for b.Loop() {
+		before := liveHeap()
+		r := newRig(b, 1, machines, nil)
+		b.ReportMetric((liveHeap()-before)/machines, "B/machine")
+		r.roll()
+		for r.rolling = false; len(r.pending) > 0; {
+			r.answer(1000)
+		}
+		b.ReportMetric((liveHeap()-before)/machines, "B/machine-after-rollout")
+		runtime.KeepAlive(r)
+	}
+}
+
+// BenchmarkSnapshotPause reports the longest that taking a snapshot holds the
+// engine, and the longest step while one is being encoded.
+func BenchmarkSnapshotPause(b *testing.B) {
+	r := newRig(b, 1, 100_000, nil)
+	r.roll()
+	var pause, step time.Duration
+	for b.Loop() {
+		for range 5 {
+			encoded := make(chan error, 1)
+			pause = max(pause, timed(func() {
+				snapshot := r.state.Snapshot()
+				go func() { _, err := snapshot.Encode(); encoded <- err }()
+			}))
+			for len(encoded) == 0 {
+				step = max(step, timed(func() { r.answer(1) }))
+			}
+			must(b, <-encoded)
+		}
+	}
+	b.ReportMetric(pause.Seconds()*1000, "ms-longest-pause")
+	b.ReportMetric(step.Seconds()*1000, "ms-longest-step")
+}
+
+// BenchmarkChurn compares the live heap of an engine and its journal after a
+// million replacements in a fleet of 1,000 with that after ten thousand.
+func BenchmarkChurn(b *testing.B) {
+	for b.Loop() {
+		j, err := journal.Open(b.TempDir())
+		must(b, err)
+		r := newRig(b, 1, 1000, j)
+		r.roll()
+		heapAfter := func(replacements int) float64 {
+			for r.deletions < replacements {
+				r.answer(100)
+			}
+			return liveHeap()
+		}
+		early, late := heapAfter(10_000), heapAfter(1_000_000)
+		b.ReportMetric(early/(1<<20), "MiB-early")
+		b.ReportMetric(late/(1<<20), "MiB-late")
+		b.ReportMetric(late/early, "x-early")
+		must(b, j.Close())
+		runtime.KeepAlive(r)
+	}
+}
