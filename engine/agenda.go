@@ -204,6 +204,9 @@ func (e *Engine) expand() {
 		name, _ := a.specs.DeleteMin()
 		for member := range e.state.Members(name).Names() {
 			a.add(judgeMachine, member)
+			for _, v := range e.state.Machine(member).Verdicts {
+				a.add(repair, v.Check) // the spec's zone label groups the check's machines
+			}
 		}
 	}
 }

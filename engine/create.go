@@ -17,9 +17,9 @@ func (p *plan) create() *events.Decision {
 		return nil
 	}
 	b := p.budget
-	if b.Machines >= b.Ceiling() || set == p.d.Current && p.current.Total() >= min(b.Replicas, p.stageCap()) {
+	if b.Machines >= b.Ceiling() || set == p.d.Current && p.current.Total()-p.current.Lingering >= min(b.Replicas, p.stageCap()) {
 		// When all new machines serve, it is the leaving ones that hold things up.
-		if p.blocked != nil && p.blocked.Code == events.AtFloor && b.Leaving > 0 && b.Current == b.CurrentServing {
+		if p.blocked != nil && p.blocked.Code == events.AtFloor && b.Leaving > p.lingering && b.Current == b.CurrentServing {
 			p.blocked = nil
 		}
 		return p.stall(events.AtCeiling)

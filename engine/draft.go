@@ -151,8 +151,12 @@ func trail(ids ...events.ID) []events.ID {
 	if len(ids) == 0 {
 		return nil
 	}
-	slices.SortFunc(ids, func(a, b events.ID) int { return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index)) })
+	slices.SortFunc(ids, compareIDs)
 	return slices.Compact(ids)
+}
+
+func compareIDs(a, b events.ID) int {
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 }
 
 // clip shortens text for a reason. The whole of it stays in its event.

@@ -184,7 +184,9 @@ func (e *Engine) acceptRemoval(m *state.Machine) *events.Decision {
 	if m.Set == dep.Current && m.Class() < state.Doomed {
 		others--
 	}
-	if d.Number = dep.Replicas - 1; others >= dep.Replicas {
+	// A count that came after the removal has the last word, however the two were batched.
+	overruled := compareIDs(dep.Counted, m.Removal.Event) > 0
+	if d.Number = dep.Replicas - 1; others >= dep.Replicas || overruled {
 		d.Number, d.Reason.Code = dep.Replicas, events.Surplus
 	}
 	return d

@@ -29,6 +29,8 @@ type plan struct {
 	current *state.SetMembers
 	old     []*state.SetMembers
 	slots   events.Slots
+	// lingering machines still work while they wait to be removed by name.
+	lingering int
 
 	lastGood string
 	// stop is the first closed gate of those that stop the whole rollout.
@@ -74,6 +76,7 @@ func (e *Engine) newPlan(d *state.Deployment, m mode) *plan {
 	}
 	p.budget, p.current = e.state.Budget(d), p.members.Set(d.Current)
 	for _, set := range p.members.Sets {
+		p.lingering += set.Lingering
 		if set != p.current {
 			p.old = append(p.old, set)
 		}
@@ -97,8 +100,8 @@ func (e *Engine) advance(name string, hasTurn bool) *events.Decision {
 		p.mode = onTurn
 	}
 	if d.Spec.Shadow {
-		if p.blind() != nil {
-			return nil
+		if d := p.stopSoak(); d != nil || p.blind() != nil {
+			return d
 		}
 		return p.finish()
 	}
@@ -114,6 +117,9 @@ func (e *Engine) advance(name string, hasTurn bool) *events.Decision {
 }
 
 func (p *plan) next() *events.Decision {
+	if d := p.stopSoak(); d != nil {
+		return d
+	}
 	if p.blocked = cmp.Or(p.frozen(p.d.Spec.Control), p.blind()); p.blocked != nil {
 		return nil
 	}

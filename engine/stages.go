@@ -30,7 +30,21 @@ func (p *plan) stageCap() int {
 // proven counts the machines that serve on the new template.
 func (p *plan) proven() int { return max(p.budget.CurrentServing, p.slots.Ready) }
 
-// passStage runs the soak, which starts again whenever a machine stops serving.
+// stopSoak makes a soak start again once a machine stops serving. It judges and
+// does not act, so not even a freeze holds it up.
+func (p *plan) stopSoak() *events.Decision {
+	r := p.d.Rollout
+	if r.Soaking == 0 || p.stage() != nil && p.proven() >= p.stageCap() {
+		return nil
+	}
+	reason := events.Reason{Code: events.NoLongerNeeded}
+	if stage := p.stage(); stage != nil {
+		reason = events.Reason{Code: events.StageFilling, Stage: r.Stage + 1, Count: p.proven(), Limit: p.stageCap(), Timeout: stage.Soak}
+	}
+	return p.decision(events.StopSoak, p.d.Current, reason)
+}
+
+// passStage starts the soak once the stage is full, and ends the stage after it.
 func (p *plan) passStage() *events.Decision {
 	stage, r := p.stage(), p.d.Rollout
 	if stage == nil || p.d.Halt != nil {
@@ -41,8 +55,6 @@ func (p *plan) passStage() *events.Decision {
 	switch full := p.proven() >= p.stageCap(); {
 	case r.Promoted != nil:
 		reason.By, reason.Text, reason.Events = r.Promoted.By, "promoted", trail(r.Promoted.Event)
-	case !full && r.Soaking != 0:
-		kind, reason.Code = events.StopSoak, events.StageFilling
 	case full && r.Soaking == 0:
 		kind, reason.Code = events.StartSoak, events.Soaking
 	case !full || !p.passed(r.Soaking.Add(stage.Soak)) || stage.Manual:

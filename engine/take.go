@@ -14,9 +14,10 @@ func (p *plan) floorAllows() bool { return p.budget.Serving-1 >= p.budget.Floor(
 // newOnesAllow keeps a broken template from eating the fleet. Old machines count
 // even when down, so broken old machines cannot deadlock the rollout; new ones
 // count only when serving. With a floor of 3, 3 old machines and 1 new one that
-// is down, no old one may go.
+// is down, no old one may go. A machine that works while it waits for its removal
+// counts too, or it and a broken old one could each wait for the other.
 func (p *plan) newOnesAllow() bool {
-	return p.budget.Old-1+p.budget.CurrentServing >= p.budget.Floor()
+	return p.budget.Old-1+p.budget.CurrentServing+p.lingering >= p.budget.Floor()
 }
 
 // takeOld moves the rollout on by one machine.
@@ -28,6 +29,10 @@ func (p *plan) takeOld() *events.Decision {
 		return p.block(*p.stop)
 	}
 	if p.strategy.Type == events.OnDelete {
+		// At a stage's cap a deleted machine would only come back on the old template.
+		if p.budget.Current >= p.stageCap() {
+			return p.block(*p.stageWait())
+		}
 		return p.block(events.Reason{Code: events.AwaitingDeletion})
 	}
 	if p.budget.Old <= p.budget.Replicas-p.stageCap() {
@@ -64,7 +69,7 @@ func (p *plan) nextOld() (candidate, bool) {
 		p.stall(events.Untakeable)
 	case !p.newOnesAllow():
 		p.stallAtStage(events.NewNotServing)
-	case p.strategy.ZoneLabel == "":
+	case p.strategy.ZoneLabel == "" || p.state.Machine(first.best.Machine).NeverReady():
 		return first.best, true
 	default:
 		inZone := choice{zone: &p.d.Rollout.Zone}
@@ -98,12 +103,23 @@ func (p *plan) removeDoomed() *events.Decision {
 				t := m.Troubles()
 				return p.command(events.DeleteMachine, m.Set, m.Name, events.Reason{Code: events.CleanUp, Name: string(t.Failed), Text: t.Message})
 			}
-			// A doomed machine already counts as not serving.
-			if !m.Sound() || p.budget.Serving >= p.budget.Floor() {
+			if !m.Sound() || p.removalAllowed() {
 				return p.command(events.DeleteMachine, m.Set, m.Name, events.Reason{Code: events.Removal, By: m.Removal.By, Events: trail(m.Removal.Event)})
 			}
 			p.stall(events.AtFloor)
 		}
 	}
 	return nil
+}
+
+// removalAllowed is floorAllows for a working machine that was removed by name.
+// Such machines are left out of Serving, but they do serve until they go.
+func (p *plan) removalAllowed() bool {
+	b := p.budget
+	working, floor := b.Serving+p.lingering, b.Floor()
+	// OnDelete has no room for the replacement to come first, so one may go when all else works.
+	if floor == b.Ceiling() && working == b.Machines {
+		floor--
+	}
+	return working-1 >= floor
 }

@@ -44,9 +44,12 @@ func (p *plan) withdraw() *events.Decision {
 			return d
 		}
 	}
-	if b.Old+b.Current+members.Returning < b.Replicas {
-		if d := p.withdrawFirst(&members.Shrinks, events.NoLongerNeeded); d != nil {
-			return d
+	if b.Old+b.Current+members.Returning < b.Replicas && p.mode != advising {
+		for key := range members.Shrinks.Firsts() {
+			// An old machine that was spared would only be taken by the rollout.
+			if key.Group == p.d.Current || p.stop != nil || p.strategy.Type == events.OnDelete {
+				return withdrawal(p.state.Machine(key.Machine), p.reason(events.NoLongerNeeded))
+			}
 		}
 	}
 	for _, set := range members.Sets {

@@ -101,7 +101,11 @@ func (s *State) judge(m *Machine, d *events.Decision) {
 	if d.Verdict != events.Uncovered {
 		m.Verdicts = append(m.Verdicts, verdict)
 	}
-	m.setTrouble(func(t *Trouble) { t.Repairs = d.Number })
+	m.setTrouble(func(t *Trouble) {
+		if t.Repairs = d.Number; d.Verdict == events.Healthy && t.Failed == events.RepairMachine {
+			t.Failed, t.Message = "", ""
+		}
+	})
 }
 
 // blame counts m, once, as a failure of the rollout to set.

@@ -50,7 +50,9 @@ func (s *State) account(dep *Deployment, d *events.Decision, m *Machine) {
 	if code == events.Rollout {
 		keep := max(dep.Spec.Strategy.MaxPerHour, 1)
 		dep.Takes = with(dep.Takes[max(len(dep.Takes)+1-keep, 0):], now)
-		dep.Rollout.Zone = m.Zone(dep.Spec.Strategy.ZoneLabel)
+		if dep.Pool || !m.NeverReady() {
+			dep.Rollout.Zone = m.Zone(dep.Spec.Strategy.ZoneLabel)
+		}
 	}
 }
 
@@ -93,14 +95,9 @@ func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision) {
 		switch {
 		case d.Outcome == events.Done:
 			t.Failures = 0
-			if op.Kind != events.RepairMachine {
-				t.Failed, t.Aim, t.Message = "", "", ""
-			}
+			t.makeGood(op)
 		case harmed, d.Outcome == events.Superseded:
-			t.Failed, t.Message = op.Kind, d.Reason.Text
-			if op.InPool {
-				t.Aim = op.To
-			}
+			t.spoil(op, d.Reason.Text)
 		case d.Outcome == events.FailedNoEffect:
 			t.Message = d.Reason.Text
 		}
@@ -120,6 +117,29 @@ func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision) {
 		m.Set = op.From
 	}
 	m.Inherited = op.Reason == events.TakenOver && op.Kind == events.DeleteMachine && d.Outcome == events.FailedNoEffect
+}
+
+// spoil notes a command that went wrong part-way. A pool's failure and a
+// deployment's are kept apart, and a failed repair hides neither.
+func (t *Trouble) spoil(op *Operation, message string) {
+	t.Message = message
+	if op.InPool {
+		t.Aim = op.To
+	} else if op.Kind != events.RepairMachine || t.Failed == "" {
+		t.Failed = op.Kind
+	}
+}
+
+// makeGood forgets the failure that a finished command has undone.
+func (t *Trouble) makeGood(op *Operation) {
+	if op.InPool {
+		t.Aim = ""
+	} else if op.Kind != events.RepairMachine || t.Failed == events.RepairMachine {
+		t.Failed = ""
+	}
+	if t.Failed == "" && t.Aim == "" {
+		t.Message = ""
+	}
 }
 
 func (s *State) settleDeployment(dep *Deployment, m *Machine, op *Operation, d *events.Decision) {

@@ -22,6 +22,8 @@ type Deployment struct {
 	// that last set Replicas.
 	Changed events.ID `json:"changed"`
 	Resized events.ID `json:"resized"`
+	// Counted is the last event that stated Replicas, even if it changed nothing.
+	Counted events.ID `json:"counted"`
 	// Restarts holds the IDs of the latest Restart events, of RestartCount in all.
 	Restarts     []string `json:"restarts,omitempty"`
 	RestartCount int      `json:"restartCount,omitempty"`

@@ -187,6 +187,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 		key.Age = -int64(m.Created)
 	}
 	p.queue(&set.By[class], key, true)
+	p.count(&set.Lingering, class == Doomed && m.Op == nil && m.Sound())
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
 	p.queue(&ms.Inherited, Key{Skip: m.OffLimits(), Machine: m.Name}, m.Inherited)
 	if m.Op != nil && !m.Op.InPool {
@@ -204,7 +205,7 @@ func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 	p.queue(&set.Creates, key, open && op.Kind == events.CreateMachine && m.Host == nil)
 	p.queue(&set.Deletes, key, open && rolling && op.Kind == events.DeleteMachine)
 	p.queue(&set.Updates, key, open && rolling && op.Kind == events.UpdateMachine)
-	p.queue(&ms.Shrinks, key, open && shrinking)
+	p.queue(&ms.Shrinks, Key{Group: m.Set, Age: key.Age, Machine: m.Name}, open && shrinking)
 	p.queue(&ms.Spared, key, open && (rolling || shrinking) && m.Sound())
 	p.count(&ms.Returning, op.Withdrawing && op.Kind == events.DeleteMachine)
 	p.count(&ms.ReturningSound, op.Withdrawing && m.Sound())

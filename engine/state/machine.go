@@ -142,7 +142,8 @@ type Verdict struct {
 
 // Trouble is what has gone wrong with a machine. Most machines have none.
 type Trouble struct {
-	// Failed is the kind of command that went wrong part-way, and Aim the config it was for.
+	// Failed is the kind of command that went wrong part-way. If that was a
+	// pool's update, Aim is set instead, to the config it was for.
 	Failed  events.DecisionKind `json:"failed,omitempty"`
 	Aim     string              `json:"aim,omitempty"`
 	Message string              `json:"message,omitempty"`

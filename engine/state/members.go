@@ -14,7 +14,7 @@ type Members struct {
 	Sets []*SetMembers
 	Pool *PoolMembers
 	// Of the commands that could still be withdrawn, Shrinks are for a
-	// scale-down and Spared are for machines that would otherwise serve.
+	// scale-down, grouped by set, and Spared are for machines that would otherwise serve.
 	Shrinks, Spared Queue
 	// Returning counts deletions and updates being withdrawn, and
 	// ReturningSound those of machines that will then serve.
@@ -32,6 +32,8 @@ type SetMembers struct {
 	By [classes]Queue
 	// Updatable counts the machines that stay and could be updated in place.
 	Updatable int
+	// Lingering counts the doomed machines that still work while they wait to be removed.
+	Lingering int
 	// Creates, Deletes and Updates hold the rollout's commands that could still be withdrawn.
 	Creates, Deletes, Updates Queue
 }

@@ -96,14 +96,14 @@ func (s *State) hostAfter(last *Host, e *events.Machine, first bool) *Host {
 func (m *Machine) noteProgress(e *events.Machine) {
 	updated := e.Set == m.Set && !e.Updating
 	if op := m.Op; op != nil && !op.Shown && !op.InPool {
-		if op.Kind == events.CreateMachine || op.Kind == events.UpdateMachine && updated {
+		if op.Kind == events.CreateMachine || op.Kind == events.UpdateMachine && updated && e.Set == op.To {
 			m.Op = edit(op)
 			m.Op.Shown = true
 			m.ReadyAt = 0 // readiness from before the change proves nothing
 		}
 	}
 	t := m.Troubles()
-	if e.Ready && t.Aim == "" && (t.Failed == events.RepairMachine || t.Failed == events.UpdateMachine && updated) {
+	if e.Ready && (t.Failed == events.RepairMachine || t.Failed == events.UpdateMachine && updated) {
 		m.setTrouble(func(t *Trouble) { t.Failed, t.Message = "", "" })
 	}
 }
@@ -211,7 +211,7 @@ func (m *Machine) notePoolProgress(last *Node) {
 		m.Op = op
 	}
 	if aim := m.Troubles().Aim; aim != "" && (runs(aim) || last.degraded() && !n.degraded()) {
-		m.setTrouble(func(t *Trouble) { t.Failed, t.Aim, t.Message = "", "", "" })
+		m.setTrouble(func(t *Trouble) { t.Aim, t.Message = "", "" })
 	}
 }
 

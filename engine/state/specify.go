@@ -83,6 +83,7 @@ func (s *State) forgetDeployment(d *Deployment, omitted bool) {
 }
 
 func (s *State) resize(d *Deployment, replicas int) {
+	d.Counted = s.event
 	if replicas != d.Replicas {
 		over := s.Members(d.Name).Size() - replicas
 		d.Shrink = max(min(d.Shrink+d.Replicas-replicas, over), 0)

@@ -88,8 +88,9 @@ func (m *Machine) Available() bool {
 
 // Sound reports whether the machine would serve if it had no open command.
 func (m *Machine) Sound() bool {
-	h := m.Reported()
-	return m.Available() && !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && m.Troubles().Failed == ""
+	h, t := m.Reported(), m.Troubles()
+	failed := t.Failed != "" || t.Aim != "" && m.Pool() != ""
+	return m.Available() && !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && !failed
 }
 
 // Unhealthy reports whether any check has judged the machine so.
@@ -105,6 +106,10 @@ func (m *Machine) HasNode() bool {
 	}
 	return m.Started || m.Reported().Node != ""
 }
+
+// NeverReady reports whether foldout created the machine and it has yet to be
+// ready. Its zone loses nothing by its going.
+func (m *Machine) NeverReady() bool { return m.Ordered && !m.Started }
 
 // Updatable reports whether the machine is worth updating in place.
 func (m *Machine) Updatable() bool {

@@ -1,0 +1,327 @@
+package sim_test
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+const (
+	symptomTimeout = 5 * events.Minute
+	startupTimeout = 10 * events.Minute
+)
+
+// A checker holds the engine to its promises. They are about our own commands,
+// so they hold even when the world has already broken a limit.
+type checker struct {
+	machines       []*machine
+	groups         []*group
+	check          *events.HealthCheck
+	checkWaits     bool
+	maxDisrupted   int
+	frozen         bool
+	gateClosed     bool
+	inventory      *uint64 // where it began
+	dead, restarts map[string]bool
+
+	now  events.Instant
+	wall events.Time
+	// stream holds one event a message, or nil for garbage.
+	stream     []events.Event
+	onDecision func(*events.Decision)
+}
+
+func newChecker() *checker { return &checker{dead: map[string]bool{}, restarts: map[string]bool{}} }
+
+func (c *checker) expect(e events.Event) { c.stream = append(c.stream, e) }
+
+// review checks a record. The state is only compared with, never learnt from.
+func (c *checker) review(r *events.Record, s *state.State) {
+	c.now, c.wall = r.Now, r.Wall
+	decisions := r.Decisions
+	for seq := r.After + 1; seq <= r.Through; seq++ {
+		if e := c.stream[seq-1]; len(decisions) > 0 && decisions[0].Kind != events.Forget && decisions[0].Event != nil && decisions[0].Event.Seq == seq {
+			c.declined(e, seq)
+			decisions = decisions[1:]
+		} else {
+			must(e != nil, "garbage is accepted")
+			c.witness(e, seq)
+		}
+	}
+	must(!r.Backlog || len(decisions) == 0, "planning on half a backlog")
+	for i := range decisions {
+		d := &decisions[i]
+		if c.onDecision != nil {
+			c.onDecision(d)
+		}
+		c.vet(d)
+		c.enact(d)
+	}
+	c.recount(s)
+	if !r.Backlog {
+		c.reviewStalls()
+	}
+}
+
+func (c *checker) declined(e events.Event, seq uint64) {
+	if report, ok := e.(*events.Machine); ok {
+		if m := c.machine(report.Name); m != nil {
+			must(m.gone || report.Version < m.version, "a fresh report on %s is not applied", m.name)
+			m.heardAt = seq
+		}
+	}
+}
+
+func (c *checker) recount(s *state.State) {
+	for _, g := range c.groups {
+		if d := s.Deployment(g.name); g.pool {
+			same(g.name, s.Slots(d), c.slots(g))
+		} else {
+			same(g.name, s.Budget(d), c.budget(g))
+		}
+	}
+	if c.check != nil {
+		same(c.check.Name, s.Health(s.Check(c.check.Name)), c.health())
+	}
+	same("disruption", s.Disrupted(), c.disrupted())
+}
+
+func same[T comparable](what string, engine, recount T) {
+	if engine != recount {
+		must(false, "counters: the engine has %s at\n%+v, and a recount gives\n%+v", what, engine, recount)
+	}
+}
+
+func (c *checker) disrupted() int {
+	return c.count(func(m *machine) bool { return m.op != nil && m.op.kind != events.CreateMachine })
+}
+
+// proven counts the machines that serve on the new template, and all that should.
+func (c *checker) proven(g *group) (proven int, settled bool) {
+	if g.pool {
+		s := c.slots(g)
+		return s.Ready, s.Ready == s.Machines
+	}
+	b := c.budget(g)
+	return b.CurrentServing, b.CurrentServing == b.Replicas && b.Machines == b.Replicas
+}
+
+func (c *checker) reviewStalls() {
+	for _, g := range c.groups {
+		proven, settled := c.proven(g)
+		must(g.wait != nil || settled, "silence: %s is unfinished and gives no reason", g.name)
+		must(g.wait != nil || g.pool || maps.Equal(g.templates[g.current], g.template), "silence: %s is on another template and gives no reason", g.name)
+		if limit, staged := c.stageCap(g); !staged || proven < limit {
+			g.fullSince = 0
+		}
+	}
+	untreated := c.count(func(m *machine) bool {
+		return m.verdict == events.Unhealthy && !m.beingDeleted() && !m.doing(events.RepairMachine)
+	})
+	must(untreated == 0 || c.checkWaits, "silence: %d unhealthy machines are not repaired, for no reason", untreated)
+}
+
+func (c *checker) vet(d *events.Decision) {
+	g, m := c.group(d.Deployment), c.machine(d.Machine)
+	if d.Kind.IsCommand() {
+		must(!c.frozen, "freeze: %s %s", d.Kind, d.Machine)
+		must(g == nil || !g.shadow && !g.frozen, "hands off: %s %s", d.Kind, d.Machine)
+		must(c.inventory == nil || g == nil || g.pool || d.Kind == events.WithdrawCommand, "inventory: %s %s is planned from half of one", d.Kind, d.Machine)
+	}
+	if b := d.Reason.Budget; b != nil && d.Kind != events.Advise {
+		same("the reason of "+string(d.Kind), *b, c.budget(g))
+	}
+	switch d.Kind {
+	case events.CreateSet:
+		must(!g.paused, "pause: %s starts a set", g.name)
+	case events.CreateMachine:
+		must(m == nil, "%s exists already", d.Machine)
+		c.vetCreation(g, d.Set)
+	case events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
+		c.vetDisruption(d, g, m)
+	case events.WithdrawCommand:
+		must(m.op.said == "", "the command for %s is withdrawn after it was reported %s", m.name, m.op.said)
+	case events.Settle:
+		c.vetSettlement(d, m)
+	case events.MarkAvailable:
+		must(m.readySince != 0 && c.now.Sub(m.readySince) >= g.minReady, "minReady: %s is available too soon", m.name)
+	case events.Judge:
+		must(d.Verdict != events.Unhealthy || c.hasSymptoms(m), "%s is judged unhealthy without grounds", m.name)
+	case events.EndHold:
+		must(m.hold.Until != 0 && m.hold.Until <= c.wall, "hold: that of %s ends early", m.name)
+	case events.AcceptRemoval:
+		must(!m.removed && d.Number >= max(g.replicas-1, 0), "removing %s takes %d replicas to %d", m.name, g.replicas, d.Number)
+	case events.StartSoak:
+		g.fullSince = c.now
+	case events.PassStage:
+		limit, _ := c.stageCap(g)
+		stage := g.strategy.Stages[g.stage]
+		proven, _ := c.proven(g)
+		soaked := proven >= limit && g.fullSince != 0 && c.now.Sub(g.fullSince) >= stage.Soak
+		must(g.promoted || soaked && !stage.Manual, "stage: %s passes stage %d too soon", g.name, g.stage+1)
+	case events.Finish:
+		_, settled := c.proven(g)
+		must(settled, "%s finishes too soon", g.name)
+	}
+}
+
+func (c *checker) hasSymptoms(m *machine) bool {
+	if m.node == nil {
+		return m.markedForRepair || !m.everReady && c.now.Sub(m.born) > startupTimeout
+	}
+	return m.markedForRepair || m.node.Gone || m.nodeStatus() != events.True && c.now.Sub(m.nodeSince) > symptomTimeout
+}
+
+// vetSettlement makes sure that budget returns only on evidence, never with time.
+func (c *checker) vetSettlement(d *events.Decision, m *machine) {
+	op, grounded := m.op, false
+	switch d.Outcome {
+	case events.Done:
+		grounded = op.kind == events.DeleteMachine && m.gone || op.kind == events.RepairMachine && op.said != "" ||
+			op.shown && (op.kind == events.CreateMachine || op.pool || m.warm)
+	case events.Superseded:
+		grounded = m.gone || op.kind == events.UpdateMachine && (d.Reason.Code == events.ScaleDown || op.overdue && m.verdict == events.Unhealthy)
+	case events.Abandoned:
+		grounded = op.abandoned
+	default:
+		grounded = op.said == d.Outcome || op.degraded && d.Outcome == events.Failed
+	}
+	must(grounded, "settlement: the %s of %s ends as %s without evidence", op.kind, m.name, d.Outcome)
+}
+
+func (c *checker) vetCreation(g *group, set string) {
+	b, good := c.budget(g), c.good(g)
+	must(b.Machines < b.Replicas+b.Surge, "ceiling: %s creates a machine at %+v", g.name, b)
+	must(c.now >= g.createAt, "back-off: %s creates again too soon", g.name)
+	must(set == good || set == g.current && b.Current < b.Replicas, "%s grows set %s at %+v", g.name, set, b)
+	if gate := c.closedGate(g); gate != "" {
+		// No window holds up repair, whose replacement may go beside new machines that do not serve.
+		must(b.Old+b.Current < b.Replicas || gate == "window" && set != g.current && b.Old < b.Replicas, "%s: %s surges", gate, g.name)
+		must(set == good || good == "" || gate == "window", "%s: %s grows on %s, not on %s", gate, g.name, set, good)
+	}
+	if limit, staged := c.stageCap(g); staged && set == g.current {
+		must(b.Current < limit, "stage: %s creates beyond %d", g.name, limit)
+	}
+}
+
+func (c *checker) vetDisruption(d *events.Decision, g *group, m *machine) {
+	must(m.op == nil, "%s gets a second operation", m.name)
+	owner := c.group(m.deployment)
+	must(owner == nil || !owner.shadow && !owner.frozen, "hands off: %s gets a %s", m.name, d.Kind)
+	must(m.hold == nil, "hold: %s gets a %s", m.name, d.Kind)
+	must(c.now >= m.retryAt, "back-off: %s is tried again too soon", m.name)
+	code := d.Reason.Code
+	switch {
+	case code == events.Repair:
+		c.vetRepair(g, m)
+	case g.pool:
+		c.vetPoolUpdate(g, m, code)
+	default:
+		b := c.budget(g)
+		floor := b.Replicas - b.Unavailable
+		lingering := c.count(func(o *machine) bool { return o.deployment == g.name && o.removed && o.op == nil && o.fit() })
+		if code == events.Removal && m.fit() {
+			slack := one(g.strategy.Type == events.OnDelete && b.Serving+lingering == b.Machines)
+			must(b.Serving+lingering+slack > floor, "floor: %s removes %s at %+v", g.name, m.name, b)
+		}
+		must(!m.serving() || b.Serving > floor, "floor: %s takes %s at %+v", g.name, m.name, b)
+		must(code != events.ScaleDown || b.Old+b.Current > b.Replicas, "%s shrinks at %+v", g.name, b)
+		must(code != events.Removal && code != events.CleanUp || m.doomed(), "nobody asked to remove %s", m.name)
+		if code == events.Rollout {
+			must(m.set != g.current && g.strategy.Type != events.OnDelete, "the rollout has no business with %s", m.name)
+			must(b.Old-1+b.CurrentServing+lingering >= floor, "broken template: %s takes %s at %+v", g.name, m.name, b)
+			limit, staged := c.stageCap(g)
+			must(!staged || b.Old > b.Replicas-limit && (d.Kind == events.DeleteMachine || b.Current < limit), "stage: %s takes beyond %d", g.name, limit)
+			must(d.Kind == events.DeleteMachine || b.Current < b.Replicas, "%s is updated only to be deleted", m.name)
+			must(d.Kind == events.DeleteMachine || len(g.strategy.InPlace) > 0 && g.templates[m.set]["image"] == g.templates[d.Set]["image"], "%s cannot change in place", m.name)
+		}
+	}
+	if code == events.Rollout || code == events.Rescue {
+		gate := c.closedGate(g)
+		must(gate == "", "%s: %s takes %s", gate, g.name, m.name)
+	}
+	if code == events.Rollout {
+		c.vetPace(g, m)
+	}
+}
+
+func (c *checker) vetPoolUpdate(g *group, m *machine, code events.Code) {
+	s := c.slots(g)
+	if code == events.Rescue {
+		must(m.degraded() && m.unavailable() && s.Failed == 0 && s.AtWork < s.Limit, "slots: %s is rescued at %+v", m.name, s)
+	} else {
+		must(!m.unavailable() && s.Unavailable+s.Failed < s.Limit, "slots: %s is updated at %+v", m.name, s)
+	}
+	limit, staged := c.stageCap(g)
+	must(!staged || s.Aimed < limit, "stage: %s takes beyond %d", g.name, limit)
+}
+
+func (c *checker) vetRepair(g *group, m *machine) {
+	h := c.health()
+	must(m.verdict == events.Unhealthy, "repair: %s is not unhealthy", m.name)
+	must(h.Expected-h.Healthy <= h.Limit, "repair: %s despite %+v", m.name, h)
+	must(h.InFlight < share(c.check.MaxInFlight, h.Expected, h.InFlight+1, true), "repair: too many in flight at %+v", h)
+	if g == nil {
+		return
+	}
+	own := c.count(func(o *machine) bool { return o.deployment == g.name && o.op != nil && o.op.reason == events.Repair })
+	must(own < share(g.maxRepairs, g.replicas, own+1, true), "repair: too many in flight in %s", g.name)
+	if c.check.ZoneLabel != "" {
+		zone := c.count(func(o *machine) bool { return o.zone == m.zone && o.verdict != "" })
+		silent := c.count(func(o *machine) bool { return o.zone == m.zone && o.verdict != "" && o.nodeStatus() == events.Unknown })
+		must(silent < 2 || silent <= zone/2, "partition: %s is repaired while %d of its zone's %d are silent", m.name, silent, zone)
+	}
+}
+
+func (c *checker) vetPace(g *group, m *machine) {
+	recent := 0
+	for _, at := range g.takes {
+		recent += one(c.now.Sub(at) < events.Hour)
+	}
+	must(g.strategy.MaxPerHour == 0 || recent < g.strategy.MaxPerHour, "rate: %s has taken %d within the hour", g.name, recent)
+	must(c.maxDisrupted == 0 || c.disrupted() < c.maxDisrupted, "fleet cap: %s takes %s", g.name, m.name)
+	elsewhere := c.count(func(o *machine) bool {
+		return o.op != nil && o.op.group == g.name && o.op.zone != "" && o.op.zone != m.zone
+	})
+	must(g.strategy.ZoneLabel == "" || elsewhere == 0 || !g.pool && !m.everReady, "zone: %s is at work in two", g.name)
+}
+
+// closedGate names what forbids a rollout at present.
+func (c *checker) closedGate(g *group) string {
+	stop := g.strategy.FailureStop
+	unfinished := func(name string) bool {
+		other := c.group(name)
+		return !other.finished || !maps.Equal(other.templates[other.current], other.template)
+	}
+	switch {
+	case g.paused:
+		return "pause"
+	case g.halt != nil && g.halt.Set == "":
+		return "halt"
+	case stop != nil && stop.MaxFailures > 0 && g.failures >= stop.MaxFailures && g.halt == nil && g.current != g.lastGood:
+		return "failure stop"
+	case slices.ContainsFunc(g.strategy.After, unfinished):
+		return "order"
+	case len(g.strategy.Gates) > 0 && c.gateClosed:
+		return "signal"
+	case len(g.strategy.Windows) > 0 && !isOpen(g.strategy.Windows[0], c.wall.Std()):
+		return "window"
+	}
+	return ""
+}
+
+// isOpen reads the clock on the wall through the standard library.
+func isOpen(w events.Window, t time.Time) bool {
+	if w.TimeZone != "" {
+		t = t.In(berlin)
+	}
+	opensOn := func(day time.Weekday) bool { return w.Days == nil || slices.Contains(w.Days, day.String()[:3]) }
+	clock, today := t.Format("15:04"), t.Weekday()
+	if w.Start < w.End {
+		return opensOn(today) && w.Start <= clock && clock < w.End
+	}
+	return opensOn(today) && w.Start <= clock || opensOn((today+6)%7) && clock < w.End
+}

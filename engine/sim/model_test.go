@@ -1,0 +1,271 @@
+package sim_test
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// The checker's model is built from events and decisions alone, and is counted
+// by scanning. It shares no code with the engine's state.
+
+type machine struct {
+	name, deployment, set, zone string
+	seen, ready, everReady      bool
+	updating, deleting, gone    bool
+	markedForRepair             bool
+	version                     int64
+	heardAt                     uint64
+	born                        events.Instant
+	node                        *events.Node
+	nodeSince                   events.Instant // when its status last changed
+
+	readySince events.Instant // 0 while it is not ready
+	warm       bool
+	verdict    events.Verdict
+	op         *order
+	failed     events.DecisionKind
+	failedAim  string
+	blamedFor  string
+	retryAt    events.Instant
+	hold       *events.Hold
+	removed    bool
+}
+
+// An order is an open command.
+type order struct {
+	id, group, from, to, zone       string
+	kind                            events.DecisionKind
+	reason                          events.Code
+	said                            events.Outcome
+	pool, shown, degraded           bool
+	withdrawing, abandoned, overdue bool
+}
+
+// A group is a deployment or a pool.
+type group struct {
+	name           string
+	pool           bool
+	replicas       int
+	template       events.Template
+	target         string
+	rolloutAfter   events.Time
+	strategy       events.Strategy
+	minReady       events.Duration
+	maxRepairs     events.Amount
+	shadow, frozen bool
+
+	sets              []string // oldest first
+	templates         map[string]events.Template
+	current, lastGood string
+	paused            bool
+	halt              *events.Decision
+	wait              *events.Reason
+	takes             []events.Instant
+	createAt          events.Instant
+	rollout
+}
+
+type rollout struct {
+	finished, promoted bool
+	stage, failures    int
+	fullSince          events.Instant
+}
+
+func (m *machine) doing(kind events.DecisionKind) bool { return m.op != nil && m.op.kind == kind }
+
+func (m *machine) nodeStatus() events.Status {
+	if m.node == nil {
+		return events.True
+	}
+	if m.node.Gone {
+		return "Gone"
+	}
+	return m.node.Conditions[0].Status
+}
+
+func (m *machine) pool() string {
+	if m.node == nil || m.node.Gone {
+		return ""
+	}
+	return m.node.Pool
+}
+
+func (m *machine) beingDeleted() bool { return m.deleting || m.gone || m.doing(events.DeleteMachine) }
+
+func (m *machine) doomed() bool {
+	return m.removed || m.failed == events.CreateMachine || m.failed == events.DeleteMachine
+}
+
+func (m *machine) staying() bool {
+	return !m.beingDeleted() && !m.doomed() && (!m.doing(events.CreateMachine) || !m.op.withdrawing)
+}
+
+// fit means it would serve if nobody had plans for it.
+func (m *machine) fit() bool {
+	return m.warm && m.verdict != events.Unhealthy && !m.updating && !m.deleting && m.failed == "" && (m.failedAim == "" || m.pool() == "")
+}
+
+func (m *machine) serving() bool {
+	return m.staying() && m.op == nil && m.fit() && (m.pool() == "" || m.configured() || m.degraded())
+}
+
+func (m *machine) changingConfig() bool { return m.op != nil && m.op.pool }
+
+func (m *machine) aim() string {
+	if m.changingConfig() {
+		return m.op.to
+	}
+	return cmp.Or(m.failedAim, m.node.Desired, m.node.Running)
+}
+
+func (m *machine) degraded() bool {
+	return !m.changingConfig() && (m.node.State == events.NodeDegraded || m.failedAim != "")
+}
+
+func (m *machine) configured() bool {
+	return !m.changingConfig() && !m.degraded() && m.aim() == m.node.Running && m.node.State != events.NodeWorking
+}
+
+func (m *machine) failing() bool { return m.degraded() && m.aim() != m.node.Running }
+
+func (m *machine) schedulable() bool {
+	return m.nodeStatus() == events.True && !m.node.Cordoned && !m.beingDeleted() && !m.updating && m.op == nil
+}
+
+func (m *machine) unavailable() bool { return !m.schedulable() || !m.configured() && !m.failing() }
+
+func (c *checker) count(match func(*machine) bool) int {
+	n := 0
+	for _, m := range c.machines {
+		if match(m) {
+			n++
+		}
+	}
+	return n
+}
+
+func (c *checker) machine(name string) *machine {
+	return find(c.machines, func(m *machine) bool { return m.name == name })
+}
+
+func (c *checker) ordered(id string) *machine {
+	return find(c.machines, func(m *machine) bool { return m.op != nil && m.op.id == id })
+}
+
+func (c *checker) group(name string) *group {
+	return find(c.groups, func(g *group) bool { return g.name == name })
+}
+
+func find[T any](all []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(all, match); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// share resolves an amount without the product's arithmetic.
+func share(a events.Amount, total, unset int, up bool) int {
+	if a == "" {
+		return unset
+	}
+	n := 0
+	for _, digit := range a {
+		if digit == '%' {
+			whole := n * total / 100
+			if up && whole*100 < n*total {
+				whole++
+			}
+			return whole
+		}
+		n = 10*n + int(digit-'0')
+	}
+	return n
+}
+
+func (c *checker) budget(g *group) events.Budget {
+	b := events.Budget{Replicas: g.replicas}
+	if g.strategy.Type != events.OnDelete {
+		b.Surge, b.Unavailable = share(g.strategy.MaxSurge, g.replicas, 1, true), share(g.strategy.MaxUnavailable, g.replicas, 0, false)
+		if b.Surge+b.Unavailable == 0 {
+			b.Unavailable = 1
+		}
+		b.Unavailable = min(b.Unavailable, g.replicas)
+	}
+	for _, m := range c.machines {
+		if m.deployment == g.name {
+			b.Machines++
+			b.Leaving += one(!m.staying())
+			b.Serving += one(m.serving())
+			b.Old += one(m.staying() && m.set != g.current)
+			b.Current += one(m.staying() && m.set == g.current)
+			b.CurrentServing += one(m.serving() && m.set == g.current)
+		}
+	}
+	return b
+}
+
+func (c *checker) slots(g *group) events.Slots {
+	var s events.Slots
+	for _, m := range c.machines {
+		if m.pool() == g.name {
+			aimed := m.aim() == g.current
+			s.Machines++
+			s.Aimed += one(aimed)
+			s.Updated += one(aimed && m.configured())
+			s.Ready += one(aimed && m.configured() && m.schedulable())
+			s.Unavailable += one(m.unavailable())
+			s.Degraded += one(m.degraded())
+			s.Failed += one(aimed && m.failing())
+			s.FailedTwice += one(aimed && m.failing() && m.unavailable())
+			s.AtWork += one(!m.configured() && !m.degraded())
+		}
+	}
+	s.Limit = max(share(g.strategy.MaxUnavailable, s.Machines, 1, false), 1)
+	return s
+}
+
+func (c *checker) health() events.HealthBudget {
+	var h events.HealthBudget
+	for _, m := range c.machines {
+		h.Expected += one(m.verdict != "")
+		h.Healthy += one(m.verdict == events.Healthy)
+		h.Unhealthy += one(m.verdict == events.Unhealthy)
+		h.InFlight += one(m.op != nil && m.op.reason == events.Repair)
+	}
+	h.Limit = share(c.check.MaxUnhealthy, h.Expected, h.Expected, false)
+	return h
+}
+
+func one(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// good returns the last good set: the newest that finished, or else the oldest with machines.
+func (c *checker) good(g *group) string {
+	if g.lastGood != "" {
+		return g.lastGood
+	}
+	for _, set := range g.sets {
+		if c.count(func(m *machine) bool { return m.set == set && m.staying() }) > 0 {
+			return set
+		}
+	}
+	return ""
+}
+
+// stageCap returns how many machines may be on the new template, if a stage applies.
+func (c *checker) stageCap(g *group) (int, bool) {
+	good, size := c.good(g), g.replicas
+	if g.finished || g.stage >= len(g.strategy.Stages) || g.current == good || good == "" && !g.pool {
+		return 0, false
+	}
+	if g.pool {
+		size = c.slots(g).Machines
+	}
+	return min(share(g.strategy.Stages[g.stage].Machines, size, 0, true), size), true
+}

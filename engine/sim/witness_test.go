@@ -1,0 +1,315 @@
+package sim_test
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// witness applies an event that the engine accepted.
+func (c *checker) witness(event events.Event, seq uint64) {
+	switch e := event.(type) {
+	case *events.Machine:
+		c.seeMachine(e, seq)
+	case *events.Node:
+		c.seeNode(e)
+	case *events.Result:
+		c.ordered(e.Command).op.said = e.Outcome
+	case *events.Set:
+		c.group(e.Deployment).addSet(e.Name, e.Template)
+	case *events.Deployment:
+		c.specifyDeployment(e)
+	case *events.Pool:
+		if g := c.specify(e.Name, e.Strategy); g.target != e.Target {
+			g.pool, g.target, g.halt = true, e.Target, nil
+			g.begin(e.Target)
+		}
+	case *events.HealthCheck:
+		c.check = e
+	case *events.Fleet:
+		c.maxDisrupted = e.MaxDisrupted
+	case *events.InventoryBegin:
+		c.inventory = &seq
+	case *events.InventoryComplete:
+		for _, m := range slices.Clone(c.machines) {
+			if m.seen && m.heardAt < *c.inventory {
+				c.lose(m)
+			}
+		}
+		c.inventory = nil
+	default:
+		c.witnessAction(event)
+	}
+}
+
+func (c *checker) witnessAction(event events.Event) {
+	g, m := c.group(event.Subject()), c.machine(event.Subject())
+	switch e := event.(type) {
+	case *events.Scale:
+		g.replicas = *e.Replicas
+	case *events.Pause:
+		g.paused = true
+	case *events.Resume:
+		if g.halt != nil {
+			g.failures = 0
+		}
+		if g.paused, g.halt = false, nil; g.pool && g.current != g.target {
+			g.begin(g.target)
+		}
+	case *events.Restart:
+		must(!c.restarts[e.ID], "restart %s is accepted twice", e.ID)
+		c.restarts[e.ID], g.halt = true, nil
+	case *events.Promote:
+		g.promoted = true
+	case *events.Hold:
+		m.hold = e
+	case *events.Release:
+		m.hold = nil
+	case *events.Freeze:
+		c.frozen = true
+	case *events.Thaw:
+		c.frozen = false
+	case *events.Gate:
+		c.gateClosed = !e.Open
+	case *events.Abandon:
+		c.ordered(e.ID).op.abandoned = true
+	}
+}
+
+func (c *checker) specify(name string, strategy events.Strategy) *group {
+	g := c.group(name)
+	if g == nil {
+		g = &group{name: name, templates: map[string]events.Template{}}
+		c.groups = append(c.groups, g)
+	}
+	if g.strategy.MaxPerHour != strategy.MaxPerHour {
+		g.takes = nil // a rate promises nothing about the time before it was set
+	}
+	g.strategy = strategy
+	return g
+}
+
+func (c *checker) specifyDeployment(e *events.Deployment) {
+	g := c.specify(e.Name, e.Strategy)
+	if !maps.Equal(g.template, e.Template) || g.rolloutAfter != e.RolloutAfter {
+		g.halt = nil
+	}
+	g.template, g.rolloutAfter, g.minReady, g.maxRepairs = e.Template, e.RolloutAfter, e.MinReady, e.MaxRepairs
+	g.shadow, g.frozen = e.Shadow, e.Frozen
+	if e.Replicas != nil {
+		g.replicas = *e.Replicas
+	}
+}
+
+func (g *group) addSet(name string, template events.Template) {
+	g.sets, g.templates[name] = append(g.sets, name), template
+}
+
+func (g *group) begin(set string) { g.current, g.rollout, g.createAt = set, rollout{}, 0 }
+
+func (c *checker) admit(name string) *machine {
+	m := c.machine(name)
+	if m == nil {
+		m = &machine{name: name, born: c.now}
+		c.machines = append(c.machines, m)
+	}
+	return m
+}
+
+func (c *checker) drop(m *machine) {
+	c.machines = slices.DeleteFunc(c.machines, func(other *machine) bool { return other == m })
+}
+
+// lose forgets a machine that is gone, once its command is settled.
+func (c *checker) lose(m *machine) {
+	if m.gone, m.seen = true, true; m.op == nil {
+		c.drop(m)
+	}
+}
+
+func (c *checker) seeMachine(e *events.Machine, seq uint64) {
+	must(!c.dead[e.Name], "a late report revives %s", e.Name)
+	if m := c.machine(e.Name); m != nil && m.gone {
+		c.drop(m) // an inventory took it for gone
+	}
+	m := c.admit(e.Name)
+	must(e.Version >= m.version, "a late report on %s undoes a newer one", e.Name)
+	if e.Gone {
+		c.dead[e.Name] = true
+		c.lose(m)
+		return
+	}
+	if m.deployment == "" {
+		m.deployment, m.set, m.readySince, m.born = e.Deployment, e.Set, 0, c.now.Add(e.Created.Sub(c.wall))
+	}
+	m.seen, m.version, m.heardAt, m.zone = true, e.Version, seq, e.Zone
+	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
+	if c.group(m.deployment).shadow {
+		m.set = e.Set
+	}
+	arrived := e.Set == m.set && !e.Updating
+	if op := m.op; op != nil && !op.pool && !op.shown && (op.kind == events.CreateMachine || op.kind == events.UpdateMachine && arrived && e.Set == op.to) {
+		op.shown, m.readySince = true, 0
+	}
+	if e.Ready && (m.failed == events.RepairMachine || m.failed == events.UpdateMachine && arrived) {
+		m.failed = ""
+	}
+	c.clockReadiness(m)
+}
+
+func (c *checker) seeNode(e *events.Node) {
+	must(!c.dead[e.Name], "a late report revives the node of %s", e.Name)
+	m := c.admit(e.Name)
+	last := cmp.Or(m.node, &events.Node{})
+	must(e.Version >= last.Version, "a late report on node %s undoes a newer one", e.Name)
+	was := m.nodeStatus()
+	if m.node = e; last.Name == "" || m.nodeStatus() != was {
+		m.nodeSince = c.now
+	}
+	if e.Gone {
+		c.clockReadiness(m)
+		return
+	}
+	m.zone = e.Zone
+	runs := func(config string) bool {
+		return e.Running == config && cmp.Or(e.Desired, config) == config && cmp.Or(e.State, events.NodeDone) == events.NodeDone
+	}
+	if m.changingConfig() {
+		m.op.shown, m.op.degraded = runs(m.op.to), m.op.degraded || e.State == events.NodeDegraded
+	}
+	if m.failedAim != "" && (runs(m.failedAim) || last.State == events.NodeDegraded && e.State != events.NodeDegraded) {
+		m.failedAim = ""
+	}
+	c.clockReadiness(m)
+}
+
+func (c *checker) clockReadiness(m *machine) {
+	switch {
+	case !m.ready || m.nodeStatus() != events.True:
+		m.readySince, m.warm = 0, false
+	case m.readySince == 0:
+		m.readySince, m.everReady, m.warm = c.now, true, c.group(m.deployment).minReady == 0
+	}
+}
+
+// enact applies a decision that has passed the checks.
+func (c *checker) enact(d *events.Decision) {
+	g, m := c.group(d.Deployment), c.machine(d.Machine)
+	switch d.Kind {
+	case events.CreateMachine, events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
+		c.open(d, g, c.admit(d.Machine))
+	case events.Settle:
+		c.close(d, g, m)
+	case events.WithdrawCommand:
+		m.op.withdrawing = true
+	case events.Alarm:
+		m.op.overdue = true
+	case events.MarkAvailable:
+		m.warm = true
+	case events.Judge:
+		c.judge(m, d.Verdict)
+	case events.EndHold:
+		m.hold = nil
+	case events.AcceptRemoval:
+		m.removed, g.replicas = true, d.Number
+	default:
+		if g != nil {
+			g.enact(d)
+		} else if d.Kind == events.Wait || d.Kind == events.EndWait {
+			c.checkWaits = d.Kind == events.Wait
+		}
+	}
+}
+
+func (g *group) enact(d *events.Decision) {
+	switch d.Kind {
+	case events.CreateSet:
+		g.addSet(d.Set, g.template)
+		g.begin(d.Set)
+	case events.UseSet:
+		g.begin(d.Set)
+	case events.PassStage:
+		g.stage, g.promoted, g.fullSince = g.stage+1, false, 0
+	case events.Halt:
+		if g.halt = d; g.pool && d.Set != "" {
+			g.begin(d.Set)
+		}
+	case events.Finish:
+		g.lastGood, g.rollout = g.current, rollout{finished: true}
+	case events.Wait, events.Advise:
+		g.wait = &d.Reason
+	case events.EndWait:
+		g.wait = nil
+	}
+}
+
+func (c *checker) open(d *events.Decision, g *group, m *machine) {
+	m.op = &order{id: d.ID, group: d.Deployment, kind: d.Kind, reason: d.Reason.Code, to: d.Set}
+	switch {
+	case d.Kind == events.CreateMachine:
+		m.deployment, m.set = d.Deployment, d.Set
+		return
+	case d.Kind == events.UpdateMachine && g.pool:
+		m.op.pool = true
+	case d.Kind == events.UpdateMachine:
+		m.op.from, m.set = m.set, d.Set
+	}
+	if d.Reason.Code == events.Rollout {
+		if g.takes = append(g.takes, c.now); g.strategy.ZoneLabel != "" && (g.pool || m.everReady) {
+			m.op.zone = m.zone
+		}
+	}
+}
+
+func (c *checker) close(d *events.Decision, g *group, m *machine) {
+	op := m.op
+	m.op = nil
+	harmed := d.Outcome == events.Failed || d.Outcome == events.Abandoned && op.kind == events.UpdateMachine
+	switch {
+	case op.kind == events.RepairMachine && m.failed != "" && m.failed != op.kind:
+	case d.Outcome == events.Done && op.pool:
+		m.failedAim = ""
+	case d.Outcome == events.Done:
+		m.failed = ""
+	case (harmed || d.Outcome == events.Superseded) && op.pool:
+		m.failedAim = op.to
+	case harmed || d.Outcome == events.Superseded:
+		m.failed = op.kind
+	case op.from != "":
+		m.set = op.from
+	}
+	if harmed && (op.kind == events.CreateMachine || op.kind == events.UpdateMachine) {
+		c.blame(m, op.group, op.to)
+	}
+	if op.kind == events.CreateMachine && (d.Backoff > 0 || d.Outcome == events.Done) {
+		g.createAt = c.now.Add(d.Backoff)
+	} else if d.Backoff > 0 {
+		m.retryAt = c.now.Add(d.Backoff)
+	}
+	if m.gone || !m.seen && m.deployment != "" && m.failed == "" {
+		c.drop(m)
+	}
+}
+
+func (c *checker) blame(m *machine, name, set string) {
+	if g := c.group(name); g != nil && g.current == set && g.lastGood != set && m.blamedFor != set {
+		m.blamedFor = set
+		g.failures++
+	}
+}
+
+func (c *checker) judge(m *machine, verdict events.Verdict) {
+	switch m.verdict = verdict; {
+	case verdict == events.Uncovered:
+		m.verdict = ""
+	case verdict == events.Healthy && m.failed == events.RepairMachine:
+		m.failed = ""
+	case verdict == events.Unhealthy:
+		c.blame(m, m.deployment, m.set)
+		if m.pool() != "" {
+			c.blame(m, m.pool(), m.aim())
+		}
+	}
+}
