@@ -14,6 +14,7 @@ import (
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/analysis"
+	"github.com/foldout-dev/foldout/projections/timeline"
 )
 
 // A Request is one question.
@@ -27,6 +28,11 @@ type Request struct {
 	// After and Through are for "receipt".
 	After   uint64 `json:"after,omitempty"`
 	Through uint64 `json:"through,omitempty"`
+	// Timeline is for "timeline".
+	Timeline timeline.Query `json:"timeline,omitzero"`
+	// Stall is for "audit", and Set for "whatif".
+	Stall events.Duration `json:"stall,omitempty"`
+	Set   []string        `json:"set,omitempty"`
 }
 
 // An answerer writes the answer to one verb.
@@ -65,7 +71,8 @@ var answerers = map[string]answerer{
 	},
 }
 
-// Answer writes the answer to a request: one JSON value or, for "log", one a line.
+// Answer writes the answer to a request: one JSON value, one a line for "log",
+// or an incident file for "export".
 func Answer(ctx context.Context, src projections.Source, req Request, w io.Writer) error {
 	answer, known := answerers[req.Verb]
 	if !known {

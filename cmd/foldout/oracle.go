@@ -6,11 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/adapters/files"
+	"github.com/foldout-dev/foldout/adapters/incident"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
@@ -30,33 +34,122 @@ func daemonOracle(c *client.Client, fleet string) oracle {
 	}
 }
 
-func localOracle(src projections.Source) oracle {
-	return func(ctx context.Context, req query.Request, w io.Writer) error {
-		return query.Answer(ctx, src, req, w)
-	}
+// A history is one that this process has open, with the part of it that is in view.
+type history struct {
+	projections.Source
+	scope incident.Scope
+	close func() error
 }
 
-// withOracle runs a reading verb's body against a daemon or, if none holds the
-// data folder, against the folder itself.
-func (t *target) withOracle(cmd *cobra.Command, body func(context.Context, oracle) error) error {
-	if _, running := daemon.Running(t.data); t.data == "" || running {
-		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error { return body(ctx, daemonOracle(c, t.fleet)) })
-	}
-	if err := t.check(); err != nil {
-		return err
-	}
-	// OpenData mends a damaged journal from the streams, which would hide what verify is to find.
-	if t.asFound {
-		if j, err := journal.OpenReadOnly(daemon.JournalDir(t.data, t.fleet)); err == nil {
-			return errors.Join(body(cmd.Context(), localOracle(projections.Source{Journal: j})), j.Close())
-		}
-	}
-	src, closeData, err := daemon.OpenData(cmd.Context(), t.data, t.fleet)
+func (h *history) answer(ctx context.Context, req query.Request, w io.Writer) error {
+	req, err := req.Within(h.scope)
 	if err != nil {
 		return err
 	}
-	err = body(cmd.Context(), localOracle(projections.Source{Journal: src.Journal, Live: src.Live}))
-	return errors.Join(err, closeData())
+	return query.Answer(ctx, h.Source, req, w)
+}
+
+// withOracle runs a reading verb's body against a daemon, a data folder that
+// none holds, an incident file or a recording.
+func (t *target) withOracle(cmd *cobra.Command, body func(context.Context, oracle) error) error {
+	if t.remote() {
+		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error { return body(ctx, daemonOracle(c, t.fleet)) })
+	}
+	h, err := t.open(cmd)
+	if err != nil {
+		return err
+	}
+	return errors.Join(body(cmd.Context(), h.answer), h.close())
+}
+
+// withSource is withOracle for a body that needs the history itself. A daemon's
+// is copied as it stands, and does not follow what happens next.
+func (t *target) withSource(cmd *cobra.Command, body func(context.Context, projections.Source) error) error {
+	h, err := t.open(cmd)
+	if err != nil {
+		return err
+	}
+	return errors.Join(body(cmd.Context(), h.Source), h.close())
+}
+
+func (t *target) open(cmd *cobra.Command) (*history, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	switch paths := t.paths(); {
+	case t.remote():
+		return t.copyFromDaemon(cmd)
+	case len(paths) == 0:
+		return t.openFolder(cmd.Context())
+	case len(paths) > 1 && slices.ContainsFunc(paths, incident.Is):
+		return nil, usagef("an incident file is read by itself, so give -f once")
+	case incident.Is(paths[0]) || len(paths) == 1 && isOtherFile(paths[0]):
+		return openIncident(cmd.Context(), paths[0])
+	default:
+		return openRecording(cmd, paths)
+	}
+}
+
+// isOtherFile reports whether path is a file that cannot be a recording, being
+// neither JSON nor gzipped. It may be an incident file whose start is damaged.
+func isOtherFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || files.IsRecording(path) {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var first [1]byte
+	_, err = f.Read(first[:])
+	return err != nil || !bytes.ContainsAny(first[:], "{ \n\x1f")
+}
+
+func (t *target) openFolder(ctx context.Context) (*history, error) {
+	// OpenData mends a damaged journal from the streams, which would hide what verify is to find.
+	if t.asFound {
+		if j, err := journal.OpenReadOnly(daemon.JournalDir(t.data, t.fleet)); err == nil {
+			return &history{Source: projections.Source{Journal: j}, close: j.Close}, nil
+		}
+	}
+	src, closeData, err := daemon.OpenData(ctx, t.data, t.fleet)
+	if err != nil {
+		return nil, err
+	}
+	return &history{Source: projections.Source{Journal: src.Journal, Live: src.Live}, close: closeData}, nil
+}
+
+func openIncident(ctx context.Context, path string) (*history, error) {
+	f, err := incident.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return &history{f.Source(), f.Scope, f.Close}, nil
+}
+
+func openRecording(cmd *cobra.Command, paths []string) (*history, error) {
+	j, err := journal.OpenMemory()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := importRecording(cmd, paths, j); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return &history{Source: projections.Source{Journal: j}, close: j.Close}, nil
+}
+
+func (t *target) copyFromDaemon(cmd *cobra.Command) (*history, error) {
+	f, err := os.CreateTemp("", "foldout-*.incident")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(f.Name())
+	err = t.withOracle(cmd, func(ctx context.Context, o oracle) error { return o(ctx, query.Request{Verb: "export"}, f) })
+	if err := errors.Join(err, f.Close()); err != nil {
+		return nil, err
+	}
+	return openIncident(cmd.Context(), f.Name())
 }
 
 // ask puts one question and decodes its one answer.
@@ -117,4 +210,24 @@ func answerVerb[T any](cmd *cobra.Command, t *target, f *format, req query.Reque
 		return nil, err
 	}
 	return answer, show(cmd, f, answer, forPeople)
+}
+
+// A stretch is the flags that pick a part of a history.
+type stretch struct {
+	deployment   string
+	since, until *typedTime
+}
+
+func stretchFlags(cmd *cobra.Command) *stretch {
+	s := &stretch{since: timeFlag(cmd, "since", "only from this time"), until: timeFlag(cmd, "until", "only up to this time")}
+	cmd.Flags().StringVar(&s.deployment, "deployment", "", "only the deployment or pool `NAME`")
+	return s
+}
+
+func (s *stretch) filter(ctx context.Context, o oracle) (f projections.Filter, err error) {
+	f.Deployment = s.deployment
+	if f.Since, err = o.when(ctx, *s.since); err == nil {
+		f.Until, err = o.when(ctx, *s.until)
+	}
+	return f, err
 }

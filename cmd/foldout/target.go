@@ -17,7 +17,9 @@ import (
 // A target is the fleet that a verb works on, and the way to it.
 type target struct {
 	url, data, fleet string
-	access           natsAccess
+	// files are an incident file or recordings, in place of a fleet.
+	files  []string
+	access natsAccess
 	// asFound reads a data folder's journal as it is, without catching up.
 	asFound bool
 }
@@ -30,7 +32,33 @@ func targetFlags(cmd *cobra.Command) *target {
 	flags.StringVar(&t.fleet, "fleet", "default", "the fleet's `NAME`")
 	t.access.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("nats", "data")
+	if readsHistory(cmd) {
+		flags.StringArrayVarP(&t.files, "file", "f", nil, "`PATH` of an incident file or a Kubernetes recording to read instead; may be repeated")
+		cmd.MarkFlagsMutuallyExclusive("nats", "data", "file")
+	}
 	return t
+}
+
+// readsHistory reports whether a verb can do with a history that has no daemon.
+func readsHistory(cmd *cobra.Command) bool {
+	return cmd.Name() == "ui" || (cmd.GroupID == groupAsk || cmd.GroupID == groupAnalyse) && cmd.Name() != "commands"
+}
+
+// paths returns the files to read in place of a fleet. --data may name one too.
+func (t *target) paths() []string {
+	if info, err := os.Stat(t.data); err == nil && !info.IsDir() {
+		return []string{t.data}
+	}
+	return t.files
+}
+
+// remote reports whether questions go to a daemon.
+func (t *target) remote() bool {
+	if len(t.paths()) > 0 {
+		return false
+	}
+	_, running := daemon.Running(t.data)
+	return t.data == "" || running
 }
 
 func (t *target) check() error {
@@ -46,7 +74,13 @@ func (t *target) connect() (*client.Client, error) {
 		return nil, err
 	}
 	url := cmp.Or(t.url, os.Getenv("NATS_URL"), nats.DefaultURL)
+	if paths := t.paths(); len(paths) > 0 {
+		return nil, fmt.Errorf("%s is a file, which can only be read; this needs a running daemon", paths[0])
+	}
 	if t.data != "" {
+		if err := refuseImported(t.data); err != nil {
+			return nil, err
+		}
 		var running bool
 		if url, running = daemon.Running(t.data); !running {
 			return nil, fmt.Errorf("no daemon is running on %s; start one with `foldout serve --data %s`", t.data, t.data)

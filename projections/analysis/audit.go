@@ -20,6 +20,8 @@ type AuditOptions struct {
 	Deployment string
 	// Since and Until are both included.
 	Since, Until events.Time
+	// Now is the present, if that is later than the last record.
+	Now events.Time
 	// Stall is how long a stall must last to be listed. The default is three times
 	// what the deployment's machines have taken to become available.
 	Stall events.Duration
@@ -53,6 +55,8 @@ func Audit(ctx context.Context, j *journal.Journal, opt AuditOptions) (*Report, 
 	}
 	if _, last := j.Bounds(); to < last {
 		a.report.Through = opt.Until
+	} else if last > 0 {
+		a.report.Through = max(a.report.Through, min(opt.Now, cmp.Or(opt.Until, opt.Now)))
 	}
 	if opt.Deployment != "" && len(a.groups) == 0 {
 		return nil, fmt.Errorf("%s is not a deployment or pool in this part of the history", opt.Deployment)

@@ -88,6 +88,8 @@ func (a *auditor) observeDeletion(g *group, c state.Change, was, is showing) {
 		a.note("repair", g, c.Name, "%s, which was unhealthy, was deleted, leaving %d available.", name, g.standing)
 	case !is.leaving && (report == nil || !d.Spec.Shadow):
 		a.note("loss", g, c.Name, "%s was gone, with no sign of its deletion, leaving %d available.", name, g.standing)
+	case d.Spec.Shadow && a.state.Freeze(d.Spec.Control) != nil:
+		a.note("handDeletion", g, c.Name, "%s was deleted while %s was frozen or being removed, leaving %d available.", name, g.Name, g.standing)
 	case shrinking:
 		a.note("scaleDown", g, c.Name, "%s was deleted to come down to %s, leaving %d available.", name, words.Count(d.Replicas, "replica"), g.standing)
 	case d.Spec.Strategy.Type == events.OnDelete:

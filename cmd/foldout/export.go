@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldout-dev/foldout/adapters/incident"
+	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+func init() { verbs = append(verbs, exportCommand) }
+
+func exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "export FILE", GroupID: groupAnalyse, Args: takes("the FILE to write"),
+		Short: "Write a stretch of history to one file, to be read with no server",
+		Long: `Export writes an incident file, which every reading verb opens with -f. It also holds the earlier
+records that its explanations reach back to, and whatever else the fleet did meanwhile.`,
+		Example: `  foldout export night.incident --since 02:00 --until 04:00 --deployment workers
+  foldout why workers-1-4 -f night.incident`,
+	}
+	part, t := stretchFlags(cmd), targetFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return exportIncident(cmd, t, part, args[0])
+	}
+	return cmd
+}
+
+func exportIncident(cmd *cobra.Command, t *target, part *stretch, path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 && !incident.Is(path) {
+		return fmt.Errorf("%s exists and is not an incident file, so it is left alone: choose another name", path)
+	}
+	var header incident.Header
+	err := writePrivately(path, func(draft *os.File) error {
+		err := t.withOracle(cmd, func(ctx context.Context, o oracle) error {
+			filter, err := part.filter(ctx, o)
+			if err != nil {
+				return err
+			}
+			return o(ctx, query.Request{Verb: "export", Filter: filter}, draft)
+		})
+		if err != nil {
+			return err
+		}
+		// Whoever gets the file may have no other copy, so prove now that it opens.
+		written, err := incident.Open(cmd.Context(), draft.Name())
+		if err != nil {
+			return err
+		}
+		header = written.Header
+		return written.Close()
+	})
+	if err != nil {
+		return err
+	}
+	newScreen(cmd.OutOrStdout()).printf("Wrote %s to %s. Every reading verb opens it with -f.", words.Count(int(header.Records), "record"), path)
+	if others := header.Others; len(others) > 0 {
+		warn(cmd, fmt.Sprintf("the file also tells of %s, whose history shares records with that of %s", words.List(others[:min(len(others), screenful)], len(others)), header.Scope.Deployment))
+	}
+	return nil
+}
+
+// writePrivately puts a file that only its owner can read in place, whole or not at all.
+func writePrivately(path string, fill func(*os.File) error) error {
+	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
+		return usagef("%s is not a plain file: give the name of a file to write", path)
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".foldout-*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(draft.Name())
+	if err = fill(draft); err == nil {
+		err = draft.Sync()
+	}
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}

@@ -1,0 +1,286 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/foldout-dev/foldout/engine/sim"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/journal"
+)
+
+// An experience is what a history teaches about its machines, and what happened
+// to them after a fork whatever was decided.
+type experience struct {
+	state *state.State
+	cursor
+	fork *fork
+	// forked means the fold has passed the input of the fork.
+	forked bool
+
+	jobs  map[string]job // by machine
+	times map[chore][]events.Duration
+	// remaining is how long after the fork the job that a machine was then at ended.
+	remaining map[string]events.Duration
+	trials    map[aim]*aimRecord
+	refusals  map[chore]int // by machine
+
+	script []*cue
+	// troubles holds the cue of each machine that has failed and not recovered.
+	troubles  map[string]*cue
+	recovered int
+	rollouts  rolloutLog
+}
+
+// A chore is a kind of work for a deployment, a pool or a machine.
+type chore struct {
+	of   string
+	kind events.DecisionKind
+}
+
+type job struct {
+	chore
+	aim   aim
+	began events.Time
+	// straddles means it began before the fork.
+	straddles bool
+}
+
+// An aim is a set of a deployment, or a config of a pool.
+type aim struct{ group, name string }
+
+// An aimRecord says how the machines sent to one aim have fared.
+type aimRecord struct {
+	template events.Template
+	served   bool
+	// first is when the first was sent.
+	first events.Time
+}
+
+// A cue is something to play at a time: an event, or else what befell a machine.
+type cue struct {
+	at      events.Time
+	event   events.Event
+	fate    fate
+	machine *state.Machine
+	// current means the machine was on the current set.
+	current bool
+}
+
+type fate int
+
+const (
+	noFate fate = iota
+	brokeDown
+	fellSick // it failed a check, and stayed available
+	deletedByHand
+)
+
+// learn folds the whole history once.
+func learn(ctx context.Context, j *journal.Journal, f *fork, last uint64) (*experience, error) {
+	first, _ := j.Bounds()
+	s, err := j.StateAfter(first - 1)
+	if err != nil {
+		return nil, err
+	}
+	x := &experience{
+		state: s, fork: f, jobs: map[string]job{}, times: map[chore][]events.Duration{}, remaining: map[string]events.Duration{},
+		trials: map[aim]*aimRecord{}, refusals: map[chore]int{}, troubles: map[string]*cue{}, rollouts: rolloutLog{},
+	}
+	s.Watch(x.observe)
+	for entry, err := range j.Entries(first, last) {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = x.fold(entry)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, times := range x.times {
+		slices.Sort(times)
+	}
+	return x, nil
+}
+
+func (x *experience) now() events.Time { return x.state.Position().Wall }
+
+func (x *experience) fold(entry journal.Entry) error {
+	r := entry.Record
+	x.forked = r.Number > x.fork.Record || r.Number == x.fork.Record && len(x.fork.input.Messages) == 0
+	x.cursor = cursor{run: entry.Run}
+	mentions, err := x.state.FoldEvents(r, entry.Run)
+	if err != nil {
+		return err
+	}
+	for _, m := range mentions {
+		if x.event = m.Event; x.forked && isWish(x.reported()) {
+			x.script = append(x.script, &cue{at: r.Wall, event: x.reported()})
+		}
+	}
+	x.forked = r.Number >= x.fork.Record
+	for i := range r.Decisions {
+		d := &r.Decisions[i]
+		if m := x.state.Machine(d.Machine); x.forked && d.Kind == events.Settle && d.Outcome == events.FailedNoEffect && m != nil && m.Op != nil {
+			x.refusals[chore{m.Name, m.Op.Kind}]++
+		}
+		if err := x.state.FoldDecisions(r, i, i+1); err != nil {
+			return err
+		}
+		if x.forked && d.Kind == events.Finish {
+			x.rollouts.note(x.state.Deployment(d.Deployment))
+		}
+	}
+	return nil
+}
+
+// isWish tells what people asked for from what answers the commands that were issued.
+func isWish(e events.Event) bool {
+	switch e.(type) {
+	case *events.Abandon:
+		return false
+	case *events.Cluster:
+		return true
+	}
+	if control := controlOf(e); control != nil {
+		return !control.Gone
+	}
+	return events.ClassOf(e) == events.ClassSpec || events.ClassOf(e) == events.ClassOperator
+}
+
+func (x *experience) observe(c state.Change) {
+	if c.Of != state.OfMachine {
+		return
+	}
+	for _, membership := range memberships {
+		if was, is := membership(c.Before), membership(c.After); was != is {
+			x.timeJob(c, was, is)
+			x.noteFate(c, was, is)
+		}
+	}
+}
+
+func (x *experience) timeJob(c state.Change, was, is showing) {
+	j, busy := x.jobs[c.Name]
+	switch {
+	case !was.counted() && is.counted() && !is.pool && !is.available && (is.ordered || c.After.Reported().Creating):
+		x.begin(c.After, is, events.CreateMachine)
+	case !was.leaving && is.leaving:
+		x.begin(c.After, is, events.DeleteMachine)
+	case !was.updating && is.updating:
+		x.begin(c.After, is, events.UpdateMachine)
+	case !busy || j.of != was.group:
+	case j.kind == events.DeleteMachine && !is.exists, j.kind != events.DeleteMachine && is.standing() && arrived(c.After, j):
+		x.end(c.Name, j)
+	case !is.counted() || is.standing() || j.kind == events.DeleteMachine && !is.leaving:
+		delete(x.jobs, c.Name) // it was refused or withdrawn
+	}
+}
+
+func aimOf(m *state.Machine, v showing) aim {
+	if v.pool {
+		return aim{v.group, m.InPool().Aim}
+	}
+	return aim{v.group, m.Set}
+}
+
+func arrived(m *state.Machine, j job) bool {
+	return m.Set == j.aim.name || m.Pool() != "" && m.Node.Running == j.aim.name
+}
+
+func (x *experience) begin(m *state.Machine, v showing, kind events.DecisionKind) {
+	j := job{chore{v.group, kind}, aimOf(m, v), x.now(), !x.forked}
+	if x.jobs[m.Name] = j; kind == events.DeleteMachine {
+		return
+	}
+	if x.trials[j.aim] == nil {
+		x.trials[j.aim] = &aimRecord{first: j.began}
+	}
+	if set := x.state.Sets(v.group).Get(m.Set); set != nil {
+		x.trials[j.aim].template = set.Template
+	}
+}
+
+func (x *experience) end(machine string, j job) {
+	delete(x.jobs, machine)
+	for _, of := range []string{j.of, ""} {
+		x.times[chore{of, j.kind}] = append(x.times[chore{of, j.kind}], x.now().Sub(j.began))
+	}
+	if j.kind != events.DeleteMachine {
+		x.trials[j.aim].served = true
+	}
+	if j.straddles && x.forked {
+		x.remaining[machine] = max(x.now().Sub(x.fork.At), 0)
+	}
+}
+
+func (x *experience) noteFate(c state.Change, was, is showing) {
+	d := x.state.Deployment(was.group)
+	if !x.forked || d == nil || !is.exists {
+		return
+	}
+	befall := func(f fate) *cue {
+		x.script = append(x.script, &cue{at: x.now(), fate: f, machine: c.Before, current: aimOf(c.Before, was).name == d.Current})
+		return x.script[len(x.script)-1]
+	}
+	switch trouble := x.troubles[c.Name]; {
+	case trouble != nil && is.standing() && !is.sick:
+		trouble.fate = noFate
+		x.recovered++
+		delete(x.troubles, c.Name)
+	case trouble != nil || !was.standing() || was.sick:
+	case is.sick && is.available:
+		x.troubles[c.Name] = befall(fellSick)
+	case is.leaving && !is.sick && c.After.Op == nil && (!d.Spec.Shadow || d.Spec.Strategy.Type == events.OnDelete):
+		befall(deletedByHand)
+	case !is.available && !is.leaving && !is.updating:
+		x.troubles[c.Name] = befall(brokeDown)
+	}
+}
+
+// usual returns the median time for a chore, from the whole fleet if need be.
+func (x *experience) usual(c chore) (events.Duration, bool) {
+	times := x.times[c]
+	if len(times) == 0 {
+		times = x.times[chore{kind: c.kind}]
+	}
+	if len(times) == 0 {
+		return 0, false
+	}
+	return times[len(times)/2], true
+}
+
+// broken reports whether a command aims at something on which no machine ever
+// served, although they had the time.
+func (x *experience) broken(c *events.Command) bool {
+	usual, _ := x.usual(chore{cmp.Or(c.Deployment, c.Pool), c.Kind})
+	broken := false
+	for aim, r := range x.trials {
+		if aim.group == c.Pool && aim.name == c.Target || aim.group == c.Deployment && r.template.Diff(c.Template) == nil {
+			if r.served {
+				return false
+			}
+			broken = broken || x.now().Sub(r.first) > usual
+		}
+	}
+	return broken
+}
+
+// behaviour makes simulated machines act as the recorded ones did.
+func (x *experience) behaviour(b *sim.Behaviour) {
+	refused, resumed := map[chore]int{}, map[string]bool{}
+	b.Broken = x.broken
+	b.Takes = func(c *events.Command) (events.Duration, bool) {
+		if d, ok := x.remaining[c.Machine]; ok && !resumed[c.Machine] {
+			resumed[c.Machine] = true
+			return d, true
+		}
+		return x.usual(chore{cmp.Or(c.Deployment, c.Pool), c.Kind})
+	}
+	b.Refused = func(c *events.Command) bool {
+		k := chore{c.Machine, c.Kind}
+		refused[k]++
+		return refused[k] <= x.refusals[k]
+	}
+}
