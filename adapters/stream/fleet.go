@@ -1,6 +1,6 @@
 // Package stream owns foldout's use of JetStream: the three streams of a fleet
 // and their settings, reading them without gaps, committing records, relaying
-// commands, and the embedded server.
+// commands, the lease, snapshots, trimming, backups, and the embedded server.
 package stream
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -27,12 +28,17 @@ var ErrDamaged = errors.New("the log is damaged")
 // A Fleet is the three streams of one fleet.
 type Fleet struct {
 	Events, Decisions, Commands *Stream
+
+	js   jetstream.JetStream
+	name string
+	base atomic.Pointer[Mark]
 }
 
 // A Stream is one of a fleet's streams.
 type Stream struct {
-	js   jetstream.JetStream
-	name string
+	fleet *Fleet
+	js    jetstream.JetStream
+	name  string
 	// subject is the stream's only subject or, if it ends in a dot, the start of all of them.
 	subject string
 }
@@ -49,11 +55,12 @@ func Open(nc *nats.Conn, fleet string) (*Fleet, error) {
 		return nil, err
 	}
 	subject := "foldout." + fleet + "."
-	return &Fleet{
-		Events:    &Stream{js, streamName(fleet, "EVENTS"), subject + "events."},
-		Decisions: &Stream{js, streamName(fleet, "DECISIONS"), subject + "decisions"},
-		Commands:  &Stream{js, streamName(fleet, "COMMANDS"), subject + "commands."},
-	}, nil
+	f := &Fleet{js: js, name: fleet}
+	f.Events = &Stream{f, js, streamName(fleet, "EVENTS"), subject + "events."}
+	f.Decisions = &Stream{f, js, streamName(fleet, "DECISIONS"), subject + "decisions"}
+	f.Commands = &Stream{f, js, streamName(fleet, "COMMANDS"), subject + "commands."}
+	f.base.Store(new(Mark))
+	return f, nil
 }
 
 func streamName(fleet, role string) string { return "FOLDOUT_" + fleet + "_" + role }
@@ -62,7 +69,7 @@ func streamName(fleet, role string) string { return "FOLDOUT_" + fleet + "_" + r
 func (s *Stream) Name() string { return s.name }
 
 // Last returns the sequence number of the stream's last message. It is
-// ErrDamaged if the stream, or any message up to that one, is gone.
+// ErrDamaged if the stream is gone, or any message that no trim dropped.
 func (s *Stream) Last(ctx context.Context) (uint64, error) {
 	info, err := s.info(ctx)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -71,10 +78,14 @@ func (s *Stream) Last(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("looking up stream %s: %w", s.name, err)
 	}
-	if held, last := info.State.Msgs, info.State.LastSeq; held < last {
-		return 0, fmt.Errorf("%w: %d of the %d messages of stream %s were purged or deleted", ErrDamaged, last-held, last, s.name)
+	if info.Cluster != nil && info.Cluster.Leader == "" && info.Config.Replicas > 1 {
+		return 0, fmt.Errorf("stream %s has no leader", s.name) // and a replica may be behind
 	}
-	return info.State.LastSeq, nil
+	state := info.State
+	if missing := state.LastSeq + 1 - max(state.FirstSeq, 1) - state.Msgs; missing > 0 {
+		return 0, fmt.Errorf("%w: %d messages of stream %s were purged or deleted", ErrDamaged, missing, s.name)
+	}
+	return state.LastSeq, s.checkStart(ctx, info)
 }
 
 func (s *Stream) info(ctx context.Context) (*jetstream.StreamInfo, error) {

@@ -25,17 +25,37 @@ const (
 // A ServerConfig says where an embedded server keeps its streams and listens.
 type ServerConfig struct {
 	Dir string
-	// Listen is a loopback host and a port, where 0 picks a free one. If it is
-	// empty no socket is opened, and only Connect reaches the server.
+	// Listen is a host and a port, where 0 picks a free one. If it is empty no
+	// socket is opened, and only Connect reaches the server.
 	Listen string
+	Access Access
 	// Log gets the server's warnings and errors. It may be nil.
 	Log *slog.Logger
+}
+
+// Access says who may use an embedded server. Beyond loopback it needs a token,
+// a user and password, or Open.
+type Access struct {
+	Token, User, Password string
+	// Open lets anyone who can reach the server do anything.
+	Open bool
+}
+
+func (a Access) check() error {
+	switch {
+	case a.Token != "" && a.User != "":
+		return errors.New("the embedded NATS server takes a token or a user, not both")
+	case a.User != "" && a.Password == "":
+		return errors.New("the embedded NATS server's user needs a password: set NATS_PASSWORD")
+	}
+	return nil
 }
 
 // A Server is a NATS server in this process. It syncs each message to disk
 // before it acknowledges it.
 type Server struct {
-	nats *server.Server
+	nats   *server.Server
+	access Access
 }
 
 // StartServer returns once the server is ready. The caller must keep other
@@ -62,7 +82,7 @@ func StartServer(config ServerConfig) (*Server, error) {
 			err = errors.New("it did not become ready within a minute")
 		}
 	}
-	s := &Server{ns}
+	s := &Server{ns, config.Access}
 	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("starting the embedded NATS server: %w", err)
@@ -85,6 +105,10 @@ func (c ServerConfig) options() (*server.Options, error) {
 	if opts.DontListen {
 		return opts, nil
 	}
+	if err := c.Access.check(); err != nil {
+		return nil, err
+	}
+	opts.Authorization, opts.Username, opts.Password = c.Access.Token, c.Access.User, c.Access.Password
 	host, portText, splitErr := net.SplitHostPort(c.Listen)
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if splitErr != nil || portErr != nil {
@@ -93,8 +117,9 @@ func (c ServerConfig) options() (*server.Options, error) {
 	if host == "" || host == "localhost" {
 		host = "127.0.0.1"
 	}
-	if addr, err := netip.ParseAddr(host); err != nil || !addr.IsLoopback() {
-		return nil, fmt.Errorf("cannot listen on %q: the embedded NATS server has no authentication, so it stays on loopback; to serve other hosts, join a NATS server of your own with --nats", c.Listen)
+	addr, err := netip.ParseAddr(host)
+	if local := err == nil && addr.IsLoopback(); !local && c.Access.Token == "" && c.Access.User == "" && !c.Access.Open {
+		return nil, fmt.Errorf("cannot listen on %q: beyond loopback the embedded NATS server needs authentication; set NATS_TOKEN, or NATS_USER and NATS_PASSWORD, or let everyone in with --listen-without-auth", c.Listen)
 	}
 	opts.Host, opts.Port = host, cmp.Or(int(port), server.RANDOM_PORT)
 	return opts, nil
@@ -107,11 +132,17 @@ func Stored(dir, fleet string) bool {
 }
 
 // URL returns the address of a server that listens.
-func (s *Server) URL() string { return s.nats.ClientURL() }
+// One that listens on every address is given by loopback.
+func (s *Server) URL() string {
+	if addr, ok := s.nats.Addr().(*net.TCPAddr); ok && addr.IP.IsUnspecified() {
+		return "nats://127.0.0.1:" + strconv.Itoa(addr.Port)
+	}
+	return s.nats.ClientURL()
+}
 
 // Connect returns a connection that bypasses the network.
 func (s *Server) Connect(opts ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append([]nats.Option{nats.InProcessServer(s.nats)}, opts...)...)
+	return nats.Connect("", append([]nats.Option{nats.InProcessServer(s.nats), nats.Token(s.access.Token), nats.UserInfo(s.access.User, s.access.Password)}, opts...)...)
 }
 
 // Close stops the server and waits until its files are closed.

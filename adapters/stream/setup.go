@@ -14,16 +14,27 @@ import (
 // maxPayload is the NATS default, which the limits on messages and records assume.
 const maxPayload = 1 << 20
 
+// An UnfitError refuses a server or a stream, and says how to mend it.
+type UnfitError struct{ error }
+
+func unfit(format string, args ...any) error { return UnfitError{fmt.Errorf(format, args...)} }
+
 // SetUp creates the streams that are absent, with that many replicas. It
-// refuses a server or an existing stream that could lose history, and says how
-// to mend it.
+// refuses a server or an existing stream that could lose history, with an
+// UnfitError.
 func (f *Fleet) SetUp(ctx context.Context, replicas int) error {
 	nc := f.Events.js.Conn()
-	if err := checkVersion(nc.ConnectedServerVersion(), replicas > 1 || nc.ConnectedClusterName() != ""); err != nil {
+	if !nc.IsConnected() {
+		return nats.ErrDisconnected
+	}
+	if replicas > 1 && nc.ConnectedClusterName() == "" {
+		return unfit("%d replicas need a NATS cluster, and this server is in none: join a cluster, or ask for one replica", replicas)
+	}
+	if err := checkVersion(nc.ConnectedServerVersion(), nc.ConnectedClusterName() != ""); err != nil {
 		return err
 	}
 	if limit := nc.MaxPayload(); limit < maxPayload {
-		return fmt.Errorf("the NATS server limits messages to %d bytes: set its max_payload to 1MB or more", limit)
+		return unfit("the NATS server limits messages to %d bytes: set its max_payload to 1MB or more", limit)
 	}
 	// Events come last, so that a fleet which accepts them is complete.
 	for _, s := range []*Stream{f.Commands, f.Decisions, f.Events} {
@@ -37,13 +48,13 @@ func (f *Fleet) SetUp(ctx context.Context, replicas int) error {
 func checkVersion(version string, clustered bool) error {
 	var v [3]int
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &v[0], &v[1], &v[2]); err != nil {
-		return fmt.Errorf("cannot tell the NATS server's version from %q", version)
+		return unfit("cannot tell the NATS server's version from %q", version)
 	}
 	switch {
 	case clustered && slices.Compare(v[:], []int{2, 10, 23}) < 0:
-		return fmt.Errorf("a cluster of nats-server %s can lose acknowledged messages: upgrade it to 2.10.23 or later", version)
+		return unfit("a cluster of nats-server %s can lose acknowledged messages: upgrade it to 2.10.23 or later", version)
 	case slices.Compare(v[:], []int{2, 9, 10}) < 0:
-		return fmt.Errorf("nats-server %s is too old: upgrade it to 2.9.10 or later", version)
+		return unfit("nats-server %s is too old: upgrade it to 2.9.10 or later", version)
 	}
 	return nil
 }
@@ -52,19 +63,35 @@ func (s *Stream) setUp(ctx context.Context, replicas int) error {
 	want := s.config(replicas)
 	info, err := s.info(ctx)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if _, err := s.js.CreateStream(ctx, want); err != nil {
-			return fmt.Errorf("creating stream %s: %w", s.name, err)
-		}
-		return nil
+		return s.create(ctx, want)
 	}
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		return errors.New("the NATS server offers no JetStream to this account: start it with --jetstream, or enable JetStream for the account")
+	alone := s.js.Conn().ConnectedClusterName() == "" // a cluster's server may only be starting
+	if alone && (errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled)) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		return unfit("the NATS server offers no JetStream to this account: start it with --jetstream, or enable JetStream for the account")
 	}
 	if err != nil {
 		return fmt.Errorf("looking up stream %s: %w", s.name, err)
 	}
 	if fixes := fixesFor(info.Config, want); len(fixes) > 0 {
-		return fmt.Errorf("stream %s has unsafe settings; with nats stream edit, or in a restored copy, set %s", s.name, strings.Join(fixes, ", "))
+		return unfit("stream %s has unsafe settings; with nats stream edit, or in a restored copy, set %s", s.name, strings.Join(fixes, ", "))
+	}
+	return nil
+}
+
+// create starts a lost command stream where the trimmed history does, so that
+// its commands get their old numbers.
+func (s *Stream) create(ctx context.Context, config jetstream.StreamConfig) error {
+	if s == s.fleet.Commands {
+		base, err := s.fleet.FindBase(ctx)
+		if err != nil {
+			return err
+		}
+		if base.Commands > 0 {
+			config.FirstSeq = base.Commands + 1
+		}
+	}
+	if _, err := s.js.CreateStream(ctx, config); err != nil {
+		return fmt.Errorf("creating stream %s: %w", s.name, classify(err))
 	}
 	return nil
 }

@@ -10,8 +10,12 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// ErrConflict means another engine wrote that place in the stream first.
-var ErrConflict = errors.New("another engine wrote first")
+var (
+	// ErrConflict means another engine wrote that place in the stream first.
+	ErrConflict = errors.New("another engine wrote first")
+	// ErrFull means the server has no room for a write.
+	ErrFull = errors.New("JetStream has no room: free its disk, or raise its storage limit or the stream's")
+)
 
 // Commit stores a record's bytes under its number, unless that is taken. After
 // any error the record may or may not be stored: only the stream can tell.
@@ -24,7 +28,7 @@ func (f *Fleet) Commit(ctx context.Context, number uint64, stored []byte) error 
 	defer cancel()
 	s := f.Decisions
 	if _, err := s.js.Publish(ctx, s.subject, stored, jetstream.WithExpectLastSequence(number-1)); err != nil {
-		return fmt.Errorf("committing record %d: %w", number, asConflict(err))
+		return fmt.Errorf("committing record %d: %w", number, classify(err))
 	}
 	return nil
 }
@@ -70,15 +74,29 @@ func await(ctx context.Context, ack jetstream.PubAckFuture) error {
 }
 
 func relayError(r *events.Record, err error) error {
-	return fmt.Errorf("relaying the commands of record %d: %w", r.Number, asConflict(err))
+	return fmt.Errorf("relaying the commands of record %d: %w", r.Number, classify(err))
 }
 
-func asConflict(err error) error {
-	// A cluster uses the second code while the rival's message is still being replicated.
-	const wrongLastSequenceInFlight jetstream.ErrorCode = 10164
+// Refusals that nats.go has no name for.
+const (
+	accountFull     jetstream.ErrorCode = 10002
+	serverFull      jetstream.ErrorCode = 10023
+	storageFull     jetstream.ErrorCode = 10047
+	storeFailed     jetstream.ErrorCode = 10077
+	rivalIsUnderWay jetstream.ErrorCode = 10164 // its message is still being replicated
+)
+
+// classify names the refusals that callers act on.
+func classify(err error) error {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	if ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == wrongLastSequenceInFlight) {
+	if !ok {
+		return err
+	}
+	switch refusal.ErrorCode {
+	case jetstream.JSErrCodeStreamWrongLastSequence, rivalIsUnderWay:
 		return ErrConflict
+	case accountFull, serverFull, storageFull, storeFailed:
+		return fmt.Errorf("%w (%s)", ErrFull, refusal.Description)
 	}
 	return err
 }

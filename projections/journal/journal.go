@@ -31,8 +31,8 @@ var (
 	errClosed = errors.New("the journal is closed")
 )
 
-// A Journal serves any number of readers beside one goroutine that appends and
-// one that saves snapshots.
+// A Journal serves any number of readers beside one goroutine that appends, one
+// that saves snapshots, and one that trims or backfills.
 type Journal struct {
 	// mu keeps Close from taking the store from under a call. It is never held
 	// while a caller's code runs.
@@ -40,7 +40,9 @@ type Journal struct {
 	db   *pebble.DB
 	lock *pebble.Lock
 
-	head atomic.Pointer[head]
+	// moving is held by whoever replaces the head.
+	moving sync.Mutex
+	head   atomic.Pointer[head]
 	// snapshotWork is the head's work as of the newest snapshot.
 	snapshotWork atomic.Uint64
 	// failure is what stopped Pebble's flushes or compactions, if anything has.
@@ -130,6 +132,7 @@ func (j *Journal) write(fill func(batch)) error {
 	return j.use(func(db *pebble.DB) error {
 		b := db.NewBatch()
 		defer b.Close()
+		defer exitOnFailedLog()
 		fill(batch{b})
 		return b.Commit(pebble.NoSync)
 	})

@@ -106,6 +106,14 @@ func (p privateFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File
 
 func (p privateFS) Unwrap() vfs.FS { return p.FS }
 
+// exitOnFailedLog gives advice in place of the panic with which Pebble reports
+// that it could not write its log. The store cannot be used or closed after that.
+func exitOnFailedLog() {
+	if cause := recover(); cause != nil {
+		fatalLogger{}.Fatalf("%v", cause)
+	}
+}
+
 type fatalLogger struct{}
 
 func (fatalLogger) Infof(string, ...any)  {}

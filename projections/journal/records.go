@@ -21,24 +21,16 @@ type Entry struct {
 // Append adds the record after the last, with its messages and indexes, all or
 // nothing. Checking its hash and digest is the caller's part.
 func (j *Journal) Append(stored []byte, r *events.Record, run []events.Message, mentions []state.Mention) error {
-	old := j.head.Load()
-	if r.Number != old.last+1 {
-		return fmt.Errorf("record %d cannot follow record %d in the journal", r.Number, old.last)
+	j.moving.Lock()
+	defer j.moving.Unlock()
+	old, e := j.head.Load(), Entry{stored, r, run}
+	next, err := old.after(e, mentions)
+	if err != nil {
+		return err
 	}
-	if uint64(len(run)) != r.Through-r.After {
-		return fmt.Errorf("record %d covers %d messages, and came with %d", r.Number, r.Through-r.After, len(run))
-	}
-	hash := sha256.Sum256(stored)
-	work := old.work + uint64(1+max(len(mentions), len(run))+len(r.Decisions))
-	next := &head{first: old.first, last: r.Number, work: work, wall: r.Wall, hash: hash[:]}
-	err := j.write(func(b batch) {
-		b.set(key(recordTable, r.Number), append(appendNumbers(nil, work), stored...))
-		if len(run) > 0 {
-			b.set(key(runTable, r.Through), encodeRun(run))
-		}
+	err = j.write(func(b batch) {
+		b.setEntry(e, mentions, next.work)
 		indexTime(b, r, old.wall)
-		indexIDs(b, r)
-		indexNames(b, r, mentions)
 		b.set(headKey, next.encode())
 	})
 	if err != nil {
@@ -46,6 +38,30 @@ func (j *Journal) Append(stored []byte, r *events.Record, run []events.Message, 
 	}
 	j.head.Store(next)
 	return nil
+}
+
+// after returns the head that follows from adding e.
+func (h *head) after(e Entry, mentions []state.Mention) (*head, error) {
+	r := e.Record
+	if r.Number != h.last+1 {
+		return nil, fmt.Errorf("record %d cannot follow record %d in the journal", r.Number, h.last)
+	}
+	if uint64(len(e.Run)) != r.Through-r.After {
+		return nil, fmt.Errorf("record %d covers %d messages, and came with %d", r.Number, r.Through-r.After, len(e.Run))
+	}
+	hash := sha256.Sum256(e.Stored)
+	work := h.work + uint64(1+max(len(mentions), len(e.Run))+len(r.Decisions))
+	return &head{first: h.first, last: r.Number, work: work, wall: r.Wall, hash: hash[:]}, nil
+}
+
+// setEntry writes all of a record but its place in the index of times.
+func (b batch) setEntry(e Entry, mentions []state.Mention, work uint64) {
+	b.set(key(recordTable, e.Record.Number), append(appendNumbers(nil, work), e.Stored...))
+	if len(e.Run) > 0 {
+		b.set(key(runTable, e.Record.Through), encodeRun(e.Run))
+	}
+	indexIDs(b, e.Record)
+	indexNames(b, e.Record, mentions)
 }
 
 // Record returns record n.
@@ -63,6 +79,9 @@ func (j *Journal) Entry(n uint64) (Entry, error) {
 	value, err := j.get(key(runTable, e.Record.Through))
 	if err == nil {
 		e.Run, err = decodeRun(value)
+	}
+	if first, _ := j.Bounds(); n < first { // trimmed meanwhile
+		return Entry{}, j.outOfBounds(n)
 	}
 	if err != nil {
 		return Entry{}, fmt.Errorf("the messages of record %d: %w", n, required(err))
@@ -119,6 +138,9 @@ func (j *Journal) stored(n uint64) (stored []byte, work uint64, err error) {
 		return nil, 0, j.outOfBounds(n)
 	}
 	value, err := j.get(key(recordTable, n))
+	if first, _ := j.Bounds(); n < first { // trimmed meanwhile
+		return nil, 0, j.outOfBounds(n)
+	}
 	if err != nil {
 		return nil, 0, fmt.Errorf("record %d: %w", n, required(err))
 	}
@@ -129,6 +151,9 @@ func (j *Journal) stored(n uint64) (stored []byte, work uint64, err error) {
 
 func (j *Journal) outOfBounds(n uint64) error {
 	first, last := j.Bounds()
+	if 0 < n && n < first {
+		return fmt.Errorf("record %d: %w; history before record %d was trimmed or left out", n, ErrNotFound, first)
+	}
 	if last < first {
 		return fmt.Errorf("record %d: %w; the journal holds no records", n, ErrNotFound)
 	}

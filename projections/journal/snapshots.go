@@ -24,7 +24,11 @@ type snapshot struct {
 // whatever the size of the fleet.
 func (j *Journal) SnapshotDue(s *state.State) bool {
 	saved := j.snapshotWork.Load()
-	return j.head.Load().work-saved >= uint64(max(minSnapshotWork, 2*s.Size()))
+	return snapshotDue(j.head.Load().work-saved, s)
+}
+
+func snapshotDue(work uint64, s *state.State) bool {
+	return work >= uint64(max(minSnapshotWork, 2*s.Size()))
 }
 
 // SaveSnapshot stores the state after a record that the journal holds. It may
@@ -81,9 +85,20 @@ func (j *Journal) writeSnapshot(p *state.Snapshot, work uint64, h *head) error {
 // StateAfter returns the state after record n, which is the caller's to change.
 // The record before the first gives the state that the journal starts from.
 func (j *Journal) StateAfter(n uint64) (*state.State, error) {
-	if first, last := j.Bounds(); n < first-1 || n > last {
-		return nil, j.outOfBounds(n)
+	for {
+		first, last := j.Bounds()
+		if n < first-1 || n > last {
+			return nil, j.outOfBounds(n)
+		}
+		s, err := j.fold(n)
+		// A trim may have taken what the fold started from.
+		if now, _ := j.Bounds(); now <= first {
+			return s, err
+		}
 	}
+}
+
+func (j *Journal) fold(n uint64) (*state.State, error) {
 	nearest, err := j.snapshotAtOrBefore(n)
 	if err != nil {
 		return nil, err
