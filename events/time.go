@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -40,7 +41,14 @@ func (t Time) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var parsed time.Time
-	if err := parsed.UnmarshalJSON(data); err != nil {
+	err := parsed.UnmarshalJSON(data)
+	// Databases put a space before the hour, and strftime no colon in the offset.
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if err != nil {
+			parsed, err = time.Parse(layout, strings.Replace(scalarText(data), " ", "T", 1))
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("%s is not a time such as \"2026-01-31T14:05:00Z\"", clip(string(data)))
 	}
 	if !parsed.IsZero() && (parsed.Year() < 1970 || parsed.Year() > 2200) {

@@ -57,6 +57,18 @@ func mustLoad(t *testing.T, text string, pairs ...string) *files.Input {
 	return in
 }
 
+func TestTimesAsOtherProgramsWriteThem(t *testing.T) {
+	for _, text := range []string{"2026-01-31T14:05:00Z", "2026-01-31 14:05:00Z", "2026-01-31T15:05:00+0100", "2026-01-31 15:05:00.000+01:00"} {
+		in := mustLoad(t, `{"kind": "Machine", "name": "m", "created": "`+text+`"}`)
+		if got := in.Events[0].(*events.Machine).Created.String(); got != "2026-01-31T14:05:00Z" {
+			t.Errorf("%s was read as %s", text, got)
+		}
+	}
+	if _, err := load(`{"kind": "Machine", "name": "m", "created": "2026-01-31 14:05:00"}`); err == nil {
+		t.Error("a time with no zone was guessed at")
+	}
+}
+
 func zip(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
@@ -142,7 +154,9 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 		{spec + "---\n" + spec + "paused: true\n", ":8: Deployment web is given twice, with different content; it is also at standard input:1"},
 		{"kind: Deploymnt\n", `:1: kind "Deploymnt" is not a kind of event; did you mean "Deployment"?`},
 		{"name: web\n", ":1: this has no kind"},
-		{"kind: Thaw\n---\na: b\n\tc: d\n", ":4: invalid YAML"},
+		{"kind: Thaw\n---\na: b\n\tc: d\n", ":4: invalid YAML: this line is indented with a tab"},
+		{"```yaml\nkind: Thaw\n```\n", ":1: invalid YAML: this is a Markdown code fence"},
+		{"kind: Gate\nname:\u00a0a\nopen: true\n", ":2: invalid YAML: this line has a no-break space"},
 		{"{kind: Thaw}\n{kind: Freeze}\n", "invalid YAML"},
 		{"kind: Thaw\n# caf\xe9\n", ":2: this is not UTF-8"},
 		{`{"kind": "Thaw"}` + "\n" + `{"kind": "Scale", "deployment": "w", "replicas": "3"}`, `:2: replicas must be a whole number, not the text "3"`},

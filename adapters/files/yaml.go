@@ -78,7 +78,7 @@ func (l *loader) readPiece(p piece, implied objectType) error {
 		n, err = parse(vars.mask(text), p.line)
 	}
 	if err != nil {
-		return blameTemplate(p, err)
+		return blameSyntax(p, err)
 	}
 	if n == nil {
 		return l.beginObject()
@@ -129,14 +129,24 @@ func yamlError(err error, firstLine int) error {
 	return atLine(firstLine+line-1, fmt.Errorf("invalid YAML: %s", cause))
 }
 
-// templateAction matches "{{" outside quotes and comments.
-var templateAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{\{`)
+// syntaxCulprits are what files pick up from templates, chats and editors.
+var syntaxCulprits = []struct {
+	pattern *regexp.Regexp
+	cause   error
+}{
+	// Braces alone prove nothing, since cloud-init has them inside strings.
+	{regexp.MustCompile(`(?m)^[^"'#\n]*\{\{`), tree.ErrUnrendered},
+	{regexp.MustCompile("(?m)^```"), errors.New("invalid YAML: this is a Markdown code fence: remove it")},
+	{regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`), errors.New("invalid YAML: this line is indented with a tab: use spaces")},
+	{regexp.MustCompile(`(?m)^[\w -]*:?\x{a0}`), errors.New("invalid YAML: this line has a no-break space: use an ordinary one")},
+}
 
-// blameTemplate names the likely cause of a syntax error. Braces alone prove
-// nothing, since cloud-init has them inside strings.
-func blameTemplate(p piece, err error) error {
-	if match := templateAction.FindIndex(p.text); match != nil {
-		return atLine(p.line+bytes.Count(p.text[:match[1]], []byte{'\n'}), tree.ErrUnrendered)
+// blameSyntax names the likely cause of a syntax error.
+func blameSyntax(p piece, err error) error {
+	for _, culprit := range syntaxCulprits {
+		if match := culprit.pattern.FindIndex(p.text); match != nil {
+			return atLine(p.line+bytes.Count(p.text[:match[1]], []byte{'\n'}), culprit.cause)
+		}
 	}
 	return err
 }
