@@ -41,6 +41,9 @@ type Config struct {
 	Zones engine.Zones
 	// Answer serves Ask. Without it, queries are refused.
 	Answer Answer
+	// Decided, if set, is told after each record how long the first of its messages
+	// took from being stored to having its commands relayed. The engine waits for it.
+	Decided func(fleet string, latency time.Duration)
 	// Clock is the system's if nil.
 	Clock Clock
 }
@@ -90,6 +93,9 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 
 // URL returns where clients find the daemon's NATS server, without credentials.
 func (d *Daemon) URL() string { return d.url }
+
+// Conn returns the daemon's own connection, for clients in the same process.
+func (d *Daemon) Conn() *nats.Conn { return d.nc }
 
 // Wait returns once the daemon has shut down, because its context ended or its
 // last fleet halted. The error names every halt and what to do about it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,6 +27,8 @@ type fleet struct {
 	// started says, once, whether the fleet came up.
 	started chan bool
 	up      bool
+	// working is set from catching up until the next interruption.
+	working atomic.Bool
 	// trouble is the failure last logged, so that a long outage is logged once.
 	trouble string
 	delay   time.Duration
@@ -91,6 +94,8 @@ func (f *fleet) term(ctx context.Context) error {
 	if err := f.caughtUp(); err != nil {
 		return err
 	}
+	f.working.Store(true)
+	defer f.working.Store(false)
 	f.time.resume(f.state.Position().Now)
 	defer f.time.pause()
 	return newLeader(f, messages, end.messages).lead(ctx)

@@ -142,6 +142,9 @@ func (l *leader) decide(ctx context.Context, run []events.Message) error {
 		return err
 	}
 	l.progressed()
+	if l.config.Decided != nil && len(run) > 0 {
+		l.config.Decided(l.name, max(time.Since(run[0].At.Std()), 0))
+	}
 	return nil
 }
 

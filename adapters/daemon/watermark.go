@@ -22,6 +22,12 @@ func (w *watermark) set(level uint64) {
 	}
 }
 
+func (w *watermark) get() uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.level
+}
+
 // await returns once the level is at least want, or with the cause of ctx's end.
 func (w *watermark) await(ctx context.Context, want uint64) error {
 	for {

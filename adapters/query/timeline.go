@@ -3,6 +3,8 @@ package query
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/journal"
 	"github.com/foldout-dev/foldout/projections/timeline"
 )
@@ -27,6 +30,8 @@ const (
 	// that took longer than quickAudit, the next waits auditRest times as long.
 	quickAudit = 100 * time.Millisecond
 	auditRest  = 10
+	// auditOverlap is audited again, since a spec that arrives late can clear a breach.
+	auditOverlap = events.Minute
 )
 
 // Timeline draws a timeline with its breaches. Asked again soon, it folds only
@@ -95,7 +100,21 @@ func (f *follower) catchUp(ctx context.Context, src projections.Source) error {
 
 // audit adds the breaches since the last audit.
 func (f *follower) audit(ctx context.Context, j *journal.Journal) error {
-	return nil //AUDIT
+	since := max(f.auditedAt.Add(-auditOverlap), 0)
+	report, err := analysis.Audit(ctx, j, analysis.AuditOptions{Since: since})
+	if err != nil {
+		return err
+	}
+	f.breaches = slices.DeleteFunc(f.breaches, func(b timeline.Breach) bool { return b.At >= since })
+	for _, b := range report.Breaches {
+		qualified := func(name string) string { return strings.TrimPrefix(b.Namespace+"/", "/") + name }
+		f.breaches = append(f.breaches, timeline.Breach{
+			Kind: b.Kind, Deployment: qualified(b.Deployment), Machine: qualified(b.Machine),
+			At: b.At, Count: b.Count, Limit: b.Limit, Text: b.Text,
+		})
+	}
+	f.audited, f.auditedAt = f.history.Record(), report.Through
+	return nil
 }
 
 // drawOnce draws a range of time from a history of its own.

@@ -1,12 +1,17 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
+	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/adapters/fleetlock"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/adapters/web"
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
 
@@ -19,6 +24,7 @@ func serveCommand() *cobra.Command {
 		Long: `Serve reads a fleet's events, decides, and sends commands, until it is interrupted.
 It runs its own NATS server on loopback, unless --nats names one to join.`,
 		Example: `  foldout serve --data ./data
+  foldout serve --data ./data --http 127.0.0.1:8080
   foldout serve --data /var/lib/foldout --nats nats://nats.internal:4222 --fleet eu --fleet us`,
 	}
 	config := daemon.Config{Zones: analysis.Zones, Answer: query.Serve}
@@ -30,6 +36,8 @@ It runs its own NATS server on loopback, unless --nats names one to join.`,
 	flags.StringArrayVar(&config.Fleets, "fleet", []string{"default"}, "`NAME` of a fleet to serve; may be repeated")
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
 	access.register(cmd)
+	listener := listenerFlags(cmd, "", "also serve the timeline, the API, metrics and FleetLock on `HOST:PORT`")
+	fleetLock := flags.Bool("fleetlock", false, "serve FleetLock, whose agents send no token, even though HTTP asks for one")
 	_ = cmd.MarkFlagRequired("data") // fails only for a flag that does not exist
 	cmd.MarkFlagsMutuallyExclusive("listen", "nats")
 
@@ -38,6 +46,12 @@ It runs its own NATS server on loopback, unless --nats names one to join.`,
 			return err
 		}
 		config.Log = logger(cmd)
+		if listener.config.Address != "" {
+			return serveWithHTTP(cmd, config, listener, *fleetLock)
+		}
+		if *fleetLock || listener.used() {
+			return usagef("--fleetlock and the --http-… flags need --http HOST:PORT")
+		}
 		d, err := daemon.Start(cmd.Context(), config)
 		if err != nil {
 			return err
@@ -45,6 +59,35 @@ It runs its own NATS server on loopback, unless --nats names one to join.`,
 		return d.Wait()
 	}
 	return cmd
+}
+
+func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListener, fleetLock bool) error {
+	server, err := listener.listen(cmd)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	config.Decided = server.Decided
+	d, err := daemon.Start(ctx, config)
+	if err != nil {
+		return errors.Join(err, server.Close())
+	}
+	site := web.Site{Daemon: d}
+	for _, name := range config.Fleets {
+		c, err := client.New(d.Conn(), name)
+		if err != nil {
+			stop()
+			return errors.Join(err, d.Wait(), server.Close())
+		}
+		site.Fleets = append(site.Fleets, web.Fleet{Name: name, Ask: daemonOracle(c, name), Client: c})
+	}
+	if fleetLock || !server.Restricted() {
+		site.FleetLock = fleetlock.New(site.Fleets[0].Client, config.Log)
+	}
+	server.Mount(site)
+	config.Log.Info("serving HTTP", "url", server.URL(), "fleetlock", site.FleetLock != nil)
+	return errors.Join(d.Wait(), server.Close())
 }
 
 func logger(cmd *cobra.Command) *slog.Logger {

@@ -1,0 +1,39 @@
+package daemon
+
+import (
+	"context"
+	"time"
+)
+
+// Vitals say how a fleet's engine is doing.
+type Vitals struct {
+	// Ready means it has caught up with its recorded decisions, and reaches its streams.
+	Ready bool
+	// Halted means it has stopped for good.
+	Halted bool
+	// Lag counts the stored messages that it has yet to plan after, and LagAge is
+	// the age of the oldest. They are known only if it is Ready.
+	Lag    uint64
+	LagAge time.Duration
+}
+
+// Vitals asks the NATS server how far a fleet has to go, so it takes a round trip.
+func (d *Daemon) Vitals(ctx context.Context, fleet string) Vitals {
+	f, ok := d.fleets[fleet]
+	if !ok {
+		return Vitals{}
+	}
+	if cause := context.Cause(f.service.serving); cause != nil || !f.working.Load() {
+		return Vitals{Halted: asHalt(cause) != nil}
+	}
+	last, err := f.streams.Events.Last(ctx)
+	planned := f.planned.get()
+	if err != nil || last <= planned {
+		return Vitals{Ready: err == nil}
+	}
+	oldest, err := f.streams.Events.Get(ctx, planned+1)
+	if err != nil {
+		return Vitals{}
+	}
+	return Vitals{Ready: true, Lag: last - planned, LagAge: max(time.Since(oldest.At.Std()), 0)}
+}

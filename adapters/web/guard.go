@@ -1,0 +1,118 @@
+package web
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// ErrExposed means a server would be open to the network with no token.
+var ErrExposed = errors.New("listening beyond loopback needs a token")
+
+const minTokenLength = 16
+
+// A guard decides which requests reach a handler.
+type guard struct {
+	token, readToken string
+	hosts            map[string]bool
+	crossOrigin      http.CrossOriginProtection
+	slots            *semaphore.Weighted
+}
+
+func newGuard(config Config, host string, loopback bool) (*guard, error) {
+	g := &guard{token: config.Token, readToken: config.ReadToken, hosts: map[string]bool{}, slots: semaphore.NewWeighted(maxRequests)}
+	for _, token := range []string{g.token, g.readToken} {
+		if token != "" && (len(token) < minTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+			return nil, fmt.Errorf("an HTTP token needs at least %d ASCII characters and no spaces; `openssl rand -hex 16` makes one", minTokenLength)
+		}
+	}
+	switch {
+	case g.token != "" && g.token == g.readToken:
+		return nil, errors.New("the read-only HTTP token must differ from the full one")
+	case !loopback && !g.restricted() && !config.NoAuth:
+		return nil, fmt.Errorf("%s: %w", config.Address, ErrExposed)
+	}
+	for _, name := range append([]string{"localhost", host}, config.Hosts...) {
+		if name != "" {
+			g.hosts[hostName(name)] = true
+		}
+	}
+	return g, nil
+}
+
+func (g *guard) restricted() bool { return g.token != "" || g.readToken != "" }
+
+func hostName(hostPort string) string {
+	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
+}
+
+// ours guards against DNS rebinding, which needs a name: a page that was loaded
+// from an IP address can only have come from that address.
+func (g *guard) ours(hostPort string) bool {
+	name := hostName(hostPort)
+	_, err := netip.ParseAddr(name)
+	return err == nil || g.hosts[name]
+}
+
+// admit applies what holds for every request.
+func (g *guard) admit(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Cache-Control", "no-store")
+		h.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("X-Content-Type-Options", "nosniff")
+		switch {
+		case !g.ours(r.Host):
+			refuse(w, http.StatusForbidden, "this server does not go by the name %q; if it should, start it with --http-host", hostName(r.Host))
+		case g.crossOrigin.Check(r) != nil:
+			refuse(w, http.StatusForbidden, "a page of another site may not write here")
+		default:
+			ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
+			defer cancel()
+			r.Body = http.MaxBytesReader(w, r.Body, events.MaxMessageBytes)
+			next(w, r.WithContext(ctx))
+		}
+	}
+}
+
+func (g *guard) reading(next http.HandlerFunc) http.HandlerFunc { return g.allow(true, next) }
+
+func (g *guard) writing(next http.HandlerFunc) http.HandlerFunc { return g.allow(false, next) }
+
+func (g *guard) allow(readers bool, next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		full, reader := !g.restricted() || bears(r, g.token), bears(r, g.readToken)
+		switch {
+		case !full && !reader:
+			w.Header().Set("WWW-Authenticate", `Bearer realm="foldout"`)
+			refuse(w, http.StatusUnauthorized, "this needs a valid token, sent as the header Authorization: Bearer TOKEN")
+		case !full && !readers:
+			refuse(w, http.StatusForbidden, "this token may only read")
+		case !g.slots.TryAcquire(1):
+			w.Header().Set("Retry-After", "1")
+			refuse(w, http.StatusTooManyRequests, "%d requests are under way already", maxRequests)
+		default:
+			defer g.slots.Release(1)
+			next(w, r)
+		}
+	}
+}
+
+// bears compares hashes, so that the time taken tells nothing of the token, not even its length.
+func bears(r *http.Request, token string) bool {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
