@@ -92,7 +92,7 @@ func (r *run) answerWait(g *group) {
 		b, m := r.findBox(h.Machine), r.checker.machine(h.Machine)
 		switch {
 		case b == nil || m.op != nil || m.doomed():
-		case m.failedAim != "" && m.failedAim == r.pool.Target:
+		case m.failedAim != "" && m.failedAim == r.checker.group(r.pool.Name).current:
 			b.desired = m.failedAim
 			b.finishConfig()
 			r.showNode(b)

@@ -169,6 +169,8 @@ func (r *run) execute(c *events.Command) {
 	b := r.findBox(c.Machine)
 	switch {
 	case outcome == "": // the worker died
+	case c.Kind == events.UpdateMachine && c.Pool == "" && r.checker.ordered(c.ID) == nil:
+		// Whoever abandons an update stops its worker, or it could undo a later one unseen.
 	case outcome == events.FailedNoEffect, outcome == events.OutcomeUnknown && r.oneIn(2):
 		r.answer(c, outcome)
 	case c.Kind == events.CreateMachine:

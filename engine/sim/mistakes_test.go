@@ -16,12 +16,15 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 	{"new machines count before they serve", "take.go", "p.budget.Old-1+p.budget.CurrentServing+", "p.budget.Old-1+p.budget.Current+", "broken template:"},
 	{"failed nodes hold no slot", "pool.go", "p.slots.Room() <= 0", "p.slots.Room()+p.slots.Failed <= 0", "slots:"},
 	{"a timeout frees the budget", "lifecycle.go", "case op.Outcome == events.FailedNoEffect:", "case op.Outcome == events.FailedNoEffect || op.Overdue:", "settlement:"},
+	{"a soak is cut short", "stages.go", "!p.passed(r.Soaking.Add(stage.Soak))", "!p.passed(r.Soaking.Add(stage.Soak / 2))", "stage:"},
+	{"windows ignore summer time", "windows.go", "ahead = o.Ahead", "_ = o.Ahead", "window:"},
+	{"the next zone does not wait", "gates.go", "quiet && p.members.Taking == 0", "quiet || p.members.Taking > 0", "zone:"},
 }
 
 // TestCheckerCatchesMistakes builds the simulator against rules that are wrong on purpose.
 func TestCheckerCatchesMistakes(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it compiles the engine five times")
+		t.Skip("it compiles the engine once for each")
 	}
 	for _, m := range mistakes {
 		t.Run(m.name, func(t *testing.T) {

@@ -123,7 +123,7 @@ func (s *State) applyToCheck(d *events.Decision) error {
 	if c.Spec == nil {
 		return fmt.Errorf("health check %q is not there to apply it to", d.Check)
 	}
-	if err := c.Outlook.apply(d, s.position.Wall); err != nil {
+	if err := c.apply(d, s.position.Wall); err != nil {
 		return err
 	}
 	s.checks.put(d.Check, c)
@@ -178,7 +178,7 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 		dep.LastGood, dep.Owed, dep.Shrink = dep.Current, nil, 0
 		*r = Rollout{Began: r.Began, Finished: s.position.Wall}
 	default:
-		if err := dep.Outlook.apply(d, s.position.Wall); err != nil {
+		if err := dep.apply(d, s.position.Wall); err != nil {
 			return err
 		}
 		r.noteWait(&d.Reason, s.position.Now)

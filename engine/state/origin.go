@@ -46,7 +46,7 @@ func (o Origin) after(meta *events.Meta, id events.ID) Origin {
 	o.Source, o.UID, o.Heard = meta.Source, cmp.Or(meta.UID, o.UID), id
 	if meta.Version > 0 {
 		others := without(o.Versions, func(v Version) bool { return v.Source == meta.Source })
-		o.Versions = append(others[max(len(others)+1-maxSources, 0):], Version{meta.Source, meta.Version})
+		o.Versions = with(others[max(len(others)+1-maxSources, 0):], Version{meta.Source, meta.Version})
 	}
 	return o
 }
