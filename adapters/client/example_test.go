@@ -38,3 +38,24 @@ func ExampleClient_Subscribe() {
 	// CreateSet workers v1.34.0
 	// <nil>
 }
+
+func ExampleClient_Inspect() {
+	c, err := client.Connect(os.Getenv("NATS_URL"), "default")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	ctx := context.Background()
+	_, err = c.Publish(ctx,
+		&events.Pool{Name: "edge", Target: "v2", Control: events.Control{Executor: "edge"}},
+		&events.Node{Name: "edge-1", Pool: "edge", Running: "v1"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	view, err := c.Inspect(ctx, "edge-1", "edge")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(view.Node.Running, view.Command.Kind, view.Pool.Slots.Room())
+	// Output: v1 UpdateMachine 0
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -17,7 +18,7 @@ func TestMain(m *testing.M) {
 	check(err)
 	defer os.RemoveAll(dir)
 	ctx, stop := context.WithCancel(context.Background())
-	d, err := daemon.Start(ctx, daemon.Config{Data: dir, Listen: "127.0.0.1:0"})
+	d, err := daemon.Start(ctx, daemon.Config{Data: dir, Listen: "127.0.0.1:0", Answer: query.Serve})
 	check(err)
 	check(os.Setenv("NATS_URL", d.URL()))
 	c, err := client.Connect(d.URL(), "default")

@@ -1,0 +1,174 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+const (
+	// exitNoEffect is EX_TEMPFAIL of sysexits.h. No tool exits with it by
+	// accident, so only a program that means to can hand budget back.
+	exitNoEffect = 75
+	// grace is how long a program has to end once it is asked to.
+	grace = 5 * time.Second
+	// outputWait is how long output is read from children that outlive the program.
+	outputWait = time.Second
+	// outputBytes leaves room for the exit status in the part of a message that a reason keeps.
+	outputBytes = events.MaxTextBytes/4 - 128
+)
+
+var errTimedOut = errors.New("timed out")
+
+// An ending is how one run of the program went.
+type ending struct {
+	outcome events.Outcome
+	message string
+	reports []events.Event
+}
+
+// run returns an error only if there is nothing to tell the engine.
+func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
+	input, err := json.Marshal(cmd)
+	if err != nil {
+		return ending{}, err
+	}
+	file, err := os.CreateTemp("", "foldout-events-")
+	if err != nil {
+		return ending{}, err
+	}
+	defer os.Remove(file.Name())
+	if err := file.Close(); err != nil {
+		return ending{}, err
+	}
+
+	var output tail
+	process := exec.Command(w.Program, w.Args...)
+	process.Env = environment(cmd, file.Name())
+	process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(append(input, '\n')), &output, &output
+	process.WaitDelay = outputWait
+	if err := startGroup(process); err != nil {
+		return ending{outcome: events.FailedNoEffect, message: err.Error()}, nil //nolint:nilerr // the engine is told
+	}
+	stopped := w.wait(ctx, process)
+	if stopped != nil && !errors.Is(stopped, errTimedOut) {
+		return ending{}, stopped
+	}
+
+	outcome, status := outcomeOf(process.ProcessState), process.ProcessState.String()
+	if stopped != nil {
+		outcome, status = events.OutcomeUnknown, "timed out after "+w.Timeout.String()
+	}
+	reports, err := readReports(file.Name())
+	if err != nil {
+		if status += ", but " + err.Error(); outcome == events.Done {
+			outcome = events.OutcomeUnknown
+		}
+	}
+	return ending{outcome, strings.TrimSuffix(status+": "+output.String(), ": "), reports}, nil
+}
+
+// wait returns once the process has ended. If it had to be stopped, the error says why.
+func (w *worker) wait(ctx context.Context, process *exec.Cmd) error {
+	if w.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, errTimedOut)
+		defer cancel()
+	}
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = process.Wait() // ProcessState says how it ended
+	}()
+	select {
+	case <-exited:
+		return nil
+	case <-ctx.Done():
+	}
+	interruptGroup(process.Process)
+	select {
+	case <-exited:
+	case <-time.After(grace):
+	}
+	killGroup(process.Process)
+	<-exited
+	return context.Cause(ctx)
+}
+
+func outcomeOf(state *os.ProcessState) events.Outcome {
+	switch state.ExitCode() {
+	case 0:
+		return events.Done
+	case exitNoEffect:
+		return events.FailedNoEffect
+	case -1: // a signal ended it, so it never said how far it got
+		return events.OutcomeUnknown
+	default:
+		return events.Failed
+	}
+}
+
+func environment(cmd *events.Command, eventsFile string) []string {
+	const templatePrefix = "FOLDOUT_TEMPLATE_"
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, templatePrefix) })
+	env = append(env,
+		"FOLDOUT_ID="+cmd.ID,
+		"FOLDOUT_KIND="+string(cmd.Kind),
+		"FOLDOUT_REASON="+string(cmd.Reason),
+		"FOLDOUT_MACHINE="+cmd.Machine,
+		"FOLDOUT_NODE="+cmd.Node,
+		"FOLDOUT_DEPLOYMENT="+cmd.Deployment,
+		"FOLDOUT_SET="+cmd.Set,
+		"FOLDOUT_POOL="+cmd.Pool,
+		"FOLDOUT_TARGET="+cmd.Target,
+		"FOLDOUT_EVENTS="+eventsFile,
+	)
+	for _, field := range cmd.Template.Fields() {
+		// No variable can hold a NUL. Such a value is still on standard input.
+		if value := cmd.Template[field]; !strings.Contains(value, "\x00") {
+			env = append(env, fmt.Sprintf("%s%s=%s", templatePrefix, strings.Map(variableRune, field), value))
+		}
+	}
+	return env
+}
+
+func variableRune(r rune) rune {
+	switch {
+	case 'a' <= r && r <= 'z':
+		return r - 'a' + 'A'
+	case 'A' <= r && r <= 'Z', '0' <= r && r <= '9':
+		return r
+	}
+	return '_'
+}
+
+// A tail keeps the end of what is written to it, which is where the error usually is.
+type tail struct {
+	kept []byte
+	cut  bool
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.kept = append(t.kept, p...)
+	if excess := len(t.kept) - outputBytes; excess > 0 {
+		t.kept, t.cut = slices.Delete(t.kept, 0, excess), true
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	text := strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "?"))
+	if t.cut {
+		return "…" + text
+	}
+	return text
+}

@@ -1,0 +1,138 @@
+// Package worker owns acting on commands by running the user's program: when it
+// may run, what it is told, and what its ending means to the engine.
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/events"
+)
+
+const (
+	// Pauses between attempts double from the first to the longest.
+	firstPause   = time.Second
+	longestPause = time.Minute
+	// lastWords is how long a worker that is stopping tries to report finished work.
+	lastWords = 10 * time.Second
+)
+
+var errFrozen = errors.New("the command may not start during a freeze")
+
+// A Config says what to run, and for which commands.
+type Config struct {
+	// Program is run directly, never through a shell, with Args.
+	Program string
+	Args    []string
+	// Executor is events.DefaultExecutor if empty.
+	Executor string
+	// Concurrency bounds the commands worked on at once; 1 if zero.
+	Concurrency int
+	// Timeout bounds one run of the program. Zero means no bound.
+	Timeout time.Duration
+	// Retries is how often a run that failed with no effect is repeated before the engine is told.
+	Retries int
+	// Log may be nil.
+	Log *slog.Logger
+}
+
+type worker struct {
+	Config
+	client   *client.Client
+	machines turns
+}
+
+// Run obeys commands until ctx ends, and then returns nil. Programs that are
+// still running are stopped, and their commands go to another worker.
+func Run(ctx context.Context, c *client.Client, config Config) error {
+	w := &worker{Config: config, client: c}
+	if w.Executor == "" {
+		w.Executor = events.DefaultExecutor
+	}
+	if w.Log == nil {
+		w.Log = slog.New(slog.DiscardHandler)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	subscribers := max(w.Concurrency, 1)
+	ended := make(chan error)
+	for range subscribers {
+		go func() { ended <- c.Subscribe(ctx, w.Executor, w.handle) }()
+	}
+	first := <-ended
+	cancel()
+	for range subscribers - 1 {
+		<-ended
+	}
+	return first
+}
+
+func (w *worker) handle(ctx context.Context, cmd *events.Command) error {
+	// Commands on sets ask for no work, and a claim tells of a withdrawal.
+	if cmd.Machine == "" || cmd.Kind == events.WithdrawCommand {
+		return nil
+	}
+	// The turn comes before the claim, so that a command overtaken meanwhile is found settled.
+	defer w.machines.await(cmd.Machine)()
+	log := w.Log.With("command", cmd.Kind, "machine", cmd.Machine, "id", cmd.ID)
+	err := w.obey(ctx, cmd, log)
+	if err != nil {
+		log.Warn("left for later", "cause", err)
+	}
+	return err
+}
+
+func (w *worker) obey(ctx context.Context, cmd *events.Command, log *slog.Logger) error {
+	for attempt := 0; ; attempt++ {
+		switch claim, err := w.client.Claim(ctx, cmd); {
+		case err != nil || claim == events.ClaimSettled:
+			return err
+		case claim == events.ClaimWithdrawn:
+			log.Info("withdrawn")
+			return w.client.Report(ctx, cmd, events.Withdrawn, "")
+		case claim != events.ClaimGranted:
+			return errFrozen
+		}
+		log.Info("running")
+		end, err := w.run(ctx, cmd)
+		if err != nil {
+			return err
+		}
+		log.Info("ended", "outcome", end.outcome, "output", end.message)
+		if end.outcome != events.FailedNoEffect || attempt >= w.Retries {
+			return w.persist(ctx, log, func(ctx context.Context) error { return w.conclude(ctx, cmd, end) })
+		}
+		if err := backOff(ctx, attempt); err != nil {
+			return err
+		}
+	}
+}
+
+// persist repeats a report through an outage, since giving up would run finished work again.
+func (w *worker) persist(ctx context.Context, log *slog.Logger, report func(context.Context) error) error {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
+	for attempt := 0; ; attempt++ {
+		err := report(lingering)
+		if err == nil {
+			return nil
+		}
+		log.Warn("the result is not yet reported", "error", err)
+		if backOff(lingering, attempt) != nil {
+			return err
+		}
+	}
+}
+
+func backOff(ctx context.Context, attempt int) error {
+	select {
+	case <-time.After(min(firstPause<<min(attempt, 10), longestPause)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
