@@ -69,10 +69,12 @@ func hiddenInput(node ast.Node) string {
 	return ""
 }
 
-func TestImportsPointOneWayAndTheCoreIsDeterministic(t *testing.T) {
+// eachSource visits every Go file of the product.
+func eachSource(t *testing.T, visit func(pkg string, files *token.FileSet, source *ast.File)) {
+	t.Helper()
 	root, files := repoRoot(t), token.NewFileSet()
 	for _, layer := range layers {
-		checked := 0
+		visited := 0
 		err := filepath.WalkDir(filepath.Join(root, layer), func(file string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == "testdata") {
 				return fs.SkipDir
@@ -81,27 +83,31 @@ func TestImportsPointOneWayAndTheCoreIsDeterministic(t *testing.T) {
 				return err
 			}
 			source, err := parser.ParseFile(files, file, nil, parser.SkipObjectResolution)
-			if err != nil {
-				return err
+			if err == nil {
+				visited++
+				visit(path.Dir(filepath.ToSlash(file[len(root)+1:])), files, source)
 			}
-			checked++
-			pkg := path.Dir(filepath.ToSlash(file[len(root)+1:]))
-			for _, imported := range source.Imports {
-				if why := forbidden(pkg, strings.Trim(imported.Path.Value, `"`)); why != "" {
-					t.Errorf("%v imports %s, but %s", files.Position(imported.Pos()), imported.Path.Value, why)
-				}
-			}
-			for node := range ast.Preorder(source) {
-				if what := hiddenInput(node); what != "" && within(pkg, "events", "engine") {
-					t.Errorf("%v uses %s", files.Position(node.Pos()), what)
-				}
-			}
-			return nil
+			return err
 		})
-		if err != nil || checked == 0 {
-			t.Errorf("checked %d files of %s: %v", checked, layer, err)
+		if err != nil || visited == 0 {
+			t.Fatalf("read %d files of %s: %v", visited, layer, err)
 		}
 	}
+}
+
+func TestImportsPointOneWayAndTheCoreIsDeterministic(t *testing.T) {
+	eachSource(t, func(pkg string, files *token.FileSet, source *ast.File) {
+		for _, imported := range source.Imports {
+			if why := forbidden(pkg, strings.Trim(imported.Path.Value, `"`)); why != "" {
+				t.Errorf("%v imports %s, but %s", files.Position(imported.Pos()), imported.Path.Value, why)
+			}
+		}
+		for node := range ast.Preorder(source) {
+			if what := hiddenInput(node); what != "" && within(pkg, "events", "engine") {
+				t.Errorf("%v uses %s", files.Position(node.Pos()), what)
+			}
+		}
+	})
 }
 
 func TestImportRulesRefuseWhatTheyShould(t *testing.T) {
