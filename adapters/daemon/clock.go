@@ -3,6 +3,7 @@ package daemon
 import (
 	"time"
 
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -26,7 +27,7 @@ func (c systemClock) At(elapsed time.Duration) <-chan time.Time {
 	return time.After(elapsed - c.Elapsed())
 }
 
-// A stopwatch keeps engine time, which passes only while the engine leads. An
+// A stopwatch keeps engine time, which passes only while an engine leads. An
 // outage thus never counts against machines that could not report during it.
 type stopwatch struct {
 	clock Clock
@@ -34,17 +35,22 @@ type stopwatch struct {
 	// until the fleet has a record.
 	reading events.Instant
 	since   time.Duration
+	// pausedAfter is the last record at the time of a pause, and otherwise zero.
+	pausedAfter uint64
 }
 
-// resume goes on from the last record's time, or from where pause left off if that is later.
-func (s *stopwatch) resume(recorded events.Instant) {
-	s.reading, s.since = max(s.reading, recorded), s.clock.Elapsed()
-}
-
-func (s *stopwatch) pause() {
-	if s.reading != 0 {
-		_, s.reading = s.read()
+// resume goes on from where pause left off, unless another engine has written a
+// record since: then it goes on from that record's time.
+func (s *stopwatch) resume(at state.Position) {
+	if s.pausedAfter == 0 || s.pausedAfter != at.Record {
+		s.reading = at.Now
 	}
+	s.since, s.pausedAfter = s.clock.Elapsed(), 0
+}
+
+func (s *stopwatch) pause(at state.Position) {
+	_, s.reading = s.read()
+	s.pausedAfter = at.Record
 }
 
 func (s *stopwatch) read() (events.Time, events.Instant) {

@@ -26,9 +26,10 @@ import (
 type Config struct {
 	// Data is the folder for the journals and the embedded server's streams.
 	Data string
-	// Listen is the embedded server's loopback address; 127.0.0.1:4222 if empty.
-	// Port 0 picks a free one.
+	// Listen is the embedded server's address; 127.0.0.1:4222 if empty. Port 0
+	// picks a free one. Access says who may use that server.
 	Listen string
+	Access stream.Access
 	// NATS is the URL of a server to join instead of embedding one.
 	NATS        string
 	NATSOptions []nats.Option
@@ -157,8 +158,9 @@ func (d *Daemon) open(ctx context.Context, config Config) error {
 	if err := d.connect(config); err != nil {
 		return err
 	}
+	self := newCandidate(config.Data)
 	for _, name := range config.Fleets {
-		f, err := newFleet(name, d.nc, config)
+		f, err := newFleet(name, d.nc, config, self)
 		if err != nil {
 			return err
 		}
@@ -173,6 +175,9 @@ func (d *Daemon) connect(config Config) error {
 		nats.Name("foldout serve"),
 		// A write kept for later would reach a stream that has not been checked again.
 		nats.ReconnectBufSize(-1),
+		// A server that has fallen silent is left within seconds, not minutes.
+		nats.PingInterval(2 * time.Second),
+		nats.MaxPingsOutstanding(3),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { config.Log.Warn("NATS error", "error", err) }),
 	}
 	if config.NATS != "" {
@@ -182,7 +187,7 @@ func (d *Daemon) connect(config Config) error {
 		}
 		d.nc, d.url = c.Conn(), withoutCredentials(c.Conn().ConnectedUrl())
 	} else {
-		server, err := stream.StartServer(stream.ServerConfig{Dir: folder(config.Data).streams(), Listen: config.Listen, Log: config.Log})
+		server, err := stream.StartServer(stream.ServerConfig{Dir: folder(config.Data).streams(), Listen: config.Listen, Access: config.Access, Log: config.Log})
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,104 +13,132 @@ import (
 	"github.com/foldout-dev/foldout/adapters/stream"
 )
 
-// After a failure that may pass, a fleet tries again ever more slowly.
 const (
+	// After a failure that may pass, a fleet tries again ever more slowly.
 	firstRetry = 10 * time.Millisecond
 	lastRetry  = time.Second
+	// clusterWait is how long a cluster gets to elect its leaders when a daemon starts.
+	clusterWait = time.Minute
 )
 
-// A fleet keeps one replica following and leading, whatever interrupts it.
+// A role is what an engine does for its fleet, in the words of the log.
+type role string
+
+const (
+	leading  role = "leading"
+	standing role = "standing by"
+)
+
+// A fleet keeps one replica following and, when elected, leading, whatever interrupts it.
 type fleet struct {
 	*replica
 	config  Config
 	time    stopwatch
+	seat    *seat
 	service *service
+	keeper  *keeper
+	// helpers are the goroutines that close must wait for.
+	helpers sync.WaitGroup
 	// started says, once, whether the fleet came up.
 	started chan bool
-	up      bool
+	// role is empty until then.
+	role role
 	// working is set from catching up until the next interruption.
 	working atomic.Bool
 	// trouble is the failure last logged, so that a long outage is logged once.
 	trouble string
 	delay   time.Duration
+	doubt   doubt
 }
 
-func newFleet(name string, nc *nats.Conn, config Config) (*fleet, error) {
+func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*fleet, error) {
 	streams, err := stream.Open(nc, name)
 	if err != nil {
 		return nil, err
 	}
 	r := newReplica(name, folder(config.Data), streams, config.Log.With("fleet", name))
-	return &fleet{
+	s := &seat{candidate: self, lease: streams.Lease(config.Replicas, config.NATS == "")}
+	f := &fleet{
 		replica: r,
 		config:  config,
 		time:    stopwatch{clock: config.Clock},
-		service: newService(r, nc, config.Answer),
+		seat:    s,
+		service: newService(r, nc, config),
+		keeper:  &keeper{replica: r, replicas: config.Replicas, seat: s, woken: make(chan struct{}, 1)},
 		started: make(chan bool, 1),
-	}, nil
+	}
+	r.quickStart, r.snapshotted = true, f.keeper.offer
+	return f, nil
 }
 
 // run returns nil when ctx ends, and otherwise the reason for halting.
 func (f *fleet) run(ctx context.Context) error {
 	defer close(f.started)
 	err := f.prepare(ctx)
-	for ctx.Err() == nil {
-		if h := asHalt(err); h != nil {
-			return f.halted(h)
-		}
-		if err != nil {
-			f.backOff(ctx, err)
-		}
-		err = f.rebuildIfCorrupt(ctx, f.term(ctx))
+	if err == nil {
+		err = together(ctx, f.serve, f.keeper.run)
 	}
-	if f.up && f.config.NATS == "" {
+	f.seat.release(ctx)
+	if h := asHalt(err); h != nil && ctx.Err() == nil {
+		return f.halted(h)
+	}
+	if f.role != "" && f.config.NATS == "" {
 		return f.markIfLevel(context.WithoutCancel(ctx))
 	}
 	return nil
 }
 
 func (f *fleet) prepare(ctx context.Context) error {
-	if err := f.streams.SetUp(ctx, f.config.Replicas); err != nil {
-		return &halt{err, mendAndRestart}
+	clustered := f.service.nc.ConnectedClusterName() != ""
+	for began := time.Now(); ; {
+		err := f.streams.SetUp(ctx, f.config.Replicas)
+		if err == nil {
+			break
+		}
+		_, unfit := errors.AsType[stream.UnfitError](err)
+		if unfit || !clustered || time.Since(began) > clusterWait || ctx.Err() != nil {
+			return &halt{err, mendAndRestart}
+		}
+		f.backOff(ctx, err)
+	}
+	if clustered {
+		f.doubt.patience, f.keeper.doubt.patience = clusterDoubt, clusterDoubt
 	}
 	return f.rebuildIfCorrupt(ctx, f.open(ctx))
 }
 
-// term catches up with the streams and then leads, until anything goes wrong.
-// Whether a failed write landed is never guessed: the next term reads the log.
-// Being the only engine saves work, but nothing here depends on it.
-func (f *fleet) term(ctx context.Context) error {
-	end, err := f.follow(ctx)
-	if err != nil {
-		return err
+// serve runs one term after another. It returns a halt, or ctx's error.
+func (f *fleet) serve(ctx context.Context) error {
+	for {
+		err := f.rebuildIfCorrupt(ctx, f.unlessTrimmed(ctx, f.term))
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if h := f.doubt.confirm(err); h != nil {
+			return h
+		}
+		if err != nil {
+			f.backOff(ctx, err)
+		}
 	}
-	if err := f.resumeRelay(ctx, end.commands); err != nil {
-		return err
-	}
-	messages, err := f.streams.Events.Read(ctx, f.state.Position().Through+1)
-	if err != nil {
-		return err
-	}
-	defer messages.Close()
-	if err := f.caughtUp(); err != nil {
-		return err
-	}
-	f.working.Store(true)
-	defer f.working.Store(false)
-	f.time.resume(f.state.Position().Now)
-	defer f.time.pause()
-	return newLeader(f, messages, end.messages).lead(ctx)
 }
 
-func (f *fleet) caughtUp() error {
-	if !f.up {
+// takeRole notes that the fleet has caught up.
+func (f *fleet) takeRole(now role) error {
+	f.working.Store(true)
+	if f.role == "" {
 		if err := f.service.start(); err != nil {
+			f.working.Store(false)
 			return err
 		}
-		f.up = true
 		f.log.Info("serving", "records", f.state.Position().Record)
-		f.started <- true
+		defer func() { f.started <- true }()
 	}
+	if f.role != now {
+		f.log.Info(string(now), "daemon", f.seat.name)
+	}
+	f.role = now
+	f.keeper.wake()
 	return nil
 }
 
@@ -130,24 +159,38 @@ func (f *fleet) backOff(ctx context.Context, cause error) {
 		f.log.Warn("interrupted; catching up again", "cause", text)
 	}
 	f.trouble, f.delay = text, min(max(2*f.delay, firstRetry), lastRetry)
-	select {
-	case <-time.After(f.delay):
-	case <-ctx.Done():
-	}
+	pause(ctx, f.delay)
 }
 
 // halted leaves the service up, so that whoever asks is told why.
 func (f *fleet) halted(h *halt) error {
 	f.log.Error("halted", "cause", h.cause, "advice", h.advice)
-	err := fmt.Errorf("fleet %q has halted: %w", f.name, h)
+	err := haltOf(f.name, h)
 	f.service.refuse(err)
-	if !f.up {
-		return errors.Join(err, f.service.start())
+	startErr := f.service.start()
+	f.helpers.Go(func() { f.giveWay(f.service.open) })
+	if f.role == "" {
+		return errors.Join(err, startErr)
 	}
 	return err
 }
 
+func haltOf(fleet string, h *halt) error { return fmt.Errorf("fleet %q has halted: %w", fleet, h) }
+
+// giveWay keeps a halted fleet silent for as long as a sound engine leads elsewhere.
+func (f *fleet) giveWay(ctx context.Context) {
+	for pause(ctx, renewEvery) {
+		if f.seat.look(ctx) == nil && f.seat.rivalLeads() {
+			f.service.withdraw()
+		} else {
+			_ = f.service.start() // fails only without a connection, and is tried again
+		}
+	}
+}
+
 func (f *fleet) close() error {
+	f.service.shut()
+	f.helpers.Wait()
 	f.service.stop()
 	return f.closeJournal()
 }

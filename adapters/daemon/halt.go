@@ -3,6 +3,8 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -15,6 +17,8 @@ const (
 	matchJournal   = "If this is the wrong NATS server, start with the right one. If its streams were lost or rewound, restore them from a backup. To accept them as they are, delete the journal at %s"
 	refillCommands = "If only the command stream is at fault, delete it and start again: it is refilled from the decisions, and workers get every command again under its old ID. Otherwise restore the fleet's streams from a backup"
 	mendJournal    = "Check the disk, or delete the journal at %s to have it rebuilt from the streams, and start again"
+	newerOrRestore = "Unless a newer release wrote it, restore the fleet's streams from a backup"
+	dropSnapshot   = "Delete the object named latest from bucket %s, and the journal at %s, and start again. Please report this, and run foldout verify"
 	reportBug      = "Nothing was committed. This is a fault in foldout: please report it with this message"
 	mendAndRestart = "Mend that, and start again"
 )
@@ -37,6 +41,8 @@ func asHalt(err error) *halt {
 	switch {
 	case errors.Is(err, stream.ErrDamaged):
 		return &halt{err, restoreStreams}
+	case errors.Is(err, stream.ErrNewerFormat):
+		return &halt{err, mendAndRestart}
 	case errors.Is(err, nats.ErrConnectionClosed):
 		return &halt{err, "Check the NATS server's log and this daemon's credentials, and start again"}
 	case errors.Is(err, nats.ErrMaxPayload):
@@ -51,4 +57,45 @@ func adviseOnDamage(err error, advice string) error {
 		return &halt{err, advice}
 	}
 	return err
+}
+
+// blamesStreams reports whether err is a halt for what the streams hold.
+func blamesStreams(err error) bool {
+	return errors.Is(err, stream.ErrDamaged) || errors.Is(err, errMismatch)
+}
+
+// clusterDoubt outlasts the 20 s for which a NATS server that is cut off may
+// still answer as the leader of a stream that has moved on without it.
+const clusterDoubt = 30 * time.Second
+
+// A doubt keeps a passing view of the streams from being taken for damage.
+// Nothing is decided while it lasts.
+type doubt struct {
+	patience time.Duration
+
+	mu    sync.Mutex
+	since time.Time
+}
+
+// confirm returns the halt that an attempt's outcome calls for, if any.
+func (d *doubt) confirm(err error) *halt {
+	if !blamesStreams(err) {
+		d.clear()
+		return asHalt(err)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.since.IsZero() {
+		d.since = time.Now()
+	}
+	if time.Since(d.since) < d.patience {
+		return nil
+	}
+	return asHalt(err)
+}
+
+func (d *doubt) clear() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.since = time.Time{}
 }

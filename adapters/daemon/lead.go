@@ -23,7 +23,10 @@ const (
 	backlogPatience = time.Second
 )
 
-var errRecordTooLarge = errors.New("the rules made a record too large to store")
+var (
+	errRecordTooLarge = errors.New("the rules made a record too large to store")
+	errNothingNew     = errors.New("a record would say nothing")
+)
 
 // A leader decides for a fleet during one term.
 type leader struct {
@@ -33,10 +36,12 @@ type leader struct {
 	// target is the message to reach before planning. It moves only after a plan,
 	// so a backlog is folded first, and yet steady load cannot put planning off.
 	target uint64
+	// settling is true until the first plan of the term, which looks at everything.
+	settling bool
 }
 
 func newLeader(f *fleet, messages *stream.Reader, lastMessage uint64) *leader {
-	l := &leader{fleet: f, messages: messages, target: lastMessage}
+	l := &leader{fleet: f, messages: messages, target: lastMessage, settling: true}
 	l.startEngine()
 	return l
 }
@@ -131,17 +136,22 @@ func (l *leader) decide(ctx context.Context, run []events.Message) error {
 	// A record that is under way is seen through, even on shutdown.
 	ctx = context.WithoutCancel(ctx)
 	record, relayed, err := l.commit(ctx, run, through+uint64(len(run)) < l.target)
+	if errors.Is(err, errNothingNew) {
+		l.progressed()
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	if record.Number == 1 {
-		l.time.resume(record.Now)
+		l.time.resume(l.state.Position())
 	}
 	logDecisions(ctx, l.log, record)
 	if err := relayed(ctx); err != nil {
 		return err
 	}
 	l.progressed()
+	l.doubt.clear()
 	if l.config.Decided != nil && len(run) > 0 {
 		l.config.Decided(l.name, max(time.Since(run[0].At.Std()), 0))
 	}
@@ -154,7 +164,18 @@ func (l *leader) commit(ctx context.Context, run []events.Message, backlog bool)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	wall, now := l.time.read()
+	// Looked at after the time, so that no record counts a long freeze of this process.
+	if !l.seat.valid() {
+		return nil, nil, errLapsed
+	}
+	at, idle := l.state.Position(), l.settling && len(run) == 0
+	l.settling = false
 	record, mentions, err := l.step(engine.Input{Wall: wall, Now: now, Previous: l.journal.LastHash(), Messages: run, Backlog: backlog})
+	if idle && err == nil && len(record.Decisions) == 0 && l.planned.get() == at.Through {
+		// Such a step changed nothing but the position.
+		l.state.Advance(&events.Record{Number: at.Record, Through: at.Through, CommandsBefore: at.Commands, Digest: at.Digest, Wall: at.Wall, Now: at.Now})
+		return nil, nil, errNothingNew
+	}
 	var stored []byte
 	if err == nil {
 		stored, err = events.Msgpack.Marshal(record)

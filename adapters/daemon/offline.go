@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 
@@ -17,6 +18,8 @@ import (
 //
 // If the journal is lost, corrupt or behind, and the folder holds the streams,
 // it catches up from them first. Nothing is decided and no socket is opened.
+// If they are damaged but the journal can be read, the returned function fails
+// with ErrStale.
 func OpenData(ctx context.Context, dataDir, fleet string) (Source, func() error, error) {
 	if err := events.CheckToken(fleet); err != nil {
 		return Source{}, nil, fmt.Errorf("the fleet's name %w", err)
@@ -36,7 +39,10 @@ func OpenData(ctx context.Context, dataDir, fleet string) (Source, func() error,
 	err = r.openReadOnly(ctx)
 	lost := errors.Is(err, journal.ErrNotFound) || errors.Is(err, journal.ErrCorrupt)
 	if hasStreams && (lost || err == nil && !dir.isLevel(fleet, r.state.Position().Record)) {
-		err = r.catchUpOffline(ctx)
+		err = r.offline(ctx, r.catchUp)
+		if h := asHalt(err); h != nil && r.readable() {
+			return r.source(), func() error { return errors.Join(fmt.Errorf("%w: %w", ErrStale, haltOf(fleet, h)), release()) }, nil
+		}
 	}
 	if err != nil {
 		return Source{}, nil, errors.Join(err, release())
@@ -52,11 +58,37 @@ func (r *replica) openReadOnly(ctx context.Context) (err error) {
 	return r.reload()
 }
 
-func (r *replica) catchUpOffline(ctx context.Context) error {
+// offline runs a task with the journal open for writing and the folder's own
+// streams at hand. The caller holds the folder.
+func (r *replica) offline(ctx context.Context, task func(context.Context) error) error {
 	if err := r.closeJournal(); err != nil {
 		return err
 	}
-	server, err := stream.StartServer(stream.ServerConfig{Dir: r.folder.streams()})
+	return r.folder.withStreams(r.name, func(streams *stream.Fleet) error {
+		r.streams = streams
+		err := r.rebuildIfCorrupt(ctx, r.open(ctx))
+		if err == nil {
+			err = task(ctx)
+		}
+		if h := asHalt(err); h != nil {
+			return h
+		}
+		return err
+	})
+}
+
+func (r *replica) catchUp(ctx context.Context) error {
+	if _, err := r.follow(ctx); err != nil {
+		return err
+	}
+	if err := r.align(ctx); err != nil {
+		return err
+	}
+	return r.markIfLevel(ctx)
+}
+
+func (f folder) withStreams(fleet string, use func(*stream.Fleet) error) error {
+	server, err := stream.StartServer(stream.ServerConfig{Dir: f.streams()})
 	if err != nil {
 		return err
 	}
@@ -66,17 +98,62 @@ func (r *replica) catchUpOffline(ctx context.Context) error {
 		return err
 	}
 	defer nc.Close()
-	if r.streams, err = stream.Open(nc, r.name); err != nil {
+	streams, err := stream.Open(nc, fleet)
+	if err != nil {
 		return err
 	}
-	if err := r.rebuildIfCorrupt(ctx, r.open(ctx)); err != nil {
-		return err
+	return use(streams)
+}
+
+// TrimData is Trim for a data folder that holds the streams, and that no daemon holds.
+func TrimData(ctx context.Context, dataDir, fleet string, req TrimRequest) (report *TrimReport, err error) {
+	lock, err := folder(dataDir).holdStreams(ctx, fleet)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := r.follow(ctx); err != nil {
-		if h := asHalt(err); h != nil {
-			return h
+	r := newReplica(fleet, folder(dataDir), nil, slog.New(slog.DiscardHandler))
+	err = r.offline(ctx, func(ctx context.Context) (err error) {
+		if err = r.catchUp(ctx); err == nil {
+			report, err = r.trim(ctx, req, 1)
 		}
 		return err
+	})
+	return report, errors.Join(err, r.closeJournal(), lock.Close())
+}
+
+// BackupData backs up the streams in a data folder that no daemon holds.
+func BackupData(ctx context.Context, dataDir, fleet, to string) error {
+	dir := folder(dataDir)
+	lock, err := dir.holdStreams(ctx, fleet)
+	if err != nil {
+		return err
 	}
-	return r.markIfLevel(ctx)
+	return errors.Join(dir.withStreams(fleet, func(s *stream.Fleet) error { return s.Backup(ctx, to) }), lock.Close())
+}
+
+// RestoreData puts a backup into a data folder that lacks the fleet's streams.
+func RestoreData(ctx context.Context, dataDir, fleet, from string) error {
+	dir := folder(dataDir)
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return err
+	}
+	lock, err := dir.holdFiles(ctx)
+	if err != nil {
+		return err
+	}
+	err = dir.withStreams(fleet, func(s *stream.Fleet) error { return s.Restore(ctx, from, 1) })
+	if err == nil {
+		err = removeIfPresent(dir.levelFile(fleet))
+	}
+	return errors.Join(err, lock.Close())
+}
+
+func (f folder) holdStreams(ctx context.Context, fleet string) (io.Closer, error) {
+	if err := events.CheckToken(fleet); err != nil {
+		return nil, fmt.Errorf("the fleet's name %w", err)
+	}
+	if !stream.Stored(f.streams(), fleet) {
+		return nil, fmt.Errorf("%s holds no streams of fleet %q: check the folder and the fleet's name, or name the NATS server with --nats", f, fleet)
+	}
+	return f.holdFiles(ctx)
 }

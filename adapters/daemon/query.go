@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -28,20 +29,35 @@ type Source struct {
 // several may run at once. It should return soon after ctx ends.
 type Answer func(ctx context.Context, src Source, request []byte, w io.Writer) error
 
-// Ask sends a request to a fleet's daemon and copies the answer to w. The
-// answer reflects every event that was acknowledged before the call. An error
-// from the daemon's Answer comes back as its text; with no daemon there, the
-// error is client.ErrNoEngine.
+// ErrStale comes after a whole answer from the journal of a halted fleet, with the halt.
+var ErrStale = errors.New("this answer ends where the journal does")
+
+// Ask sends a request to a fleet's daemon and copies the answer to w. Unless
+// the error is ErrStale, the answer reflects every event that was acknowledged
+// before the call. An error from the daemon's Answer comes back as its text;
+// with no daemon there, the error is client.ErrNoEngine.
 func Ask(ctx context.Context, nc *nats.Conn, fleet string, request []byte, w io.Writer) error {
+	err := receive(ctx, nc, fleet, querySubject(fleet), request, w)
+	if err != nil {
+		if halt, stale := strings.CutPrefix(err.Error(), ErrStale.Error()); stale {
+			return fmt.Errorf("%w%s", ErrStale, halt)
+		}
+	}
+	return err
+}
+
+func receive(ctx context.Context, nc *nats.Conn, fleet, subject string, request []byte, w io.Writer) error {
 	if err := events.CheckToken(fleet); err != nil {
 		return fmt.Errorf("the fleet's name %w", err)
 	}
-	err := transfer.Receive(ctx, nc, querySubject(fleet), request, w)
+	err := transfer.Receive(ctx, nc, subject, request, w)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return fmt.Errorf("%w for fleet %q on this NATS server; check the name, or run foldout serve for it", client.ErrNoEngine, fleet)
 	}
 	return err
 }
+
+func trimSubject(fleet string) string { return "foldout." + fleet + ".trim" }
 
 func querySubject(fleet string) string { return "foldout." + fleet + ".query" }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/journal"
 )
 
 // resumeRelay sends the committed commands after number relayed, once the
@@ -15,14 +16,22 @@ func (r *replica) resumeRelay(ctx context.Context, relayed uint64) error {
 	if relayed > issued {
 		return &halt{fmt.Errorf("stream %s holds %d commands, and the decisions account for only %d", name, relayed, issued), refillCommands}
 	}
-	if issued == 0 {
-		return nil
-	}
-	holder, err := r.recordWithCommand(max(relayed, 1))
+	before, err := r.commandsBeforeJournal()
 	if err != nil {
 		return r.journalFault(err)
 	}
-	if relayed > 0 {
+	if relayed < before {
+		cause := fmt.Errorf("%w: stream %s ends at command %d, and the journal begins after command %d", errMismatch, name, relayed, before)
+		return &halt{cause, fmt.Sprintf("Delete that stream and the journal at %s, and start again: both are refilled from the decisions", r.journalDir())}
+	}
+	if issued == before {
+		return nil
+	}
+	holder, err := r.recordWithCommand(max(relayed, before+1))
+	if err != nil {
+		return r.journalFault(err)
+	}
+	if relayed > before {
 		last, err := r.streams.Commands.Get(ctx, relayed)
 		if err != nil {
 			return adviseOnDamage(err, refillCommands)
@@ -44,6 +53,19 @@ func (r *replica) resumeRelay(ctx context.Context, relayed uint64) error {
 	return nil
 }
 
+// commandsBeforeJournal counts the commands whose records the journal lacks.
+func (r *replica) commandsBeforeJournal() (uint64, error) {
+	first, last := r.journal.Bounds()
+	if last < first {
+		return r.state.Position().Commands, nil
+	}
+	record, err := r.journal.Record(first)
+	if err != nil {
+		return 0, err
+	}
+	return record.CommandsBefore, nil
+}
+
 // recordWithCommand finds the record that issued a command, by bisection.
 func (r *replica) recordWithCommand(number uint64) (*events.Record, error) {
 	for low, high := r.journal.Bounds(); low <= high; {
@@ -60,7 +82,7 @@ func (r *replica) recordWithCommand(number uint64) (*events.Record, error) {
 			return record, nil
 		}
 	}
-	return nil, fmt.Errorf("no record in the journal issued command %d", number)
+	return nil, fmt.Errorf("the record of command %d: %w", number, journal.ErrNotFound)
 }
 
 func lastCommand(r *events.Record) uint64 { return r.CommandsBefore + uint64(len(r.Commands)) }

@@ -32,8 +32,14 @@ type replica struct {
 	// planned is the last message that a committed record has planned after.
 	planned watermark
 	// saving is held while a snapshot is written, on a goroutine of its own.
-	saving  sync.Mutex
-	rebuilt bool
+	saving sync.Mutex
+	// snapshotted, if set, is shown each snapshot and its record's hash.
+	snapshotted func(*state.Snapshot, []byte)
+	// tending is held by whoever moves the start of the journal. It comes before mu.
+	tending sync.Mutex
+	// quickStart lets an empty journal begin at the latest snapshot, to be backfilled.
+	quickStart bool
+	rebuilt    bool
 }
 
 func newReplica(name string, dir folder, streams *stream.Fleet, log *slog.Logger) *replica {
@@ -52,6 +58,22 @@ func (r *replica) live(read func(*state.State)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	read(r.state)
+}
+
+func (r *replica) position() (at state.Position) {
+	r.live(func(s *state.State) { at = s.Position() })
+	return at
+}
+
+// readable reports whether the journal has a history, and the state is in step with it.
+func (r *replica) readable() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.journal == nil {
+		return false
+	}
+	_, last := r.journal.Bounds()
+	return last > 0 && last == r.state.Position().Record
 }
 
 // open opens the journal for writing, and loads the state from it.
@@ -108,7 +130,11 @@ func (r *replica) keep(stored []byte, record *events.Record, run []events.Messag
 		r.planned.set(record.Through)
 	}
 	if r.journal.SnapshotDue(r.state) && r.saving.TryLock() {
-		go r.save(r.journal, r.state.Snapshot())
+		snapshot := r.state.Snapshot()
+		go r.save(r.journal, snapshot)
+		if r.snapshotted != nil {
+			r.snapshotted(snapshot, r.journal.LastHash())
+		}
 	}
 	return nil
 }
@@ -130,8 +156,8 @@ func (r *replica) abandon(cause error) error {
 
 // markIfLevel lets later readers skip starting a server to look for newer records.
 func (r *replica) markIfLevel(ctx context.Context) error {
-	_, last := r.journal.Bounds()
-	if committed, err := r.streams.Decisions.Last(ctx); err == nil && committed == last {
+	first, last := r.journal.Bounds()
+	if committed, err := r.streams.Decisions.Last(ctx); err == nil && committed == last && first-1 == r.streams.KnownBase().Record {
 		return r.folder.markLevel(r.name, last)
 	}
 	return nil
@@ -146,6 +172,10 @@ func (r *replica) closeJournal() error {
 	return r.journal.Close()
 }
 
+// journalFault halts, unless the journal was only trimmed under the caller, or the caller was stopped.
 func (r *replica) journalFault(err error) error {
+	if r.state.Position().Record > 0 && errors.Is(err, journal.ErrNotFound) || errors.Is(err, context.Canceled) {
+		return err
+	}
 	return &halt{err, fmt.Sprintf(mendJournal, r.journalDir())}
 }

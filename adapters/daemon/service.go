@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,13 +30,19 @@ const (
 	queueGroup = "foldout"
 )
 
-var errBehind = fmt.Errorf("the engine has not caught up with its events after %s: try again, or see the daemon's log", catchUpWait)
+var (
+	errBehind       = fmt.Errorf("the engine has not caught up with its events after %s: try again, or see the daemon's log", catchUpWait)
+	errShuttingDown = errors.New("the daemon is shutting down")
+)
 
-// A service answers one fleet's claims and queries.
+// A service answers one fleet's claims, queries and requests to trim.
 type service struct {
 	*replica
 	nc     *nats.Conn
-	answer Answer
+	config Config
+	// open ends on shutdown.
+	open context.Context
+	shut func()
 	// serving ends, with the cause that askers are told, on a halt or shutdown.
 	serving context.Context
 	refuse  context.CancelCauseFunc
@@ -45,24 +52,40 @@ type service struct {
 	handlers sync.RWMutex
 }
 
-func newService(r *replica, nc *nats.Conn, answer Answer) *service {
-	s := &service{replica: r, nc: nc, answer: answer}
-	s.serving, s.refuse = context.WithCancelCause(context.Background())
+func newService(r *replica, nc *nats.Conn, config Config) *service {
+	open, shut := context.WithCancelCause(context.Background())
+	s := &service{replica: r, nc: nc, config: config, open: open, shut: func() { shut(errShuttingDown) }}
+	s.serving, s.refuse = context.WithCancelCause(open)
 	return s
 }
 
 func (s *service) start() error {
-	if len(s.subs) == 0 {
-		if err := errors.Join(s.listen(claimSubject(s.name), maxClaims, s.serveClaim), s.listen(querySubject(s.name), maxQueries, s.serveQuery)); err != nil {
-			return err
-		}
+	if len(s.subs) > 0 {
+		return nil
 	}
-	return s.nc.Flush()
+	err := errors.Join(
+		// Every daemon answers a claim and the first answer counts, so one that is frozen holds up no worker.
+		s.listen(claimSubject(s.name), "", maxClaims, s.serveClaim),
+		s.listen(querySubject(s.name), queueGroup, maxQueries, s.serveQuery),
+		s.listen(trimSubject(s.name), queueGroup, maxQueries, s.serveTrim),
+		s.nc.Flush(),
+	)
+	if err != nil {
+		s.withdraw()
+	}
+	return err
 }
 
-func (s *service) listen(subject string, limit int64, serve func(*nats.Msg) error) error {
+func (s *service) withdraw() {
+	for _, sub := range s.subs {
+		_ = sub.Unsubscribe() // fails only if the connection is gone
+	}
+	s.subs = nil
+}
+
+func (s *service) listen(subject, queue string, limit int64, serve func(*nats.Msg) error) error {
 	slots := semaphore.NewWeighted(limit)
-	sub, err := s.nc.QueueSubscribe(subject, queueGroup, func(request *nats.Msg) {
+	sub, err := s.nc.QueueSubscribe(subject, queue, func(request *nats.Msg) {
 		if !safeReply(request.Reply) || slots.Acquire(context.Background(), 1) != nil {
 			return
 		}
@@ -88,12 +111,9 @@ func safeReply(subject string) bool {
 	return subject != "" && !strings.HasPrefix(subject, "foldout.") && !strings.HasPrefix(subject, "$")
 }
 
-// stop ends the requests under way and waits for them.
+// stop waits for the requests that shut has ended.
 func (s *service) stop() {
-	for _, sub := range s.subs {
-		_ = sub.Unsubscribe() // fails only if the connection is gone
-	}
-	s.refuse(errors.New("the daemon is shutting down"))
+	s.withdraw()
 	s.handlers.Lock()
 	_ = s.nc.FlushTimeout(time.Second) // so that askers hear why, if they still can
 }
@@ -140,23 +160,53 @@ func (s *service) claim(data []byte) (claim events.Claim, err error) {
 }
 
 func (s *service) serveQuery(request *nats.Msg) error {
-	return transfer.Send(s.serving, s.nc, request.Reply, func(ctx context.Context, w io.Writer) (err error) {
+	return transfer.Send(s.open, s.nc, request.Reply, func(ctx context.Context, w io.Writer) (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.log.Error("a query panicked", "cause", cause, "stack", string(debug.Stack()))
 				err = fmt.Errorf("the daemon failed on this query: %v", cause)
 			}
 		}()
-		if s.answer == nil {
+		if s.config.Answer == nil {
 			return errors.New("this daemon answers no queries")
 		}
-		last, err := s.streams.Events.Last(ctx)
-		if err == nil {
-			err = s.awaitPlanned(ctx, last)
+		err = s.catchUp()
+		halted := context.Cause(s.serving)
+		switch {
+		case asHalt(halted) != nil && s.readable():
+			if err := s.config.Answer(ctx, s.source(), request.Data, w); err != nil {
+				return errors.Join(err, halted)
+			}
+			return fmt.Errorf("%w: %w", ErrStale, halted)
+		case err != nil:
+			return cmp.Or(halted, err)
 		}
+		return s.config.Answer(ctx, s.source(), request.Data, w)
+	})
+}
+
+// catchUp waits until the state reflects every event acknowledged so far.
+func (s *service) catchUp() error {
+	last, err := s.streams.Events.Last(s.serving)
+	if err != nil {
+		return err
+	}
+	return s.awaitPlanned(s.serving, last)
+}
+
+func (s *service) serveTrim(request *nats.Msg) error {
+	return transfer.Send(s.serving, s.nc, request.Reply, func(ctx context.Context, w io.Writer) error {
+		var req TrimRequest
+		if json.Unmarshal(request.Data, &req) != nil || req.Before == 0 {
+			return errors.New(`a request to trim is {"before": TIME}`)
+		}
+		if err := s.catchUp(); err != nil {
+			return err
+		}
+		report, err := s.trim(ctx, req, s.config.Replicas)
 		if err != nil {
 			return err
 		}
-		return s.answer(ctx, s.source(), request.Data, w)
+		return json.NewEncoder(w).Encode(report)
 	})
 }

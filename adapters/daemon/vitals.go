@@ -9,6 +9,8 @@ import (
 type Vitals struct {
 	// Ready means it has caught up with its recorded decisions, and reaches its streams.
 	Ready bool
+	// Leading means it holds the fleet's lease. Otherwise it stands by.
+	Leading bool
 	// Halted means it has stopped for good.
 	Halted bool
 	// Lag counts the stored messages that it has yet to plan after, and LagAge is
@@ -29,11 +31,11 @@ func (d *Daemon) Vitals(ctx context.Context, fleet string) Vitals {
 	last, err := f.streams.Events.Last(ctx)
 	planned := f.planned.get()
 	if err != nil || last <= planned {
-		return Vitals{Ready: err == nil}
+		return Vitals{Ready: err == nil, Leading: f.seat.valid()}
 	}
 	oldest, err := f.streams.Events.Get(ctx, planned+1)
 	if err != nil {
 		return Vitals{}
 	}
-	return Vitals{Ready: true, Lag: last - planned, LagAge: max(time.Since(oldest.At.Std()), 0)}
+	return Vitals{Ready: true, Leading: f.seat.valid(), Lag: last - planned, LagAge: max(time.Since(oldest.At.Std()), 0)}
 }

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -133,10 +135,31 @@ func (r *Reader) Take(maxMessages, maxBytes int) ([]events.Message, error) {
 	return run, nil
 }
 
+// Await waits, for however long, until a message has come or the reader has failed.
+func (r *Reader) Await(ctx context.Context) error {
+	for {
+		r.mu.Lock()
+		arrived, err := slices.ContainsFunc(r.queue, func(d delivery) bool { return d.receipt == "" }), r.err
+		r.mu.Unlock()
+		if arrived || err != nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		if _, err := r.Take(0, 0); err != nil { // returns the receipts
+			return err
+		}
+		select {
+		case <-r.ready:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
 // Next returns the next message, which the caller knows the stream to hold.
 func (r *Reader) Next(ctx context.Context) (events.Message, error) {
 	for {
 		run, err := r.Take(1, 0)
+		err = cmp.Or(err, ctx.Err())
 		if err != nil {
 			return events.Message{}, err
 		}
