@@ -28,7 +28,7 @@ It exits with 3 if there is one.`,
   foldout audit --data ./data --deployment workers --since -2h
   foldout audit -f night.incident -o markdown > postmortem.md`,
 	}
-	stall := cmd.Flags().Duration("stall", 0, "list stalls of at least this long (default: three times what a machine takes to become available)")
+	stall := cmd.Flags().Duration("stall", 0, "list stalls of at least this long (default: three times what such work usually takes)")
 	part, t, f := stretchFlags(cmd), targetFlags(cmd), outputFlag(cmd, "markdown")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *stall < 0 {
@@ -120,6 +120,14 @@ func (f finding) evidence() string {
 	return words.ID(f.Decision)
 }
 
+// owner names the finding's deployment, unless the report has no other.
+func (f finding) owner(r *analysis.Report) string {
+	if len(r.Deployments) == 1 {
+		return ""
+	}
+	return "(" + f.Deployment + ")"
+}
+
 func verdictOf(r *analysis.Report) string {
 	verdict := "No breach"
 	if n := len(r.Breaches); n > 0 {
@@ -201,7 +209,7 @@ func printAudit(out *screen, r *analysis.Report) {
 				out.line(dim.of("  … and %d more; -o markdown lists them.", len(s.findings)-i))
 				break
 			}
-			out.line(dim.of("  %s  %s", clock(f.At, r.From), f.evidence()))
+			out.line(dim.of("  %s  %s  %s", clock(f.At, r.From), f.evidence(), f.owner(r)))
 			out.paragraph("    ", s.style, f.text)
 		}
 	}
@@ -239,7 +247,7 @@ func printPostmortem(out *screen, r *analysis.Report) {
 		}
 		rows := [][]string{{"Time (UTC)", "What", "Evidence"}}
 		for _, f := range s.findings {
-			rows = append(rows, []string{clock(f.At, r.From), f.text, f.evidence()})
+			rows = append(rows, []string{clock(f.At, r.From), f.text, strings.TrimSpace(f.evidence() + " " + f.owner(r))})
 		}
 		table(rows)
 	}

@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/foldout-dev/foldout/adapters/files"
 	"github.com/foldout-dev/foldout/adapters/incident"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/adapters/web"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -23,10 +25,15 @@ func exportCommand() *cobra.Command {
 		Long: `Export writes an incident file, which every reading verb opens with -f. It also holds the earlier
 records that its explanations reach back to, and whatever else the fleet did meanwhile.`,
 		Example: `  foldout export night.incident --since 02:00 --until 04:00 --deployment workers
-  foldout why workers-1-4 -f night.incident`,
+  foldout why workers-1-4 -f night.incident
+  foldout export --html night.html -f night.incident`,
 	}
 	part, t := stretchFlags(cmd), targetFlags(cmd)
+	html := cmd.Flags().Bool("html", false, "write the timeline page, as one self-contained HTML file, instead")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *html {
+			return exportPage(cmd, t, part, args[0])
+		}
 		return exportIncident(cmd, t, part, args[0])
 	}
 	return cmd
@@ -63,6 +70,32 @@ func exportIncident(cmd *cobra.Command, t *target, part *stretch, path string) e
 	if others := header.Others; len(others) > 0 {
 		warn(cmd, fmt.Sprintf("the file also tells of %s, whose history shares records with that of %s", words.List(others[:min(len(others), screenful)], len(others)), header.Scope.Deployment))
 	}
+	return nil
+}
+
+func exportPage(cmd *cobra.Command, t *target, part *stretch, path string) error {
+	if incident.Is(path) || files.IsRecording(path) {
+		return fmt.Errorf("%s holds a history, so it is left alone: choose another name", path)
+	}
+	h, err := t.open(cmd)
+	if err != nil {
+		return err
+	}
+	err = writePrivately(path, func(draft *os.File) error {
+		filter, err := part.filter(cmd.Context(), h.answer)
+		if err != nil {
+			return err
+		}
+		req, err := query.Request{Filter: filter}.Within(h.scope)
+		if err != nil {
+			return err
+		}
+		return web.Export(cmd.Context(), draft, h.Source, req.Filter)
+	})
+	if err := errors.Join(err, h.close()); err != nil {
+		return err
+	}
+	newScreen(cmd.OutOrStdout()).printf("Wrote the timeline to %s. A browser opens it with no server.", path)
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -104,21 +105,37 @@ func printComparison(out *screen, c analysis.Comparison, d *analysis.Difference)
 		case course.Rollouts > 1:
 			length += fmt.Sprintf(" in %d rollouts", course.Rollouts)
 		}
-		return []string{title, length, strconv.Itoa(course.PeakMachines), strconv.Itoa(course.LowestAvailable)}
+		oldGone := "-"
+		if course.Rollouts > 0 {
+			oldGone = words.Span(course.OldGone)
+		}
+		return []string{title, length, oldGone, strconv.Itoa(course.PeakMachines), strconv.Itoa(course.LowestAvailable)}
 	}
 	printGrid(out, [][]string{
-		{c.Name, "Rollout", "Peak", "Lowest available"},
+		{c.Name, "Rollout", "Old ones gone", "Peak", "Lowest available"},
 		row("recorded", c.Recorded), row("estimate, unchanged", c.Unchanged), row("estimate, changed", c.WhatIf),
 	})
-	switch gain := c.Recorded.Duration - c.WhatIf.Duration; {
+	switch {
 	case c.WhatIf.Wait != nil:
 		out.paragraph("  ", yellow, "It would not finish. "+words.Wait(c.Name, c.WhatIf.Wait, d.At).Summary)
-	case !c.Recorded.Finished || c.Recorded.Rollouts == 0 || c.Recorded.Rollouts != c.WhatIf.Rollouts:
-	case gain > 0:
-		out.printf("  The rollout would be about %s shorter than recorded.", words.Span(gain))
-	case gain < 0:
-		out.printf("  The rollout would be about %s longer than recorded.", words.Span(-gain))
-	default:
-		out.printf("  The rollout would take as long as recorded.")
+	case c.Recorded.Finished && c.Unchanged.Finished && c.Recorded.Rollouts > 0 && c.Recorded.Rollouts == c.WhatIf.Rollouts:
+		overall := relative(c.WhatIf.Duration, c.Recorded.Duration)
+		out.paragraph("  ", plain, fmt.Sprintf("The rollout would be %s recorded, and %s the unchanged estimate.", overall, relative(c.WhatIf.Duration, c.Unchanged.Duration)))
+		if replacing := relative(c.WhatIf.OldGone, c.Recorded.OldGone); overall == asLong && replacing != asLong {
+			out.paragraph("  ", plain, fmt.Sprintf("Replacing the old machines would be %s recorded: something else decides when the rollout ends.", replacing))
+		}
 	}
+}
+
+const asLong = "about as long as"
+
+// relative compares an estimate with another length, and makes nothing of a few percent.
+func relative(estimate, other events.Duration) string {
+	switch gain := other - estimate; {
+	case gain > other/25:
+		return words.Span(gain) + " shorter than"
+	case -gain > other/25:
+		return words.Span(-gain) + " longer than"
+	}
+	return asLong
 }

@@ -23,7 +23,7 @@ type AuditOptions struct {
 	// Now is the present, if that is later than the last record.
 	Now events.Time
 	// Stall is how long a stall must last to be listed. The default is three times
-	// what the deployment's machines have taken to become available.
+	// what such work has taken the deployment so far.
 	Stall events.Duration
 }
 

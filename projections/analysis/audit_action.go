@@ -38,6 +38,9 @@ func (a *auditor) observeMember(c state.Change, was, is showing) {
 	g.add(was, -1)
 	g.add(is, 1)
 	a.touched = append(a.touched, g)
+	if was.counted() != is.counted() || was.leaving != is.leaving || was.updating != is.updating || !was.available && is.available {
+		a.endLull(g, false)
+	}
 
 	vanished := was.exists && !is.exists && !was.pool && (c.After == nil || c.After.Reported().Gone)
 	switch {
@@ -58,8 +61,8 @@ func (a *auditor) observeMember(c state.Change, was, is showing) {
 		g.MachinesDeleted++
 		delete(g.failed, c.Name)
 	}
-	if was.counted() != is.counted() || was.leaving != is.leaving || was.updating != is.updating || !was.available && is.available {
-		a.endLull(g, false)
+	if vanished && was.leaving {
+		g.deletions.add(a.now().Sub(c.Before.Since))
 	}
 }
 
@@ -113,9 +116,9 @@ func (a *auditor) observeHealth(g *group, c state.Change, was, is showing) {
 		delete(g.failed, c.Name)
 		a.note("recovery", g, c.Name, "%s was available again, making %d.", name, g.available)
 	case was.updating:
-		g.noteArrival(a.now().Sub(c.Before.Since))
+		g.updates.add(a.now().Sub(c.Before.Since))
 	case !is.pool && c.After.Created >= a.report.From.Add(-clockSlack):
-		g.noteArrival(a.now().Sub(c.After.Created))
+		g.creations.add(a.now().Sub(c.After.Created))
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-// A lull is a stall once it has lasted stallFactor times as long as a machine
-// usually needs, or stallUnmeasured where none has been timed.
+// A lull is a stall once it has lasted stallFactor times as long as the work in
+// hand usually takes, or stallUnmeasured where none has been timed.
 const (
 	stallFactor     = 3
 	stallAtLeast    = 10 * events.Second
@@ -25,9 +25,8 @@ type lull struct {
 	view, chief state.Outlook
 	viewed      events.Time
 	chiefLasted events.Duration
-	// So many machines have become available, after so much time in all.
-	arrivals int
-	waited   events.Duration
+
+	creations, deletions, updates pace
 }
 
 func (l *lull) look(next state.Outlook, now events.Time) {
@@ -39,15 +38,32 @@ func (l *lull) look(next state.Outlook, now events.Time) {
 	}
 }
 
-func (l *lull) noteArrival(after events.Duration) {
-	l.arrivals, l.waited = l.arrivals+1, l.waited+after
+// patience goes by the slowest kind of work that the chief wait is for, or else by creation.
+func (l *lull) patience() events.Duration {
+	var patience events.Duration
+	for _, h := range l.chief.Wait.Holders {
+		switch h.Phase {
+		case events.PhaseDeleting:
+			patience = max(patience, l.deletions.patience())
+		case events.PhaseUpdating:
+			patience = max(patience, l.updates.patience())
+		default:
+			patience = max(patience, l.creations.patience())
+		}
+	}
+	return cmp.Or(patience, l.creations.patience())
 }
 
-func (l *lull) patience() events.Duration {
-	if l.arrivals == 0 {
+// A pace is how long so many jobs of one kind took in all.
+type pace struct{ jobs, total events.Duration }
+
+func (p *pace) add(took events.Duration) { p.jobs, p.total = p.jobs+1, p.total+took }
+
+func (p *pace) patience() events.Duration {
+	if p.jobs == 0 {
 		return stallUnmeasured
 	}
-	return max(stallFactor*(l.waited/events.Duration(l.arrivals)), stallAtLeast)
+	return max(stallFactor*(p.total/p.jobs), stallAtLeast)
 }
 
 func (a *auditor) observeOutlook(g *group, o state.Outlook) {

@@ -34,7 +34,11 @@ var fixedFields = []string{"", "name", "template", "target", "lastGood"}
 
 // blankSpecs returns a valid spec of each kind that a setting may apply to.
 func blankSpecs() []events.Event {
-	return []events.Event{&events.Deployment{Name: "x"}, &events.Pool{Name: "x"}, &events.HealthCheck{Name: "x"}}
+	return []events.Event{
+		&events.Deployment{Name: "x", Template: events.Template{"x": "x"}},
+		&events.Pool{Name: "x", Target: "x"},
+		&events.HealthCheck{Name: "x"},
+	}
 }
 
 // CheckSettings reports the first fault in settings of the form "strategy.maxSurge=2".

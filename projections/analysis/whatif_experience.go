@@ -28,10 +28,9 @@ type experience struct {
 	refusals  map[chore]int // by machine
 
 	script []*cue
-	// troubles holds the cue of each machine that has failed and not recovered.
-	troubles  map[string]*cue
-	recovered int
-	rollouts  rolloutLog
+	// troubled holds the machines that have failed and not recovered.
+	troubled map[string]bool
+	rollouts rolloutLog
 }
 
 // A chore is a kind of work for a deployment, a pool or a machine.
@@ -72,9 +71,9 @@ type cue struct {
 type fate int
 
 const (
-	noFate fate = iota
-	brokeDown
-	fellSick // it failed a check, and stayed available
+	brokeDown fate = iota
+	fellSick       // it failed a check, and stayed available
+	recovered
 	deletedByHand
 )
 
@@ -87,7 +86,7 @@ func learn(ctx context.Context, j *journal.Journal, f *fork, last uint64) (*expe
 	}
 	x := &experience{
 		state: s, fork: f, jobs: map[string]job{}, times: map[chore][]events.Duration{}, remaining: map[string]events.Duration{},
-		trials: map[aim]*aimRecord{}, refusals: map[chore]int{}, troubles: map[string]*cue{}, rollouts: rolloutLog{},
+		trials: map[aim]*aimRecord{}, refusals: map[chore]int{}, troubled: map[string]bool{}, rollouts: rolloutLog{},
 	}
 	s.Watch(x.observe)
 	for entry, err := range j.Entries(first, last) {
@@ -119,7 +118,12 @@ func (x *experience) fold(entry journal.Entry) error {
 			x.script = append(x.script, &cue{at: r.Wall, event: x.reported()})
 		}
 	}
-	x.forked = r.Number >= x.fork.Record
+	if r.Number == x.fork.Record {
+		x.forked = true
+		for _, d := range x.state.Deployments() {
+			x.rollouts.start(d)
+		}
+	}
 	for i := range r.Decisions {
 		d := &r.Decisions[i]
 		if m := x.state.Machine(d.Machine); x.forked && d.Kind == events.Settle && d.Outcome == events.FailedNoEffect && m != nil && m.Op != nil {
@@ -128,8 +132,8 @@ func (x *experience) fold(entry journal.Entry) error {
 		if err := x.state.FoldDecisions(r, i, i+1); err != nil {
 			return err
 		}
-		if x.forked && d.Kind == events.Finish {
-			x.rollouts.note(x.state.Deployment(d.Deployment))
+		if x.forked {
+			x.rollouts.look(x.state, d.Deployment)
 		}
 	}
 	return nil
@@ -217,25 +221,29 @@ func (x *experience) end(machine string, j job) {
 
 func (x *experience) noteFate(c state.Change, was, is showing) {
 	d := x.state.Deployment(was.group)
-	if !x.forked || d == nil || !is.exists {
+	if d == nil || !is.exists {
 		return
 	}
-	befall := func(f fate) *cue {
-		x.script = append(x.script, &cue{at: x.now(), fate: f, machine: c.Before, current: aimOf(c.Before, was).name == d.Current})
-		return x.script[len(x.script)-1]
-	}
-	switch trouble := x.troubles[c.Name]; {
-	case trouble != nil && is.standing() && !is.sick:
-		trouble.fate = noFate
-		x.recovered++
-		delete(x.troubles, c.Name)
-	case trouble != nil || !was.standing() || was.sick:
+	var f fate
+	switch troubled := x.troubled[c.Name]; {
+	case troubled && is.standing() && !is.sick:
+		f = recovered
+	case troubled && is.updating: // if it comes back now, that is the update's doing
+		delete(x.troubled, c.Name)
+		return
+	case troubled || !was.standing() || was.sick:
+		return
 	case is.sick && is.available:
-		x.troubles[c.Name] = befall(fellSick)
+		f = fellSick
 	case is.leaving && !is.sick && c.After.Op == nil && (!d.Spec.Shadow || d.Spec.Strategy.Type == events.OnDelete):
-		befall(deletedByHand)
+		f = deletedByHand
 	case !is.available && !is.leaving && !is.updating:
-		x.troubles[c.Name] = befall(brokeDown)
+		f = brokeDown
+	default:
+		return
+	}
+	if x.troubled[c.Name] = f != recovered; x.forked {
+		x.script = append(x.script, &cue{at: x.now(), fate: f, machine: c.Before, current: aimOf(c.Before, was).name == d.Current})
 	}
 }
 
