@@ -3,6 +3,7 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -81,6 +82,20 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 		out = append(out, t.reportAgain(machineKind, func(e events.Event) bool { return e.(*events.Machine).Set == name })...)
 	}
 	return out, nil
+}
+
+// Known returns an event for every object that exists, as an inventory needs:
+// clusters, specs, sets, machines and nodes, in that order.
+func (t *Translator) Known() []events.Event {
+	var all []events.Event
+	for _, kind := range []string{clusterKind, deploymentKind, poolKind, checkKind, setKind, machineKind, nodeKind} {
+		for _, name := range slices.Sorted(maps.Keys(t.known[kind])) {
+			if event := t.link(clone(t.known[kind][name].event), true); event != nil {
+				all = append(all, event)
+			}
+		}
+	}
+	return all
 }
 
 // read translates and checks an object by itself.

@@ -1,0 +1,150 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
+)
+
+// lastWords is how long a watch that is stopping may take to finish a batch.
+// An inventory left open would hold up the whole fleet.
+const lastWords = 10 * time.Second
+
+var errInCharge = errors.New("foldout is in charge")
+
+// A publisher sends events to a fleet, through outages of its daemon.
+type publisher struct {
+	client *client.Client
+	ShadowOptions
+	log *slog.Logger
+}
+
+func (p *publisher) publish(ctx context.Context, batch []events.Event) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := p.try(lingering, batch)
+		if _, invalid := errors.AsType[*events.FieldError](err); err == nil || invalid || errors.Is(err, errInCharge) {
+			p.HandBack = false
+			return err
+		}
+		p.log.Warn("changes are not yet published", "error", err)
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// try looks before each batch, because a take-over may come at any time.
+func (p *publisher) try(ctx context.Context, batch []events.Event) error {
+	status, err := p.status(ctx)
+	if err != nil {
+		return err
+	}
+	if ours := controlled(status, batch); len(ours) > 0 && p.HandBack {
+		p.log.Warn("handing back to the cluster's controllers: foldout will only advise", "names", ours)
+	} else if len(ours) > 0 {
+		return fmt.Errorf("%w of %s, which this watch would overwrite and put in shadow mode: watch into another --fleet, or add --hand-back if that is meant",
+			errInCharge, strings.Join(ours, ", "))
+	}
+	through, err := p.client.Publish(ctx, batch...)
+	if _, listing := batch[0].(*events.InventoryBegin); err != nil || !listing {
+		return err
+	}
+	return p.closeInventories(ctx, batch, status.Events, through)
+}
+
+// closeInventories sees to it that a rejected event does not leave an inventory
+// open, by replacing that with one which covers nothing.
+func (p *publisher) closeInventories(ctx context.Context, batch []events.Event, after, through uint64) error {
+	receipt, err := ask[projections.Receipt](ctx, p, query.Request{Verb: "receipt", After: after, Through: through})
+	if err != nil {
+		return err
+	}
+	var closing []events.Event
+	for _, line := range receipt.Objections {
+		from := line.Reason.By
+		if line.Kind != events.Reject || !slices.ContainsFunc(batch[:2], func(e events.Event) bool { return e.Header().Source == from }) {
+			continue
+		}
+		if line.Reason.Name == "InventoryComplete" {
+			closing = append(closing, inventory(&events.InventoryBegin{Meta: events.Meta{Source: from}}, nil)...)
+		} else {
+			p.log.Warn("the engine rejected an object", "cause", line.Text)
+		}
+	}
+	if len(closing) == 0 {
+		p.log.Info("the inventory is complete")
+		return nil
+	}
+	p.log.Warn("the inventory is incomplete, so what was deleted before this watch began may still be shown")
+	_, err = p.client.Publish(ctx, closing...)
+	return err
+}
+
+func (p *publisher) status(ctx context.Context) (*projections.Status, error) {
+	return ask[projections.Status](ctx, p, query.Request{Verb: "status"})
+}
+
+func ask[T any](ctx context.Context, p *publisher, req query.Request) (*T, error) {
+	request, err := json.Marshal(req)
+	if err != nil {
+		return nil, err
+	}
+	var reply bytes.Buffer
+	if err := daemon.Ask(ctx, p.client.Conn(), p.Fleet, request, &reply); err != nil {
+		return nil, err
+	}
+	answer := new(T)
+	return answer, json.Unmarshal(reply.Bytes(), answer)
+}
+
+// controlled returns the specs that foldout is in charge of, among those that a batch would change.
+func controlled(status *projections.Status, batch []events.Event) []string {
+	groups, checks, found := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, d := range status.Deployments {
+		groups[d.FullName()] = !d.Shadow
+	}
+	for _, p := range status.Pools {
+		groups[p.FullName()] = !p.Shadow
+	}
+	for _, c := range status.HealthChecks {
+		checks[c.FullName()] = !c.Shadow
+	}
+	for _, e := range batch {
+		name, ours := "", groups
+		switch e := e.(type) {
+		case *events.Deployment, *events.Pool:
+			name = e.Subject()
+		case *events.HealthCheck:
+			name, ours = e.Name, checks
+		case *events.Set:
+			name = e.Deployment
+		case *events.Machine:
+			name = e.Deployment
+		case *events.Node:
+			name = e.Pool
+		}
+		if ours[name] {
+			found[name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/adapters/kube/live"
+)
+
+func init() { verbs = append(verbs, watchCommand) }
+
+func watchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "watch", GroupID: groupRun, Args: takes(),
+		Short: "Follow a Kubernetes cluster",
+		Long: `Watch follows Cluster API objects, MachineConfigPools and Nodes until it is interrupted. It only
+lists and watches. Everything it reports is in shadow mode: foldout advises, and issues no command.
+
+With --record it needs no daemon, and writes a file for import and audit instead.`,
+		Example: `  foldout watch
+  foldout watch --namespace prod --node-kubeconfig prod.kubeconfig
+  foldout watch --record upgrade.jsonl.gz`,
+	}
+	var config live.Config
+	flags := cmd.Flags()
+	flags.StringVar(&config.Kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `FILE` (default: as kubectl finds it)")
+	flags.StringVar(&config.Context, "context", "", "`NAME` of the context in that kubeconfig")
+	flags.StringVar(&config.NodeKubeconfig, "node-kubeconfig", "", "read Nodes and MachineConfigPools from the cluster in this `FILE`")
+	flags.StringVarP(&config.Namespace, "namespace", "n", "", "read Cluster API objects only in namespace `NAME`")
+	path := flags.String("record", "", "write a new recording `FILE`, gzipped if it ends in .gz, or - for standard output")
+	handBack := flags.Bool("hand-back", false, "put specs that foldout is in charge of into shadow mode")
+	t := targetFlags(cmd)
+	for _, name := range []string{"nats", "data", "fleet", "hand-back"} {
+		cmd.MarkFlagsMutuallyExclusive("record", name)
+	}
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if flags.Changed("record") && *path == "" {
+			return usagef("--record needs a file, or -")
+		}
+		config.Log = logger(cmd)
+		w, err := live.Open(config)
+		switch {
+		case err != nil:
+			return err
+		case *path == "-":
+			return w.Record(cmd.Context(), cmd.OutOrStdout())
+		case *path != "":
+			return recordToFile(cmd.Context(), w, *path)
+		}
+		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
+			return w.Shadow(ctx, c, live.ShadowOptions{Fleet: t.fleet, HandBack: *handBack})
+		})
+	}
+	return cmd
+}
+
+func recordToFile(ctx context.Context, w *live.Watch, path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists, and a recording never overwrites a file", path)
+	} else if err != nil {
+		return err
+	}
+	out := &recordingFile{file: file, zipped: strings.HasSuffix(path, ".gz")}
+	if err = errors.Join(w.Record(ctx, out), file.Close()); !out.begun {
+		return errors.Join(err, os.Remove(path))
+	}
+	return err
+}
+
+// A recordingFile is whole after each write, so a watch that is killed loses nothing it wrote.
+type recordingFile struct {
+	file          *os.File
+	zipped, begun bool
+}
+
+func (r *recordingFile) Write(p []byte) (int, error) {
+	if r.begun = true; !r.zipped {
+		return r.file.Write(p)
+	}
+	member := gzip.NewWriter(r.file)
+	n, err := member.Write(p)
+	return n, errors.Join(err, member.Close())
+}
