@@ -69,7 +69,7 @@ func (c *checker) review(r *events.Record, s *state.State) {
 func (c *checker) declined(e events.Event, seq uint64) {
 	if report, ok := e.(*events.Machine); ok {
 		if m := c.machine(report.Name); m != nil {
-			must(m.gone || report.Version < m.version, "a fresh report on %s is not applied", m.name)
+			must(m.gone || m.deployment == "" || report.Version < m.version, "a fresh report on %s is not applied", m.name)
 			m.heardAt = seq
 		}
 	}

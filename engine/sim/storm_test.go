@@ -244,7 +244,7 @@ func (r *run) harm() {
 	case b.deployment == "":
 		b.cordoned = true
 		r.showNode(b)
-	case kind == 4:
+	case kind == 4, kind == 5 && b.pool != "": // these inventories do not cover nodes
 		r.delete(b)
 	case kind == 5:
 		r.destroy(b)
