@@ -62,16 +62,7 @@ func (t *target) withOracle(cmd *cobra.Command, body func(context.Context, oracl
 	return errors.Join(body(cmd.Context(), h.answer), h.close())
 }
 
-// withSource is withOracle for a body that needs the history itself. A daemon's
-// is copied as it stands, and does not follow what happens next.
-func (t *target) withSource(cmd *cobra.Command, body func(context.Context, projections.Source) error) error {
-	h, err := t.open(cmd)
-	if err != nil {
-		return err
-	}
-	return errors.Join(body(cmd.Context(), h.Source), h.close())
-}
-
+// open returns the history itself. A daemon's is copied as it stands.
 func (t *target) open(cmd *cobra.Command) (*history, error) {
 	if err := t.check(); err != nil {
 		return nil, err

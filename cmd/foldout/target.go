@@ -41,7 +41,7 @@ func targetFlags(cmd *cobra.Command) *target {
 
 // readsHistory reports whether a verb can do with a history that has no daemon.
 func readsHistory(cmd *cobra.Command) bool {
-	return cmd.Name() == "ui" || (cmd.GroupID == groupAsk || cmd.GroupID == groupAnalyse) && cmd.Name() != "commands"
+	return (cmd.GroupID == groupAsk || cmd.GroupID == groupAnalyse) && cmd.Name() != "commands"
 }
 
 // paths returns the files to read in place of a fleet. --data may name one too.
