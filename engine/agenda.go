@@ -57,6 +57,8 @@ func (c contender) less(other contender) bool {
 // An agenda holds the tasks that may have something to do.
 type agenda struct {
 	tasks *btree.BTreeG[task]
+	// latest is a name known to be on the agenda for each job, since most are added many times over.
+	latest [explainCheck + 1]string
 	// everything, policy and specs stand for many tasks, added once per step.
 	everything, policy bool
 	specs              *btree.BTreeG[string]
@@ -88,9 +90,15 @@ func (a *agenda) pending() bool {
 }
 
 func (a *agenda) add(j job, name string) {
-	if name != "" {
+	if name != "" && name != a.latest[j] {
 		a.tasks.ReplaceOrInsert(task{j, name})
+		a.latest[j] = name
 	}
+}
+
+func (a *agenda) removeFirst() {
+	t, _ := a.tasks.DeleteMin()
+	a.latest[t.job] = ""
 }
 
 // reconsider starts a task's machine, deployment or check again from its first job.
@@ -136,7 +144,7 @@ func (e *Engine) touch(c state.Change) {
 	case state.OfMachine:
 		a.add(judgeMachine, c.Name)
 		cause := c.Event
-		if c.Before != nil && c.After != nil && c.Before.Phase() == c.After.Phase() {
+		if cause.Seq != 0 && c.Before != nil && c.After != nil && c.Before.Phase() == c.After.Phase() {
 			cause = events.ID{}
 		}
 		e.touchOwners(c.Before, cause)
@@ -227,7 +235,7 @@ func (e *Engine) work() {
 		case !ok:
 			return
 		default:
-			a.tasks.DeleteMin()
+			a.removeFirst()
 			e.run(t)
 		}
 	}

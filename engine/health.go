@@ -119,7 +119,8 @@ func (e *Engine) diagnose(p patient, h *events.HealthCheck) (events.Verdict, eve
 	switch {
 	case host.Marks.Repair:
 		return events.Unhealthy, events.Reason{Code: events.MarkedForRepair}
-	case p.Doing(events.UpdateMachine) && !p.Op.Overdue:
+	case p.Doing(events.UpdateMachine) && !p.Op.Overdue, p.Doing(events.DeleteMachine) && p.Op.Reason != events.Repair && !p.Unhealthy():
+		// Symptoms that our own command causes say nothing about the machine.
 		return events.Undecided, events.Reason{Code: events.Busy}
 	case cluster == nil || !cluster.Starting:
 		if verdict, reason := e.findSymptoms(p, h, cluster); verdict != "" {

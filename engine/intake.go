@@ -96,16 +96,21 @@ func (e *Engine) examine(item events.Decoded, class events.Class) *objection {
 	if err := events.Validate(event); err != nil {
 		return reject(events.Invalid, "%v", err)
 	}
+	var o *objection
 	switch class {
 	case events.ClassObserved:
 		return e.examineReport(event)
 	case events.ClassSpec:
-		return e.examineSpec(event)
+		o = e.examineSpec(event)
 	case events.ClassResult:
 		return e.examineResult(event.(*events.Result))
 	default:
-		return e.examineAction(event)
+		o = e.examineAction(event)
 	}
+	if o != nil {
+		return o
+	}
+	return e.examineImpact(event)
 }
 
 func (e *Engine) examineSpec(event events.Event) *objection {

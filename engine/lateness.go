@@ -132,9 +132,8 @@ func (e *Engine) buried(kind string, report events.Event, same func(*state.Tombs
 // Tombstones last at least a day, unless there are so many that memory would
 // follow the fleet's past instead of its size.
 const (
-	tombstoneLife      = 24 * events.Hour
-	spareTombstones    = 4096
-	tombstonesPerAlive = 4
+	tombstoneLife   = 24 * events.Hour
+	spareTombstones = 4096
 )
 
 func (e *Engine) forgetTombstones() {
@@ -143,7 +142,7 @@ func (e *Engine) forgetTombstones() {
 		return
 	}
 	expired := 0
-	if len(all) > spareTombstones+tombstonesPerAlive*e.state.Size() {
+	if len(all) > spareTombstones+e.state.Size() {
 		expired = len(all) / 8
 	} else if e.now().Sub(all[0].At) > 2*tombstoneLife {
 		expired = sort.Search(len(all), func(i int) bool { return e.now().Sub(all[i].At) < tombstoneLife })

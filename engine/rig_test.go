@@ -26,6 +26,9 @@ type rig struct {
 	// follower, unless nil, folds each record, and a twin restored from it must decide alike.
 	follower *state.State
 
+	// hasty leaves drastic changes unconfirmed.
+	hasty bool
+
 	world    *sim.World
 	broken   []string // versions and configs that never serve
 	nodes    map[string]events.Node
@@ -75,6 +78,7 @@ func (r *rig) publish(batch ...events.Event) {
 		if n, ok := e.(*events.Node); ok {
 			r.nodes[n.Name] = *n
 		}
+		e.Header().Confirm = e.Header().Confirm || !r.hasty
 	}
 	messages, err := events.Pack(batch)
 	r.check(err)

@@ -88,7 +88,7 @@ const (
 	AwaitingPromote  Code = "AwaitingPromote"  // Stage, Limit
 	StagePassed      Code = "StagePassed"      // Stage, Limit, Timeout; By if promoted
 	RateLimited      Code = "RateLimited"      // Limit an hour; Until
-	FleetCap         Code = "FleetCap"         // Count of Limit are disrupted
+	FleetCap         Code = "FleetCap"         // Limit
 	AwaitingDeletion Code = "AwaitingDeletion" // OnDelete leaves old machines to others
 	Held             Code = "Held"             // a withdrawal, or a repair that waits
 )
@@ -112,6 +112,7 @@ const (
 	WrongSubject Code = "WrongSubject"
 	NotFound     Code = "NotFound"
 	Refused      Code = "Refused"
+	Unconfirmed  Code = "Unconfirmed"
 	Stale        Code = "Stale"
 	Repeated     Code = "Repeated"
 )

@@ -21,6 +21,9 @@ type Requirement struct {
 
 // Matches reports whether the labels that lookup gives satisfy s.
 func (s Selector) Matches(lookup func(key string) (value string, ok bool)) bool {
+	if len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
+		return true
+	}
 	for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {
 		if value, ok := lookup(key); !ok || value != s.MatchLabels[key] {
 			return false

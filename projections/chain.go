@@ -21,7 +21,11 @@ type Link struct {
 
 	// order is the place in history: a decision follows all of its record's events.
 	order [3]uint64
+	// gist tells an event that repeats another.
+	gist string
 }
+
+func (l Link) repeats(other Link) bool { return l.Event != nil && l.gist == other.gist }
 
 // A chain gathers links from the journal. It keeps the first error.
 type chain struct {
@@ -66,7 +70,7 @@ func (c *chain) addEvents(ids ...events.ID) {
 			continue
 		}
 		if event := c.event(id); event != nil {
-			c.links = append(c.links, Link{At: c.at, Event: &id, Text: words.Event(event) + ".", order: [3]uint64{id.Seq, 0, uint64(id.Index)}})
+			c.links = append(c.links, Link{At: c.at, Event: &id, Text: words.Event(event) + ".", gist: words.Gist(event), order: [3]uint64{id.Seq, 0, uint64(id.Index)}})
 		}
 	}
 }
@@ -149,6 +153,6 @@ func (c *chain) finish() ([]Link, error) {
 	slices.SortFunc(c.links, func(a, b Link) int { return slices.Compare(a.order[:], b.order[:]) })
 	links := slices.CompactFunc(c.links, func(a, b Link) bool { return a.order == b.order })
 	// A heartbeat says nothing that the first report did not.
-	links = slices.CompactFunc(links, func(a, b Link) bool { return a.Event != nil && a.Text == b.Text })
+	links = slices.CompactFunc(links, func(a, b Link) bool { return a.repeats(b) })
 	return append([]Link{}, links...), c.err
 }

@@ -119,6 +119,13 @@ func StatusOf(s *state.State, name string, now events.Time) *Status {
 			status.Warnings = append(status.Warnings, checkWarnings(s, c)...)
 		}
 	}
+	for _, orphaned := range s.Unspecified() {
+		if members := s.Members(orphaned); name == "" {
+			slots := members.Nodes().Slots
+			count := members.Size() + slots.Machines + slots.Skipped
+			status.Warnings = append(status.Warnings, fmt.Sprintf("There is no spec for %q, so nothing is planned for its %s.", orphaned, words.Count(count, "machine")))
+		}
+	}
 	status.addFleet(s, now)
 	return status
 }

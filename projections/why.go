@@ -149,6 +149,7 @@ func (x *Explanation) explainOutlook(name string, o state.Outlook, shadow bool) 
 		x.Reason, x.Decision, steps = o.Wait, o.Decision, o.Wait.Events
 		if o.Advice != nil {
 			x.Summary = fmt.Sprintf("In charge of %s, foldout would now %s.", words.Short(name), words.Advice(o.Advice))
+			x.Details = words.Arithmetic(o.Wait)
 		} else {
 			x.Account = words.Wait(name, o.Wait, x.At)
 		}

@@ -39,10 +39,14 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	if m.Hold != nil {
 		a.Add("%s has held it since %s, so it is not deleted, updated or repaired: \"%s\".", m.Hold.By, words.Moment(m.Hold.At, now), words.Excerpt(m.Hold.Text, 240))
 	}
-	if m.Op == nil {
+	// A node goes before its machine does, and that verdict would be taken for the cause.
+	if m.Op == nil && m.Phase() != events.PhaseDeleting {
 		f.addVerdicts(s, now)
 		f.addTurn(s, s.Deployment(m.Deployment), now)
 		f.addTurn(s, s.Deployment(m.Pool()), now)
+	}
+	if d := s.Deployment(m.Group()); d != nil && d.Spec.Shadow && len(a.Details) > 0 {
+		a.Add(shadowNotice)
 	}
 	return f
 }
@@ -81,9 +85,6 @@ func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.T
 		a.Add("In charge, foldout would now %s.", words.Advice(d.Advice))
 	} else if d.Wait != nil {
 		a.Add("%s", words.Wait(d.Name, d.Wait, now).Summary)
-	}
-	if d.Spec.Shadow {
-		a.Add(shadowNotice)
 	}
 }
 
@@ -139,7 +140,7 @@ func (p *past) noteEvent(c *chain, id events.ID) {
 	}
 	// Of a run of reports that say the same, keep the earliest.
 	n := len(c.links)
-	if c.addEvents(id); n > 0 && len(c.links) > n && c.links[n].Text == c.links[n-1].Text {
+	if c.addEvents(id); n > 0 && len(c.links) > n && c.links[n].repeats(c.links[n-1]) {
 		c.links[n-1] = c.links[n]
 		c.links = c.links[:n]
 	}

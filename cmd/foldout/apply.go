@@ -34,6 +34,7 @@ already under way. Stop the other controller first.`,
 	paths := fileFlag(cmd, "what to send")
 	takeOver := cmd.Flags().Bool("take-over", false, "take charge of machines that another controller has been running")
 	dryRun := cmd.Flags().Bool("dry-run", false, "forecast what the change would do, and send nothing")
+	confirmFlag(cmd)
 	assume := assumptionFlags(cmd)
 	f := outputFlag(cmd)
 	t, withSender := senderFlags(cmd)

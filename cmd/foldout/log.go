@@ -51,6 +51,7 @@ verdicts and commands that ended well, unless --all or --kind asks for them.`,
 			if filter.Until, err = o.when(ctx, *until); err != nil {
 				return err
 			}
+			filter.Until += until.rest()
 			return poll(ctx, *follow, func() error {
 				req := query.Request{Verb: "log", Filter: filter}
 				filter.Last = 0
@@ -85,40 +86,41 @@ const pollEvery = 500 * time.Millisecond
 // poll runs look once or, if repeat is set, until ctx ends.
 func poll(ctx context.Context, repeat bool, look func() error) error {
 	for {
-		err := look()
-		if repeat && ctx.Err() != nil {
-			return nil
-		}
-		if err != nil || !repeat {
+		if err := look(); !repeat || err != nil && ctx.Err() == nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
+			return nil
 		case <-time.After(pollEvery):
 		}
 	}
 }
 
-// A logPrinter prints decisions, and a wait only when its code is news.
+// A logPrinter prints decisions, and a wait or advice only when it is news.
 type logPrinter struct {
 	out       *screen
 	everyWait bool
 	last      events.Time
-	waits     map[string]events.Code
+	outlook   map[string]string
 }
 
 func (p *logPrinter) print(line *projections.Line) {
-	subject := cmp.Or(line.Check, line.Deployment)
-	if line.Kind == events.Wait && !p.everyWait && p.waits[subject] == line.Reason.Code {
-		return
+	if p.outlook == nil {
+		p.outlook = map[string]string{}
 	}
-	if p.waits == nil {
-		p.waits = map[string]events.Code{}
-	}
-	if line.Kind == events.Wait {
-		p.waits[subject] = line.Reason.Code
-	} else if line.Kind.IsCommand() || line.Kind == events.Finish || line.Kind == events.Advise {
-		delete(p.waits, subject)
+	subject, outlook := cmp.Or(line.Check, line.Deployment), line.Text
+	switch {
+	case line.Kind == events.Wait:
+		outlook = string(line.Reason.Code)
+		fallthrough
+	case line.Kind == events.Advise:
+		if p.outlook[subject] == outlook && !p.everyWait {
+			return
+		}
+		p.outlook[subject] = outlook
+	case line.Kind.IsCommand() || line.Kind == events.Finish:
+		delete(p.outlook, subject)
 	}
 	if day := line.At.Std().Format(time.DateOnly); day != p.last.Std().Format(time.DateOnly) {
 		p.out.line(dim.of("%s (UTC)", day))

@@ -194,6 +194,7 @@ func answerVerb[T any](cmd *cobra.Command, t *target, f *format, req query.Reque
 		if req.At, err = o.when(ctx, at); err != nil {
 			return err
 		}
+		req.At += at.rest()
 		answer, err = ask[T](ctx, o, req)
 		return err
 	})
@@ -219,6 +220,7 @@ func (s *stretch) filter(ctx context.Context, o oracle) (f projections.Filter, e
 	f.Deployment = s.deployment
 	if f.Since, err = o.when(ctx, *s.since); err == nil {
 		f.Until, err = o.when(ctx, *s.until)
+		f.Until += s.until.rest()
 	}
 	return f, err
 }

@@ -104,7 +104,7 @@ func TestTakeOverOfARealRollout(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer closeData()
+	defer func() { _ = closeData() }()
 	s, deletions := state.New(), 0
 	for entry, err := range src.Journal.Entries(src.Journal.Bounds()) {
 		if err == nil {

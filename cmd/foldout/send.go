@@ -23,6 +23,8 @@ type sender struct {
 	client *client.Client
 	oracle oracle
 	by     string
+	// confirm says that a drastic change is meant.
+	confirm bool
 	// before is the status ahead of sending, or nil if no engine is running.
 	before *projections.Status
 }
@@ -34,6 +36,7 @@ func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *
 	return t, func(body func(context.Context, *sender) error) error {
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
 			s := &sender{cmd: cmd, client: c, oracle: daemonOracle(c, t.fleet), by: cmp.Or(*by, userName())}
+			s.confirm, _ = cmd.Flags().GetBool("confirm") // false where the verb has no such flag
 			status, err := ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
 			if err != nil && !errors.Is(err, client.ErrNoEngine) {
 				return err
@@ -42,6 +45,10 @@ func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *
 			return body(ctx, s)
 		})
 	}
+}
+
+func confirmFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("confirm", false, "go ahead even if that deletes most of a deployment at once")
 }
 
 func userName() string {
@@ -58,6 +65,7 @@ func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool,
 	for _, e := range batch {
 		if class := events.ClassOf(e); class == events.ClassSpec || class == events.ClassOperator {
 			e.Header().By = cmp.Or(e.Header().By, s.by)
+			e.Header().Confirm = e.Header().Confirm || s.confirm
 		}
 	}
 	through, err := s.client.Publish(ctx, batch...)

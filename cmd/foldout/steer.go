@@ -55,6 +55,7 @@ func scaleCommand() *cobra.Command {
 		Short:   "Set how many machines a deployment has",
 		Example: "  foldout scale workers 12",
 	}
+	confirmFlag(cmd)
 	var replicas int
 	cmd.Flags().IntVar(&replicas, "replicas", 0, "the number, in place of the second argument")
 	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
@@ -101,6 +102,7 @@ func restartCommand() *cobra.Command {
 		Example: `  foldout restart workers
   foldout restart workers --id ticket-4711    # safe to run twice`,
 	}
+	confirmFlag(cmd)
 	id := cmd.Flags().String("id", "", "`TEXT` that names the request, so that repeating it changes nothing")
 	return operatorVerb(cmd, true, func(_ context.Context, _ *sender, args []string) (events.Event, error) {
 		return &events.Restart{Deployment: args[0], ID: cmp.Or(*id, uuid.NewString())}, nil

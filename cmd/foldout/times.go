@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
@@ -58,6 +59,17 @@ func (t typedTime) resolve(present events.Time) events.Time {
 			}
 			return events.TimeOf(at)
 		}
+	}
+	return 0
+}
+
+var wholeSecond = regexp.MustCompile(`(^|[ T])\d?\d:\d\d:\d\d([^.,]|$)`)
+
+// rest returns what is left of the second that t names. Logs print whole seconds,
+// so asking about one means after all that happened in it.
+func (t typedTime) rest() events.Time {
+	if wholeSecond.MatchString(string(t)) {
+		return events.Time(events.Second - 1)
 	}
 	return 0
 }

@@ -25,6 +25,11 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 	if got := typedTime("02:00").ahead(present).String(); got != "2026-03-02T02:00:00Z" {
 		t.Errorf("the next 02:00 is %s", got)
 	}
+	for typed, whole := range map[typedTime]bool{"03:12:05": true, "2026-01-31T14:05:00+02:00": true, "03:12:05.5": false, "03:12": false, "-20m": false} {
+		if got := typed.rest() != 0; got != whole {
+			t.Errorf("%s names a whole second: %v, want %v", typed, got, whole)
+		}
+	}
 	for _, typed := range []string{"", "20m", "yesterday", "25:00", "01/02/2026"} {
 		if err := new(typedTime).Set(typed); err == nil {
 			t.Errorf("%q was taken for a time", typed)

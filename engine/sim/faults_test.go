@@ -137,6 +137,7 @@ func (r *run) within(limit events.Duration, do func()) {
 }
 
 func (r *run) publish(e events.Event) {
+	e.Header().Confirm = true
 	r.checker.expect(e)
 	r.append(events.ClassOf(e), value(events.Msgpack.Encode(e)))
 }

@@ -111,7 +111,7 @@ func (s *State) judge(m *Machine, d *events.Decision) {
 // blame counts m, once, as a failure of the rollout to set.
 func (s *State) blame(m *Machine, deployment, set string) {
 	d := s.Deployment(deployment)
-	if d == nil || d.Current != set || d.LastGood == set || m.Troubles().Blamed == set {
+	if d == nil || d.Current != set || d.LastGood == set || m.Troubles().Blamed == set || m.Reported().Deleting {
 		return
 	}
 	m.setTrouble(func(t *Trouble) { t.Blamed = set })

@@ -15,20 +15,18 @@ type Tombstone struct {
 	Omitted bool `json:"omitted,omitempty"`
 }
 
-type grave struct{ kind, name string }
-
 type graveyard struct {
 	// inOrder is oldest first, and only ever grows at the end, so a snapshot can share it.
 	inOrder []*Tombstone
-	byName  map[grave][]*Tombstone
+	byName  map[string][]*Tombstone
 }
 
 func (g *graveyard) add(t *Tombstone) {
 	if g.byName == nil {
-		g.byName = map[grave][]*Tombstone{}
+		g.byName = map[string][]*Tombstone{}
 	}
 	g.inOrder = append(g.inOrder, t)
-	g.byName[grave{t.Kind, t.Name}] = append(g.byName[grave{t.Kind, t.Name}], t)
+	g.byName[t.Name] = append(g.byName[t.Name], t)
 }
 
 // forget drops the tombstones made by messages up to the horizon.
@@ -51,5 +49,5 @@ func (s *State) Tombstones() []*Tombstone { return s.graveyard.inOrder }
 
 // TombstonesOf returns those of the objects that bore a name, oldest first.
 func (s *State) TombstonesOf(kind, name string) []*Tombstone {
-	return s.graveyard.byName[grave{kind, name}]
+	return without(s.graveyard.byName[name], func(t *Tombstone) bool { return t.Kind != kind })
 }

@@ -97,13 +97,13 @@ func (s *State) reindex(before, after *Machine) {
 // prune drops indexes that m was the last to leave, so memory follows the live fleet.
 func (s *State) prune(m *Machine) {
 	for _, name := range [...]string{m.Deployment, m.Pool()} {
-		ms := s.members[name]
+		ms := s.members.get(name)
 		if ms == nil {
 			continue
 		}
 		ms.Sets = slices.DeleteFunc(ms.Sets, func(set *SetMembers) bool { return set.Total() == 0 })
 		if slots := ms.Nodes().Slots; len(ms.Sets)+slots.Machines+slots.Skipped == 0 {
-			delete(s.members, name)
+			s.members.put(name, nil)
 		}
 	}
 	for _, v := range m.Verdicts {
@@ -167,7 +167,7 @@ func (d *Deployment) ordering() ordering {
 }
 
 func (s *State) placeInDeployment(p *placement, m *Machine) {
-	ms := ensure(s.members, m.Deployment)
+	ms := s.ensureMembers(m.Deployment)
 	i, found := ms.search(m.Set)
 	if !found {
 		ms.Sets = slices.Insert(ms.Sets, i, &SetMembers{Name: m.Set})
@@ -214,7 +214,7 @@ func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 }
 
 func (s *State) placeInPool(p *placement, m *Machine) {
-	ms := ensure(s.members, m.Pool())
+	ms := s.ensureMembers(m.Pool())
 	if ms.Pool == nil {
 		ms.Pool = new(PoolMembers)
 	}

@@ -93,10 +93,31 @@ var (
 
 // Members returns the index of a deployment or pool. Callers only read it.
 func (s *State) Members(name string) *Members {
-	if members := s.members[name]; members != nil {
+	if members := s.members.get(name); members != nil {
 		return members
 	}
 	return &noMembers
+}
+
+// Unspecified returns, in order, the deployments and pools that have members but no spec.
+func (s *State) Unspecified() []string {
+	var names []string
+	for _, r := range s.members.rows {
+		if s.Deployment(r.name) == nil {
+			names = append(names, r.name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (s *State) ensureMembers(name string) *Members {
+	members := s.members.get(name)
+	if members == nil {
+		members = new(Members)
+		s.members.put(name, members)
+	}
+	return members
 }
 
 // Coverage returns the index of a health check. Callers only read it.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 	"unique"
 
 	"github.com/foldout-dev/foldout/events"
@@ -134,6 +135,9 @@ func (s *State) conditionsAfter(last Conditions, reported []events.Condition, fi
 	if len(reported) == 0 {
 		return nil
 	}
+	if slices.EqualFunc(last, reported, func(was Condition, c events.Condition) bool { return was.Condition == c }) {
+		return last
+	}
 	next := make(Conditions, len(reported))
 	for i, c := range reported {
 		switch was := last.Get(c.Type); {
@@ -176,10 +180,12 @@ func (s *State) removeMachine(m *Machine) {
 	s.store(m, nil)
 }
 
+var noNode Node
+
 func (s *State) observeNode(e *events.Node) *Machine {
 	before := s.MachineOfNode(e.Name)
 	m := edit(before)
-	last := edit(m.Node)
+	last := cmp.Or(m.Node, &noNode)
 	origin := last.after(&e.Meta, s.event)
 	if e.Gone {
 		return s.loseNode(before, e.Name, origin, false)

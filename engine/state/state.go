@@ -37,7 +37,7 @@ type State struct {
 	// Derived from the above.
 	byNode    map[string]string // only for nodes not named like their machine
 	byCommand map[string]string
-	members   map[string]*Members
+	members   table[Members]
 	coverage  map[string]*Coverage
 	disrupted int
 	attention Attention
@@ -53,7 +53,6 @@ func New() *State {
 	return &State{
 		byNode:    map[string]string{},
 		byCommand: map[string]string{},
-		members:   map[string]*Members{},
 		coverage:  map[string]*Coverage{},
 	}
 }

@@ -85,14 +85,11 @@ func PlanFor(input []events.Event, now events.Time) (*Plan, error) {
 	return plan, nil
 }
 
+// takeCharge is an Engine's Amend for showing what would happen, so it asks no confirmation.
 func takeCharge(event events.Event) {
-	switch spec := event.(type) {
-	case *events.Deployment:
-		spec.Shadow = false
-	case *events.Pool:
-		spec.Shadow = false
-	case *events.HealthCheck:
-		spec.Shadow = false
+	event.Header().Confirm = true
+	if control := controlOf(event); control != nil {
+		control.Shadow = false
 	}
 }
 

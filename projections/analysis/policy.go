@@ -153,6 +153,7 @@ func (p *policy) amend(e events.Event) {
 	if controlOf(e) == nil || p.only != "" && e.Subject() != p.only || len(p.settings) == 0 || events.Validate(e) != nil {
 		return
 	}
+	e.Header().Confirm = true
 	for _, s := range p.settings {
 		p.applied = s.applyTo(e) == nil || p.applied // values were checked, so only the field can be missing
 	}

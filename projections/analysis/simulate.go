@@ -81,11 +81,7 @@ func newRehearsal(s *state.State, opt SimulateOptions) *rehearsal {
 	opt.Start = cmp.Or(opt.Start, p.Wall, defaultStart)
 	r := &rehearsal{opt: opt, state: s, engine: engine.New(s, opt.Zones), wall: opt.Start, tracks: map[string]*track{}}
 	r.now = max(p.Now, p.Now.Add(opt.Start.Sub(p.Wall)))
-	r.engine.Amend = func(e events.Event) {
-		if control := controlOf(e); control != nil {
-			control.Shadow = false
-		}
-	}
+	r.engine.Amend = takeCharge
 	return r
 }
 

@@ -182,4 +182,3 @@ func sameAsStored(j *journal.Journal, s *state.State) error {
 	}
 	return errors.Join(errA, errB)
 }
-

@@ -14,6 +14,17 @@ func ceiling(b *events.Budget) string {
 	return fmt.Sprintf("the ceiling of %d (%s + %d surge)", b.Ceiling(), Count(b.Replicas, "replica"), b.Surge)
 }
 
+// Arithmetic gives a sentence for the counts that a reason holds.
+func Arithmetic(r *events.Reason) []string {
+	switch b := r.Budget; {
+	case b != nil:
+		return []string{fmt.Sprintf("%d serve, against %s. %d exist, against %s.", b.Serving, floor(b), b.Machines, ceiling(b))}
+	case r.Slots != nil:
+		return []string{"Free slots: " + Slots(r.Slots) + "."}
+	}
+	return nil
+}
+
 // Slots gives a pool's arithmetic.
 func Slots(s *events.Slots) string {
 	return fmt.Sprintf("limit %d − %d unavailable − %d failed on the target = %d", s.Limit, s.Unavailable, s.Failed, s.Room())

@@ -9,10 +9,16 @@ import (
 
 // Event says in one line what an event reported or asked for.
 func Event(event events.Event) string {
-	return describe(event) + aside(strings.TrimSpace(by(event.Header().By)))
+	who := event.Header().By
+	// An imported report names its line in the recording instead of a person.
+	if !strings.HasPrefix(who, "line ") {
+		who = strings.TrimSpace(by(who))
+	}
+	return Gist(event) + aside(who)
 }
 
-func describe(event events.Event) string {
+// Gist is Event without who sent it.
+func Gist(event events.Event) string {
 	name := Short(event.Subject())
 	switch e := event.(type) {
 	case *events.Machine:
