@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"slices"
@@ -19,7 +20,11 @@ import (
 
 func init() {
 	answerers["timeline"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
-		return out.send(Timeline(ctx, src, req.Timeline))
+		// The filter holds the scope of an incident file, which a query can only narrow.
+		q, scope := req.Timeline, req.Filter
+		q.Deployment, q.Since = cmp.Or(q.Deployment, scope.Deployment), max(q.Since, scope.Since)
+		q.Until = min(cmp.Or(q.Until, scope.Until), cmp.Or(scope.Until, q.Until))
+		return out.send(Timeline(ctx, src, q))
 	}
 }
 

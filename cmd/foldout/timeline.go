@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -195,7 +196,11 @@ func (c chart) printLane(lane timeline.Lane) {
 	if lane.Machines > 1 {
 		note = fmt.Sprintf("+%d more", lane.Machines-1)
 	}
-	c.row(words.Short(lane.Machine), cells, note)
+	name := words.Short(lane.Machine)
+	if rest, ok := strings.CutPrefix(name, words.Short(c.Deployment)+"-"); ok && len(name) > timelineLabels {
+		name = "…" + rest
+	}
+	c.row(name, cells, note)
 }
 
 func (c chart) printLegend() {

@@ -9,12 +9,12 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// pick returns the lives that a query asks for, in the order in which they came
-// and went, so that a rollout reads as a staircase.
+// pick returns the lives that a query asks for, by their first set and then in
+// the order in which they left it, so that a rollout reads as a staircase.
 func (t *track) pick(q Query, win window) []*life {
 	// Sorting in place leaves little to do the next time.
 	slices.SortFunc(t.lives, func(a, b *life) int {
-		if order := cmp.Or(cmp.Compare(a.born, b.born), cmp.Compare(a.moved, b.moved)); order != 0 {
+		if order := cmp.Or(cmp.Compare(a.steps[0].set, b.steps[0].set), cmp.Compare(a.moved, b.moved), cmp.Compare(a.born, b.born)); order != 0 {
 			return order
 		}
 		return strings.Compare(a.machine, b.machine)
@@ -36,7 +36,7 @@ func (v *View) addLanes(t *track, q Query, win window) {
 	lives, most := t.pick(q, win), cmp.Or(q.Lanes, defaultLanes)
 	v.Machines = len(lives)
 	skip := q.Skip
-	for group := range slices.Chunk(lives, max((len(lives)+most-1)/most, 1)) {
+	for _, group := range share(lives, most) {
 		lane := Lane{Machine: group[0].machine, Machines: len(group), Skip: skip}
 		if len(group) == 1 {
 			lane.Spans = slices.AppendSeq([]Span{}, group[0].spans(win))
@@ -48,6 +48,26 @@ func (v *View) addLanes(t *track, q Query, win window) {
 		skip += len(group)
 	}
 	v.addSets(t)
+}
+
+// share divides lives among so many lanes at most. Machines that began in
+// different sets share one only if there are too many sets to keep apart.
+func share(lives []*life, most int) (groups [][]*life) {
+	var runs [][]*life
+	start := 0
+	for i, l := range lives {
+		if i+1 == len(lives) || lives[i+1].steps[0].set != l.steps[0].set {
+			runs, start = append(runs, lives[start:i+1]), i+1
+		}
+	}
+	if len(lives) <= most || len(runs) > most/2 {
+		runs = [][]*life{lives}
+	}
+	full := most - len(runs) + 1 // each further run may leave a lane part empty
+	for _, run := range runs {
+		groups = slices.AppendSeq(groups, slices.Chunk(run, max((len(lives)+full-1)/full, 1)))
+	}
+	return groups
 }
 
 // addSets lists the sets that the lanes show, oldest first, and renumbers the spans to match.
@@ -89,8 +109,8 @@ func (l *life) spans(win window) iter.Seq[Span] {
 	}
 }
 
-// Troubled reports whether a machine in this phase has something wrong with it.
-func Troubled(phase events.Phase) bool {
+// troubled reports whether a machine in this phase has something wrong with it.
+func troubled(phase events.Phase) bool {
 	return phase == events.PhaseNotReady || phase == events.PhaseUnhealthy || phase == events.PhaseFailed
 }
 
@@ -136,7 +156,7 @@ func tallyUp(lives []*life, win window) []*tally {
 				i, tallies = len(tallies), append(tallies, &tally{look: seen})
 			}
 			from, to := win.column(span.From), win.column(span.To)
-			if span.To == win.until || Troubled(span.Phase) { // however brief, trouble gets a column
+			if span.To == win.until || troubled(span.Phase) { // however brief, trouble gets a column
 				to++
 			}
 			tallies[i].rise[from]++
@@ -147,8 +167,8 @@ func tallyUp(lives []*life, win window) []*tally {
 }
 
 func (t *tally) outranks(other *tally) bool {
-	if Troubled(t.phase) != Troubled(other.phase) {
-		return Troubled(t.phase)
+	if troubled(t.phase) != troubled(other.phase) {
+		return troubled(t.phase)
 	}
 	return t.count > other.count
 }

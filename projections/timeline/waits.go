@@ -70,7 +70,7 @@ func (w *waits) within(win window) []Wait {
 
 func describe(o state.Outlook) (Tone, string) {
 	if o.Advice != nil {
-		return Advising, "foldout would act"
+		return Advising, "would act"
 	}
 	known, ok := waitLabels[o.Wait.Code]
 	if !ok {

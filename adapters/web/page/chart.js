@@ -26,10 +26,11 @@ export function drawChart(view, scale, go) {
   svg.ariaLabel = "Machines and serving machines over time, against their limits";
   const serving = corners((p) => p.serving);
   const floor = corners((p) => p.floor);
+  const up = firstUp(view);
   svg.append(
     ...levels.map((n) => path("grid", [`0,${y(n)}`, `1,${y(n)}`])),
     path("area", ["0,1", ...serving, `${scale.x(view.until)},1`]),
-    path("short", [...floor, ...corners((p) => Math.min(p.serving, p.floor)).reverse()]),
+    path("short", [...floor, ...corners((p) => (millis(p.at) < up ? p.floor : Math.min(p.serving, p.floor))).reverse()]),
     path("machines", corners((p) => p.machines)),
     path("ceiling", view.pool ? [] : corners((p) => p.ceiling)),
     path("floor", floor),
@@ -47,6 +48,15 @@ export function drawChart(view, scale, go) {
 }
 
 /**
+ * Returns when a new deployment first reached its floor. Until then it was coming up, not falling short.
+ * @param {View} view
+ */
+function firstUp(view) {
+  if (view.since !== view.begin || view.points[0]?.serving) return 0;
+  return millis(view.points.find((p) => p.serving > 0 && p.serving >= p.floor)?.at ?? view.since);
+}
+
+/**
  * Shows the counts at one moment.
  * @param {View} view
  * @param {number} t
@@ -54,7 +64,7 @@ export function drawChart(view, scale, go) {
 export function drawReadout(view, t) {
   const p = view.points.findLast((point) => millis(point.at) <= t);
   fill(byId("readout"), !p ? [] : [
-    reading("serving", "Serving", p.serving, `floor ${figure(p.floor)}`, p.serving < p.floor),
+    reading("serving", "Serving", p.serving, `floor ${figure(p.floor)}`, p.serving < p.floor && t >= firstUp(view)),
     view.pool
       ? reading("machines", "Nodes", p.machines, "", false)
       : reading("machines", "Machines", p.machines, `ceiling ${figure(p.ceiling)}`, p.machines > p.ceiling),

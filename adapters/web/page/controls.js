@@ -103,6 +103,9 @@ async function copyLink() {
   setTimeout(() => (copy.textContent = "Copy link"), 2000);
 }
 
+/** Also leads out of a link to a fleet or deployment that is not there. */
+const showAll = () => app.go(app.view ? everything : { ...everything, fleet: "", deployment: "" });
+
 const showKeys = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
 
 /** @param {KeyboardEvent} event */
@@ -123,7 +126,7 @@ const keyActions = {
   "+": () => zoomBy(0.5),
   "=": () => zoomBy(0.5),
   "-": () => zoomBy(2),
-  0: () => app.go(everything),
+  0: showAll,
   "/": () => field("match").focus(),
   "?": showKeys,
 };
@@ -188,7 +191,7 @@ function listen() {
   on("scrubber", "input", () => scrubTo(app.scale.time(field("scrubber").valueAsNumber / Number(field("scrubber").max))));
   on("zoom-in", "click", () => zoomBy(0.5));
   on("zoom-out", "click", () => zoomBy(2));
-  on("reset", "click", () => app.go(everything));
+  on("reset", "click", showAll);
   on("breaches", "click", nextBreach);
   on("copy", "click", copyLink);
   on("theme", "click", switchTheme);

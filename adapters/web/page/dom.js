@@ -64,8 +64,14 @@ export const shortName = (name) => name.slice(name.indexOf("/") + 1);
  * @param {string} name
  * @param {string} deployment
  */
-export function briefName(name, deployment) {
+export const briefName = (name, deployment) => abridged(shortName(name), deployment);
+
+/**
+ * Does the same for every name in a sentence.
+ * @param {string} text
+ * @param {string} deployment
+ */
+export function abridged(text, deployment) {
   const prefix = `${shortName(deployment)}-`;
-  const short = shortName(name);
-  return prefix.length > 10 && short.startsWith(prefix) ? `…${short.slice(prefix.length)}` : short;
+  return prefix.length > 10 ? text.replaceAll(prefix, "…") : text;
 }

@@ -1,6 +1,6 @@
 // Draws the side panel: the why of what is selected, and the list of decisions.
 
-import { button, byId, element, figure, fill } from "./dom.js";
+import { abridged, button, byId, element, figure, fill } from "./dom.js";
 import { breachKey, toBreach, toDecision } from "./place.js";
 import { markStyle } from "./rows.js";
 import { Scale, clock, iso, millis } from "./time.js";
@@ -23,7 +23,7 @@ export function questionFor(view, place, t, file) {
   if (breach) return { name: breach.machine, at: breach.at, breach };
   if (place.decision) return { name: place.decision };
   // The cursor stands for its whole millisecond.
-  const at = place.at && !file ? iso(t).replace("Z", "999999Z") : "";
+  const at = (place.at || place.until) && !file ? iso(t).replace("Z", "999999Z") : "";
   if (place.machine || !file) return { name: place.machine || view.deployment, at };
   const wait = view.bands.flatMap((band) => band.waits).find((w) => millis(w.from) <= t && t <= millis(w.to));
   const name = wait?.decision ?? view.marks.findLast((mark) => millis(mark.at) <= t)?.id;
@@ -73,7 +73,7 @@ export function drawLog(view, scale, go) {
   byId("log-title").textContent =
     view.marks.length < view.decisions ? `${figure(view.marks.length)} of ${figure(view.decisions)} decisions` : "Decisions";
   fill(byId("log"), entries.map(({ at, key, style, text, to }) => {
-    const node = button("", text, () => go(to), element("time", "", clock(at)), element("span", "", text));
+    const node = button("", text, () => go(to), element("time", "", clock(at)), element("span", "", abridged(text, view.deployment)));
     Object.assign(node.dataset, { key, at });
     return element("li", style, node);
   }));

@@ -55,7 +55,7 @@ export function drawBands(view, scale, go) {
  */
 export function drawLanes(view, scale, go, canOpen) {
   const lanes = byId("lanes");
-  const shared = view.lanes.some((lane) => lane.machines > 1);
+  const shared = view.machines > view.lanes.length;
   const room = (byId("scroll").clientHeight - 20) / view.lanes.length;
   const height = Math.floor(Math.min(Math.max(room, shared ? 4 : 13), 28));
   lanes.className = shared ? "shared" : height < 16 ? "dense" : "";
@@ -106,8 +106,8 @@ function drawSpan(view, scale, span) {
  */
 export function drawLegend(view, canOpen) {
   const phases = new Set(view.lanes.flatMap((lane) => lane.spans.map((span) => span.phase)));
-  const each = view.lanes[0]?.machines ?? 1;
-  const sharing = `, ${figure(each)} to a lane${canOpen ? ". Click a lane to open it." : ""}`;
+  const each = Math.max(1, ...view.lanes.map((lane) => lane.machines));
+  const sharing = `, up to ${figure(each)} a lane${canOpen ? ". Click a lane to open it." : ""}`;
   fill(byId("legend"), [
     ...view.sets.map((set) =>
       element("span", "", tinted(element("i", "swatch"), set), element("b", "", briefName(set.name, view.deployment) || "no set"), set.about ?? "")),

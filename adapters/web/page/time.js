@@ -51,7 +51,7 @@ export class Scale {
 
   /** @param {number} t */
   describe(t) {
-    return `${iso(t).slice(this.width < minute ? 11 : 0, this.width < minute ? 23 : 19).replace("T", " ")} UTC`;
+    return `${iso(t).slice(11, this.width < minute ? 23 : 19)} UTC\n${iso(t).slice(0, 10)}`;
   }
 
   /** Returns round times for an axis. */

@@ -1,0 +1,82 @@
+# The durations suit machines that come up within ten minutes. Lengthen them for bare metal.
+groups:
+  - name: foldout
+    rules:
+      - alert: FoldoutDown
+        expr: up{job="foldout"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: foldout at {{ $labels.instance }} does not answer.
+
+      - alert: FoldoutFleetHalted
+        expr: foldout_fleet_halted == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The engine of fleet {{ $labels.fleet }} has stopped. The daemon's log says why, and what to do.
+
+      - alert: FoldoutFleetNotReady
+        expr: foldout_fleet_ready == 0 unless foldout_fleet_halted == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The engine of fleet {{ $labels.fleet }} cannot reach its streams, or is still catching up.
+
+      - alert: FoldoutLagging
+        expr: foldout_lag_seconds > 30
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} is {{ $value | humanizeDuration }} behind its events.
+
+      - alert: FoldoutDecisionsSlow
+        expr: histogram_quantile(0.99, sum by (fleet, le) (rate(foldout_decision_latency_seconds_bucket[10m]))) > 2.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} takes {{ $value | humanizeDuration }} to decide. Check the disks of NATS.
+
+      - alert: FoldoutBelowFloor
+        expr: foldout_deployment_serving < foldout_deployment_floor
+        for: 20m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.deployment }} has only {{ $value }} serving, which is below its floor."
+          description: Run foldout why {{ $labels.deployment }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutRolloutStuck
+        expr: foldout_deployment_stuck_seconds > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.deployment }} has made no progress in {{ $value | humanizeDuration }}."
+          description: Run foldout why {{ $labels.deployment }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutRolloutHalted
+        expr: foldout_deployment_halted == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The failure stop has halted the rollout of {{ $labels.deployment }}.
+          description: Run foldout why {{ $labels.deployment }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutRepairsBlocked
+        expr: foldout_check_repairs_blocked > 0
+        for: 20m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.check }} has {{ $value }} unhealthy machines that are not being repaired."
+          description: Run foldout why {{ $labels.check }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutCommandsUnanswered
+        expr: foldout_commands_overdue > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} has {{ $value }} overdue commands, which keep their budget. Is a worker running?
+          description: Run foldout status --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutEventsRejected
+        expr: increase(foldout_events_rejected_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} has rejected events.
+          description: Run foldout log --kind Reject --since -15m --fleet {{ $labels.fleet }}
