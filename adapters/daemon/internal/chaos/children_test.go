@@ -74,6 +74,12 @@ func runServer(o orders, out *slog.Logger) error {
 		return errors.New("the server did not start")
 	}
 	out.Info("listening", "clients", ns.Addr().String(), "routes", ns.ClusterAddr().String())
+	go func() {
+		for !ns.JetStreamIsCurrent() || len(ns.JetStreamClusterPeers()) < size {
+			<-time.After(100 * time.Millisecond)
+		}
+		out.Info("formed") // by the cluster's leader alone
+	}()
 	_, err = io.Copy(io.Discard, os.Stdin) // ends with the test, if that dies first
 	return err
 }

@@ -129,6 +129,8 @@ type cluster struct {
 	engines [size]*engine
 	// urls reach the servers by links that are never cut.
 	urls []string
+	// formed is true once the servers have first found each other.
+	formed atomic.Bool
 
 	mu sync.Mutex
 	// deciders names, for each decision, the engines that were told they had committed it.
@@ -156,9 +158,7 @@ func newCluster(t *testing.T) *cluster {
 		s.start()
 		t.Cleanup(s.kill)
 	}
-	for _, s := range c.servers {
-		eventually(t, s.Name+" listens", s.ready.Load)
-	}
+	eventually(t, "the cluster forms", c.formed.Load)
 	for _, e := range c.engines {
 		e.start()
 		t.Cleanup(func() { e.end(syscall.SIGKILL) })
@@ -177,6 +177,10 @@ func (c *cluster) newServer(i int) *natsServer {
 	s := &natsServer{process: c.newProcess(fmt.Sprint("server-", i))}
 	s.Advertise = newProxy(c.t).address()
 	s.hear = func(line logLine) {
+		if line.Msg == "formed" {
+			c.formed.Store(true)
+			return
+		}
 		aim(s.clients, &line.Clients)
 		aim(s.routes, &line.Routes)
 		s.ready.Store(true)
