@@ -34,8 +34,8 @@ func TestWhatIsPublishedCanBeReadAtOnce(t *testing.T) {
 
 func TestRejectionsNameTheirEvents(t *testing.T) {
 	c, _ := serveDaemon(t, Config{})
-	c.expect(fleetPath+"events", `[`+webSpec+`, {"kind": "Machine", "nmae": "m"}, {"kind": "Machine"}]`, http.StatusBadRequest,
-		`"stored":0`, `"index":1`, "nmae", `"index":2`, "name is missing")
+	c.expect(fleetPath+"events", `[`+webSpec+`, {"kind": "Machine", "title": "m"}, {"kind": "Machine"}]`, http.StatusBadRequest,
+		`"stored":0`, `"index":1`, "title", `"index":2`, "name is missing")
 	c.expect(fleetPath+"status", "", http.StatusOK, `"events":0`)
 
 	answer := c.expect(fleetPath+"events", `[`+webSpec+`,
