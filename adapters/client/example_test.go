@@ -50,11 +50,13 @@ func ExampleClient_Inspect() {
 		&events.Pool{Name: "edge", Target: "v2", Control: events.Control{Executor: "edge"}},
 		&events.Node{Name: "edge-1", Pool: "edge", Running: "v1"})
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	view, err := c.Inspect(ctx, "edge-1", "edge")
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	fmt.Println(view.Node.Running, view.Command.Kind, view.Pool.Slots.Room())
 	// Output: v1 UpdateMachine 0

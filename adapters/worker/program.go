@@ -57,7 +57,7 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 	process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(append(input, '\n')), &output, &output
 	process.WaitDelay = outputWait
 	if err := startGroup(process); err != nil {
-		return ending{outcome: events.FailedNoEffect, message: err.Error()}, nil //nolint:nilerr // the engine is told
+		return ending{outcome: events.FailedNoEffect, message: err.Error()}, nil
 	}
 	stopped := w.wait(ctx, process)
 	if stopped != nil && !errors.Is(stopped, errTimedOut) {

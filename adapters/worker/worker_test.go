@@ -199,8 +199,8 @@ func unknown(message string) func(*state.State) bool {
 func TestUnclearEndingsKeepTheBudget(t *testing.T) {
 	for script, message := range map[string]string{
 		`kill -9 $$`: "signal: killed",
-		`echo '{"kind": "Machine", "nmae": "a"}' > "$FOLDOUT_EVENTS"`: `did you mean "name"`,
-		`echo '{"kind": "Freeze"}' > "$FOLDOUT_EVENTS"`:               "only a Machine or a Node",
+		`echo '{"kind": "Machine", "nam": "a"}' > "$FOLDOUT_EVENTS"`: `did you mean "name"`,
+		`echo '{"kind": "Freeze"}' > "$FOLDOUT_EVENTS"`:              "only a Machine or a Node",
 	} {
 		t.Run(message, func(t *testing.T) {
 			r := start(t, web(1, "v1"))
