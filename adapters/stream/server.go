@@ -108,7 +108,9 @@ func (c ServerConfig) options() (*server.Options, error) {
 	if err := c.Access.check(); err != nil {
 		return nil, err
 	}
-	opts.Authorization, opts.Username, opts.Password = c.Access.Token, c.Access.User, c.Access.Password
+	if opts.Authorization = c.Access.Token; c.Access.User != "" {
+		opts.Username, opts.Password = c.Access.User, c.Access.Password
+	}
 	host, portText, splitErr := net.SplitHostPort(c.Listen)
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if splitErr != nil || portErr != nil {

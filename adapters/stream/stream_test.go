@@ -182,6 +182,12 @@ func TestListenAddresses(t *testing.T) {
 		_, err := ServerConfig{Listen: address}.options()
 		wantError(t, err, text)
 	}
+	for _, access := range []Access{{Token: "t"}, {User: "u", Password: "p"}, {Open: true}} {
+		_, err := ServerConfig{Listen: "0.0.0.0:0", Access: access}.options() // which binds nothing
+		must(t, err)
+	}
+	_, err := ServerConfig{Listen: "0.0.0.0:0", Access: Access{User: "u"}}.options()
+	wantError(t, err, "needs a password")
 	first, err := StartServer(ServerConfig{Dir: t.TempDir(), Listen: "127.0.0.1:0"})
 	must(t, err)
 	defer first.Close()

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +24,9 @@ func serveCommand() *cobra.Command {
 		Use: "serve --data DIR", GroupID: groupRun, Args: takes(),
 		Short: "Run the engine",
 		Long: `Serve reads a fleet's events, decides, and sends commands, until it is interrupted.
-It runs its own NATS server on loopback, unless --nats names one to join.`,
+It runs its own NATS server on loopback, unless --nats names one to join. Its own server demands
+$NATS_TOKEN, or $NATS_USER and $NATS_PASSWORD, if they are set, and beyond loopback they must be.
+Of several daemons that serve a fleet, one leads and the others stand by.`,
 		Example: `  foldout serve --data ./data
   foldout serve --data ./data --http 127.0.0.1:8080
   foldout serve --data /var/lib/foldout --nats nats://nats.internal:4222 --fleet eu --fleet us`,
@@ -32,6 +36,7 @@ It runs its own NATS server on loopback, unless --nats names one to join.`,
 	flags := cmd.Flags()
 	flags.StringVar(&config.Data, "data", "", "folder `DIR` for the journal and the embedded server's streams")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:4222", "`HOST:PORT` of the embedded NATS server")
+	flags.BoolVar(&config.Access.Open, "listen-without-auth", false, "let anyone who can reach --listen beyond loopback do anything")
 	flags.StringVar(&config.NATS, "nats", "", "`URL` of a NATS server to join instead")
 	flags.StringArrayVar(&config.Fleets, "fleet", []string{"default"}, "`NAME` of a fleet to serve; may be repeated")
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
@@ -40,11 +45,14 @@ It runs its own NATS server on loopback, unless --nats names one to join.`,
 	fleetLock := flags.Bool("fleetlock", false, "serve FleetLock, whose agents send no token, even though HTTP asks for one")
 	_ = cmd.MarkFlagRequired("data") // fails only for a flag that does not exist
 	cmd.MarkFlagsMutuallyExclusive("listen", "nats")
+	cmd.MarkFlagsMutuallyExclusive("listen-without-auth", "nats")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.NATSOptions, err = access.options(); err != nil {
 			return err
 		}
+		config.Access.Token, config.Access.User = os.Getenv("NATS_TOKEN"), cmp.Or(access.user, os.Getenv("NATS_USER"))
+		config.Access.Password = os.Getenv("NATS_PASSWORD")
 		config.Log = logger(cmd)
 		if listener.config.Address != "" {
 			return serveWithHTTP(cmd, config, listener, *fleetLock)
