@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +39,9 @@ func exampleConfig(t *testing.T, name string) *server.Options {
 }
 
 // runNATS starts a server on a free loopback port, and returns its host and port.
-func runNATS(t *testing.T, opts *server.Options) string {
+func runNATS(t *testing.T, opts *server.Options) string { return startNATS(t, opts).Addr().String() }
+
+func startNATS(t *testing.T, opts *server.Options) *server.Server {
 	opts.Host, opts.Port, opts.NoSigs = "127.0.0.1", server.RANDOM_PORT, true
 	ns, err := server.NewServer(opts)
 	orFatal(t, err)
@@ -47,7 +50,7 @@ func runNATS(t *testing.T, opts *server.Options) string {
 	if !ns.ReadyForConnections(patience) {
 		t.Fatal("the NATS server did not start")
 	}
-	return ns.Addr().String()
+	return ns
 }
 
 // serveWith starts a daemon with further flags, and returns its data folder once it answers.
@@ -201,13 +204,49 @@ func TestRolesCannotReachOthersThroughReplies(t *testing.T) {
 	}
 }
 
-func TestClusterExampleIsDurable(t *testing.T) {
-	t.Setenv("NATS_NAME", "one")
+// startGuardedCluster runs three servers from the example, and returns one of them.
+func startGuardedCluster(t *testing.T) (g guarded) {
+	// The first server has nobody to call yet, and learns of the others when they call it.
+	nobody, err := net.Listen("tcp", "127.0.0.1:0")
+	orFatal(t, err)
+	t.Cleanup(func() { nobody.Close() })
 	t.Setenv("NATS_ROUTE_LISTEN", "127.0.0.1:6222")
-	t.Setenv("NATS_ROUTE_1", "nats://route:x@127.0.0.1:6223")
-	t.Setenv("NATS_ROUTE_2", "nats://route:x@127.0.0.1:6224")
-	if opts := exampleConfig(t, "cluster.conf"); !opts.SyncAlways || len(opts.Routes) != 2 || opts.Cluster.Password != "secret-route" {
-		t.Errorf("syncs always: %v; routes: %v", opts.SyncAlways, opts.Routes)
+	t.Setenv("NATS_ROUTE_1", "nats://route:secret-route@"+nobody.Addr().String())
+	t.Setenv("NATS_ROUTE_2", "nats://route:secret-route@"+nobody.Addr().String())
+	var servers []*server.Server
+	for _, name := range []string{"one", "two", "three"} {
+		t.Setenv("NATS_NAME", name)
+		opts := exampleConfig(t, "cluster.conf")
+		if opts.Cluster.Port = server.RANDOM_PORT; !opts.SyncAlways {
+			t.Error("the example does not sync each write")
+		}
+		ns := startNATS(t, opts)
+		servers = append(servers, ns)
+		t.Setenv("NATS_ROUTE_1", "nats://route:secret-route@"+ns.ClusterAddr().String())
+	}
+	formed := func(ns *server.Server) bool { return len(ns.JetStreamClusterPeers()) == 3 }
+	if !eventually(func() bool { return slices.ContainsFunc(servers, formed) }) {
+		t.Fatal("the cluster did not form")
+	}
+	return guarded{t, servers[0].Addr().String()}
+}
+
+func TestTrimmedBackupRestoresToACluster(t *testing.T) {
+	g := startGuardedCluster(t)
+	g.run("engine", "", "restore", filepath.Join(repoRoot(t), "adapters/daemon/testdata/format1/backup"), "--replicas", "3")
+	serveWith(t, "--nats", g.url("engine"), "--replicas", "3")
+	inBackground(t, "work", "--simulate", "--concurrency", "2", "--ready-after", "10ms", "--delete-after", "10ms", "--nats", g.url("worker"))
+	if !eventually(func() bool { return strings.Contains(g.run("reader", "", "why", "web"), "web is settled") }) {
+		t.Fatal("the rollout in the backup was not finished")
+	}
+	if got := g.run("operator", "", "trim", "--before", "now"); !strings.HasPrefix(got, "Dropped") {
+		t.Errorf("trim said %s", got)
+	}
+	backup, data := filepath.Join(t.TempDir(), "backup"), t.TempDir()
+	g.run("engine", "", "backup", backup)
+	succeed(t, "", "restore", backup, "--data", data)
+	if got := succeed(t, "", "why", "web", "--data", data); !strings.Contains(got, "web is settled") {
+		t.Errorf("the cluster's backup says %s", got)
 	}
 }
 
