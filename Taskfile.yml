@@ -23,6 +23,7 @@ tasks:
     desc: Lint all Go code, and type-check the page's scripts
     cmds:
       - golangci-lint run ./...
+      - cd adapters/web && npm ci --no-audit --no-fund && npm run check
 
   conformance:
     desc: Hold plan against the answers of Cluster API and OpenShift, if ../shared has the cases
@@ -39,3 +40,29 @@ tasks:
     desc: Measure each target beside its baseline
     cmds:
       - go test -p 1 -run '^$' -bench . -benchtime 1x -timeout 2h ./...
+
+  soak:
+    desc: Run the fault simulator on 100,000 seeds
+    cmds:
+      - go test ./engine/sim -run Faults -seeds 100000 -timeout 0 -v
+
+  fuzz:
+    desc: Run each fuzzer for FUZZTIME (ten minutes by default)
+    cmds:
+      - for:
+          - events/internal/wire -fuzz FuzzSplit
+          - events -fuzz FuzzDecode
+          - adapters/files -fuzz FuzzSpecs
+          - adapters/files -fuzz FuzzKubernetes
+          - adapters/incident -fuzz FuzzRead
+        cmd: go test ./{{.ITEM}} -run '^$' -fuzzminimizetime 1s -fuzztime {{.FUZZTIME | default "10m"}}
+
+  release:
+    desc: Build archives with checksums in dist/
+    cmds:
+      - .ci/release {{.CLI_ARGS}}
+
+  chaos:
+    desc: Inject 200 faults into three daemons on a three-node NATS cluster
+    cmds:
+      - go test ./adapters/daemon/internal/chaos -faults 200 -timeout 1h -v

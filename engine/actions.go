@@ -56,6 +56,9 @@ func (e *Engine) examineSteering(d *state.Deployment, event events.Event) *objec
 		return reject(events.Refused, "%s is a pool, whose members foldout neither creates nor deletes", d.Name)
 	}
 	if restart, ok := event.(*events.Restart); ok {
+		if d.Halt != nil && !slices.Contains(d.Restarts, restart.ID) {
+			return reject(events.Refused, "%s is halted, and a restart would roll out the template that failed: apply another template, or resume, first", d.Name)
+		}
 		return repeatedIf(slices.Contains(d.Restarts, restart.ID), "that restart was already asked for")
 	}
 	return nil

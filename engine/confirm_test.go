@@ -30,6 +30,10 @@ func TestDrasticChangesNeedConfirming(t *testing.T) {
 		"with a restart":          {20, []events.Event{spec("v1", all), &events.Restart{Deployment: "w", ID: "x"}}, true},
 		"widened in mid-rollout":  {20, []events.Event{spec("v2", events.Strategy{}), spec("v2", all)}, true},
 		"behind a stage":          {20, []events.Event{spec("v2", events.Strategy{MaxUnavailable: "100%", Stages: []events.Stage{{Machines: "1"}}})}, false},
+		"handing back":            {20, []events.Event{&events.Deployment{Name: "w", Template: events.Template{"version": "v1"}, Control: events.Control{Shadow: true}}}, true},
+		"in place":                {20, []events.Event{spec("v2", events.Strategy{MaxUnavailable: "100%", InPlace: []string{"version"}})}, false},
+		"other fields in place":   {20, []events.Event{spec("v2", events.Strategy{MaxUnavailable: "100%", InPlace: []string{"image"}})}, true},
+		"a label that none has":   {20, []events.Event{spec("v2", events.Strategy{MaxUnavailable: "100%", ZoneLabel: "rakc"})}, true},
 		"an ordinary new version": {20, []events.Event{spec("v2", events.Strategy{MaxUnavailable: "25%"})}, false},
 	} {
 		t.Run(name, func(t *testing.T) {

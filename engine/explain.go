@@ -72,7 +72,9 @@ func ifNews(last state.Outlook, d *events.Decision) *events.Decision {
 	switch {
 	case last.Wait == nil && d.Kind == events.EndWait:
 		return nil
-	case last.Wait != nil && d.Kind != events.EndWait && sameWait(last.Wait, &d.Reason) && sameAdvice(last.Advice, d.Advice):
+	case last.Wait != nil && d.Kind == events.Wait && last.Advice == nil && sameWait(last.Wait, &d.Reason):
+		return nil
+	case last.Advice != nil && d.Kind == events.Advise && last.Wait.Code == d.Reason.Code && sameAdvice(last.Advice, d.Advice):
 		return nil
 	}
 	return d
@@ -85,16 +87,13 @@ func sameWait(a, b *events.Reason) bool {
 		return x.Machine == y.Machine && x.Phase == y.Phase && x.Command == y.Command && x.HeldBy == y.HeldBy
 	}
 	return a.Code == b.Code && a.Count == b.Count && a.Limit == b.Limit && a.Stage == b.Stage &&
-		a.Name == b.Name && a.Text == b.Text && a.Timeout == b.Timeout && a.Holding == b.Holding &&
+		a.Name == b.Name && a.Text == b.Text && a.Timeout == b.Timeout && a.Holding == b.Holding && a.Stalled == b.Stalled &&
 		(a.Code != events.WindowClosed || a.Until == b.Until) &&
 		sameValue(a.Budget, b.Budget) && sameValue(a.Slots, b.Slots) && sameValue(a.Health, b.Health) &&
 		slices.EqualFunc(a.Holders, b.Holders, sameHolder)
 }
 
 func sameAdvice(a, b *events.Advice) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
 	x, y := *a, *b
 	x.NewSet, y.NewSet = nil, nil
 	return (a.NewSet == nil) == (b.NewSet == nil) && reflect.DeepEqual(x, y)
@@ -133,8 +132,11 @@ func (p *plan) nameHolders(r *events.Reason) {
 	}
 	sets := append([]*state.SetMembers{p.current}, p.old...)
 	classes := []state.Class{state.Down, state.Updating, state.Ordered, state.Doomed, state.Leaving}
-	if r.Code == events.AtCeiling {
+	switch r.Code {
+	case events.AtCeiling:
 		slices.Reverse(classes)
+	case events.UnknownSet:
+		sets, classes = []*state.SetMembers{p.members.Set(r.Name)}, append(classes, state.Serving)
 	}
 	for _, class := range classes {
 		for _, set := range sets {

@@ -69,11 +69,17 @@ func (p *plan) orderGate() *events.Reason {
 		if other == nil {
 			return &events.Reason{Code: events.AwaitingOther, Name: name, Text: "unknown"}
 		}
-		if other.Rollout.Finished == 0 || other.Halt != nil || p.awaitingInventory(name) != nil {
+		if !p.newPlan(other, p.mode).fulfilled() {
 			return &events.Reason{Code: events.AwaitingOther, Name: name}
 		}
 	}
 	return nil
+}
+
+// fulfilled reports whether the rollout that the spec now asks for has finished.
+func (p *plan) fulfilled() bool {
+	return p.d.Rollout.Finished != 0 && p.d.Halt == nil && p.blind() == nil &&
+		(p.d.Pool || p.matchingSet() == p.d.Sets.Get(p.d.Current))
 }
 
 func (p *plan) signalGate() *events.Reason {

@@ -143,8 +143,8 @@ func (e *Engine) findSymptoms(p patient, h *events.HealthCheck, cluster *state.C
 	outlasted := func(symptoms []events.Symptom, get func(string) state.Condition) bool {
 		for _, s := range symptoms {
 			if c := get(s.Type); c.Status == s.Status {
-				running = events.Reason{Code: events.WithinTimeout, Text: s.Type + "=" + string(s.Status), Since: e.state.WallOf(c.At), Timeout: s.Timeout}
-				if e.passed(c.At.Add(s.Timeout + 1)) {
+				running = events.Reason{Code: events.WithinTimeout, Text: s.Type + "=" + string(s.Status), Since: e.state.WallOf(c.At), Timeout: *s.Timeout}
+				if e.passed(c.At.Add(*s.Timeout + 1)) {
 					return true
 				}
 			}

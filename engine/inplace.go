@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
 )
 
 // changesInPlace reports whether machines of an old set can reach the current
@@ -15,7 +16,11 @@ func (p *plan) changesInPlace(name string) bool {
 	if len(allowed) == 0 || from == nil || to == nil || p.outlived(from) {
 		return false
 	}
-	diff := from.Template.Diff(to.Template)
+	return allInPlace(from.Template.Diff(to.Template), allowed)
+}
+
+// allInPlace reports whether there are changes, and all are to allowed fields or those nested under them.
+func allInPlace(diff []events.Change, allowed []string) bool {
 	for _, change := range diff {
 		covers := func(field string) bool {
 			rest, ok := strings.CutPrefix(change.Field, field)

@@ -69,7 +69,9 @@ func (e *Engine) examineMachine(r *events.Machine) *objection {
 
 func (e *Engine) examineNode(r *events.Node) *objection {
 	m := e.state.MachineOfNode(r.Name)
-	switch {
+	switch d := e.state.Deployment(r.Pool); {
+	case d != nil && !d.Pool:
+		return reject(events.Refused, "%s is a deployment, not a pool: a Machine joins it by its deployment field", d.Name)
 	case m == nil && e.state.Machine(r.Name) != nil:
 		return reject(events.Refused, "machine %s has another node, %s", r.Name, e.state.Machine(r.Name).NodeName())
 	case m == nil || m.Reported().Gone:

@@ -147,9 +147,9 @@ func (p *plan) block(reason events.Reason) *events.Decision {
 	return nil
 }
 
-// stall is block for a wait on machines.
+// stall is block for a wait on machines. A hold is policy, and says nothing against the template.
 func (p *plan) stall(code events.Code) *events.Decision {
-	return p.block(events.Reason{Code: code, Stalled: true})
+	return p.block(events.Reason{Code: code, Stalled: code != events.Untakeable || p.members.Held == 0})
 }
 
 // reason returns a reason with the arithmetic and the events behind it.

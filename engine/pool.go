@@ -78,7 +78,11 @@ func (p *plan) aim(name string, reason events.Reason) *events.Decision {
 			return p.block(*r)
 		}
 	}
-	reason.Diff = []events.Change{{Field: "config", From: m.Node.Running, To: p.d.Current}}
+	change := events.Change{Field: "config", From: m.Node.Running, To: p.d.Current}
+	if change.From == change.To {
+		change.From = m.InPool().Aim // it never got there, and is going back
+	}
+	reason.Diff = []events.Change{change}
 	return p.command(events.UpdateMachine, p.d.Current, name, reason)
 }
 

@@ -33,8 +33,8 @@ type Meta struct {
 	UID string `json:"uid,omitempty"`
 	// Version rises with each report on an object, so that a late one is skipped.
 	Version int64 `json:"version,omitempty"`
-	// Confirm says that a Deployment, Scale or Restart is meant, although it would
-	// delete most of a deployment at once. Without it, such an event is rejected.
+	// Confirm says that a change is meant, although it would delete most of a
+	// deployment at once or put it in shadow mode. Without it, that is rejected.
 	Confirm bool `json:"confirm,omitempty"`
 }
 

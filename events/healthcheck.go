@@ -47,9 +47,10 @@ const (
 
 // A Symptom is a condition that makes a machine unhealthy once it has lasted longer than Timeout.
 type Symptom struct {
-	Type    string   `json:"type"`
-	Status  Status   `json:"status"`
-	Timeout Duration `json:"timeout"`
+	Type   string `json:"type"`
+	Status Status `json:"status"`
+	// Timeout is a pointer so that leaving it out is an error, not an instant repair.
+	Timeout *Duration `json:"timeout"`
 }
 
 // A Range is the numbers from Min to Max, both included.
@@ -88,6 +89,9 @@ func checkSymptoms(c *checker, field string, symptoms []Symptom) {
 		path := fmt.Sprintf("%s[%d]", field, i)
 		c.name(path+".type", s.Type)
 		oneOf(c, path+".status", s.Status, True, False, Unknown)
-		c.duration(path+".timeout", s.Timeout)
+		c.that(s.Timeout != nil, path+".timeout", "is missing: say how long the condition may last, such as 5m")
+		if s.Timeout != nil {
+			c.duration(path+".timeout", *s.Timeout)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -20,13 +21,15 @@ type Status struct {
 	Pools        []PoolStatus       `json:"pools"`
 	HealthChecks []CheckStatus      `json:"healthChecks"`
 
-	Frozen       *Mark  `json:"frozen,omitempty"`
-	ClosedGates  []Mark `json:"closedGates,omitempty"`
-	Holds        []Mark `json:"holds,omitempty"`
-	Held         int    `json:"held"`
-	Disrupted    int    `json:"disrupted"`
-	MaxDisrupted int    `json:"maxDisrupted,omitempty"`
-	OpenCommands int    `json:"openCommands"`
+	Frozen      *Mark  `json:"frozen,omitempty"`
+	ClosedGates []Mark `json:"closedGates,omitempty"`
+	// UnusedGates are closed, but stop nothing, since no spec lists them.
+	UnusedGates  []string `json:"unusedGates,omitempty"`
+	Holds        []Mark   `json:"holds,omitempty"`
+	Held         int      `json:"held"`
+	Disrupted    int      `json:"disrupted"`
+	MaxDisrupted int      `json:"maxDisrupted,omitempty"`
+	OpenCommands int      `json:"openCommands"`
 	// Overdue counts the open commands that have raised an alarm.
 	Overdue  int      `json:"overdue"`
 	Rejected int      `json:"rejected"`
@@ -140,6 +143,9 @@ func (status *Status) addFleet(s *state.State, now events.Time) {
 	for _, gate := range fleet.Gates {
 		if gate.Closed != nil {
 			status.ClosedGates = append(status.ClosedGates, markOf(gate.Name, gate.Closed))
+			if !slices.ContainsFunc(s.Deployments(), func(d *state.Deployment) bool { return slices.Contains(d.Spec.Strategy.Gates, gate.Name) }) {
+				status.UnusedGates = append(status.UnusedGates, gate.Name)
+			}
 		}
 	}
 	for _, name := range firstNames(&attention.Held, listed) {

@@ -3,6 +3,7 @@ package projections
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/foldout-dev/foldout/engine/state"
@@ -113,6 +114,20 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 	if d.Wait == nil && d.Paused != nil {
 		x.Add("It is paused, so a change of template would start no rollout.")
 	}
+	if d.Advice != nil && d.Pool {
+		x.Details = slices.Insert(x.Details, 0, "Free slots: "+words.Slots(new(s.Slots(d)))+".")
+	} else if d.Advice != nil {
+		x.Details = slices.Insert(x.Details, 0, words.Budget(new(s.Budget(d))))
+	}
+	if d.Halt != nil {
+		causes = append(causes, d.Halt.Decision)
+		if d.Halt.Return != "" {
+			x.Details = append(x.Details, words.Culprits(&d.Halt.Reason)...)
+		}
+	}
+	if disrupted := &s.Attention().Disrupted; d.Wait != nil && d.Wait.Code == events.FleetCap {
+		x.Add("The places are held by %s.", words.List(firstNames(disrupted, listed), disrupted.Len()))
+	}
 	if d.Wait != nil {
 		for _, h := range d.Wait.Holders {
 			if m := s.Machine(h.Machine); m != nil && m.Op != nil && m.Op.Overdue {
@@ -149,7 +164,6 @@ func (x *Explanation) explainOutlook(name string, o state.Outlook, shadow bool) 
 		x.Reason, x.Decision, steps = o.Wait, o.Decision, o.Wait.Events
 		if o.Advice != nil {
 			x.Summary = fmt.Sprintf("In charge of %s, foldout would now %s.", words.Short(name), words.Advice(o.Advice))
-			x.Details = words.Arithmetic(o.Wait)
 		} else {
 			x.Account = words.Wait(name, o.Wait, x.At)
 		}

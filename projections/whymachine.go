@@ -36,7 +36,9 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	if retry := m.Troubles().RetryAt; retry != 0 {
 		a.Add("After %s in a row, it is left alone until %s.", words.Count(m.Troubles().Failures, "failed command"), words.Moment(s.WallOf(retry), now))
 	}
-	if m.Hold != nil {
+	if m.Hold != nil && m.Op != nil && !m.Op.Withdrawing && m.Op.Kind != events.CreateMachine && m.Op.Outcome != "" {
+		a.Add("The hold by %s came after a worker had started, so it stops only later commands.", m.Hold.By)
+	} else if m.Hold != nil {
 		a.Add("%s has held it since %s, so it is not deleted, updated or repaired: \"%s\".", m.Hold.By, words.Moment(m.Hold.At, now), words.Excerpt(m.Hold.Text, 240))
 	}
 	// A node goes before its machine does, and that verdict would be taken for the cause.
@@ -67,7 +69,7 @@ func (f *machineFacts) addVerdicts(s *state.State, now events.Time) {
 func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.Time) {
 	m, a := f.machine, &f.standing
 	switch {
-	case d == nil:
+	case d == nil || d.Pool && m.Pool() != d.Name:
 		return
 	case d.Pool && !m.InPool().Managed:
 		a.Add("Pool %s skips it, since it reports no config.", d.Name)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
@@ -283,7 +285,7 @@ func TestJumpsOfTheWallClockSetOffNoRepairs(t *testing.T) {
 	r := start(t, daemon.Config{Clock: clock})
 	r.publish(deployment(3, "v1"), &events.HealthCheck{
 		Name: "health", Deployment: "web",
-		NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: 5 * events.Minute}},
+		NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(5 * events.Minute)}},
 	})
 	for _, d := range r.decisions(events.CreateMachine) {
 		r.publish(&events.Machine{Name: d.Machine, Ready: true}, &events.Node{Name: d.Machine, Conditions: []events.Condition{{Type: "Ready", Status: events.False}}})
@@ -306,4 +308,38 @@ func TestReplicasNeedACluster(t *testing.T) {
 	url, _ := startServer(t)
 	_, err := tryStart(t, daemon.Config{NATS: url, Replicas: 3})
 	wantError(t, err, "need a NATS cluster")
+}
+
+func TestFullServerRefusesEventsAndLosesNone(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	serve := func(port int, room int64) *server.Server {
+		ns, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: port, NoSigs: true, JetStream: true, StoreDir: dir, JetStreamMaxStore: room, JetStreamMaxMemory: 1 << 20})
+		must(t, err)
+		ns.Start()
+		t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
+		until(t, "the server ready", func() bool { return ns.ReadyForConnections(time.Second) })
+		return ns
+	}
+	small := serve(server.RANDOM_PORT, 256<<10)
+	port := small.Addr().(*net.TCPAddr).Port
+	var log logbook
+	r := start(t, daemon.Config{NATS: small.ClientURL(), Log: log.logger()})
+	var acknowledged uint64
+	until(t, "an event refused", func() bool {
+		seq, err := r.client.Publish(t.Context(), &events.Machine{Name: "m", Message: strings.Repeat("x", 4000)})
+		acknowledged = max(acknowledged, seq)
+		return err != nil
+	})
+	until(t, "advice on the full server", func() bool { return log.says("raise its storage limit") })
+
+	small.Shutdown()
+	small.WaitForShutdown()
+	r.client = connect(t, serve(port, 1<<30).ClientURL(), "default")
+	seq, err := r.client.Publish(t.Context(), deployment(1, "v1"))
+	if must(t, err); seq != acknowledged+1 {
+		t.Errorf("message %d follows %d", seq, acknowledged)
+	}
+	r.eventually("a machine ordered", func() bool { return len(r.decisions(events.CreateMachine)) == 1 })
+	r.wantVerified()
 }

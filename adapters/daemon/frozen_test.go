@@ -26,7 +26,7 @@ func frozenEvents() []events.Event {
 	return []events.Event{
 		deployment(4, "v3"),
 		&events.Pool{Name: "edge", Target: "b"},
-		&events.HealthCheck{Name: "health", Deployment: "web", NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: events.Minute}}},
+		&events.HealthCheck{Name: "health", Deployment: "web", NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(events.Minute)}}},
 		&events.Machine{Name: "bastion", Ready: true, Zone: "a", Labels: map[string]string{"role": "jump"}},
 		&events.Node{Name: "edge-1", Pool: "edge", Running: "a", Conditions: []events.Condition{{Type: "Ready", Status: events.True}}},
 		&events.Result{Command: "unknown", Outcome: events.Failed, Message: "no such host"},

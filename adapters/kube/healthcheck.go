@@ -90,7 +90,7 @@ func symptoms(lists ...[]symptom) []events.Symptom {
 	var all []events.Symptom
 	for _, list := range lists {
 		for _, s := range list {
-			all = append(all, events.Symptom{Type: s.Type, Status: s.Status, Timeout: cmp.Or(seconds(s.TimeoutSeconds), s.Timeout)})
+			all = append(all, events.Symptom{Type: s.Type, Status: s.Status, Timeout: new(cmp.Or(seconds(s.TimeoutSeconds), s.Timeout))})
 		}
 	}
 	return all

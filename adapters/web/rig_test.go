@@ -82,7 +82,7 @@ func (r *rig) rollOut(replicas int) {
 		}
 	}
 	r.send(spec("v1"), &events.HealthCheck{
-		Name: "health", Deployment: "workers", NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: 5 * events.Minute}},
+		Name: "health", Deployment: "workers", NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(5 * events.Minute)}},
 	})
 	r.run(30 * events.Minute)
 	r.send(spec("v2"))

@@ -13,6 +13,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/kube"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -49,8 +50,12 @@ already under way. Stop the other controller first.`,
 			return rehearse(cmd, t, f, in.Events, assume)
 		}
 		return withSender(func(ctx context.Context, s *sender) error {
-			change := application{Input: in, takeOver: *takeOver, before: s.before}
+			change := application{Input: in, takeOver: *takeOver, confirmed: s.confirm, before: s.before}
 			batch, err := change.events(cmd)
+			if err == nil && len(batch) > 1 && s.before != nil {
+				s.sign(batch)
+				err = tryOut(ctx, s.oracle, batch)
+			}
 			if err == nil {
 				_, err = s.send(ctx, batch...)
 			}
@@ -66,8 +71,8 @@ already under way. Stop the other controller first.`,
 // An application turns what was read into the events to send.
 type application struct {
 	*files.Input
-	takeOver bool
-	before   *projections.Status
+	takeOver, confirmed bool
+	before              *projections.Status
 }
 
 // shadowed returns, for each deployment and pool the engine knows, whether it is in shadow mode.
@@ -90,10 +95,14 @@ func (a *application) events(cmd *cobra.Command) ([]events.Event, error) {
 	var takeOvers []events.Event
 	for _, e := range a.Events {
 		control, name := groupControl(e), e.Subject()
+		shadow, exists := known[name]
+		// The engine would refuse the spec, but take the dump's machines.
+		if control != nil && control.Shadow && exists && !shadow && !a.confirmed && !e.Header().Confirm {
+			return nil, fmt.Errorf("foldout is in charge of %s, and this would put it in shadow mode: add --confirm to hand it back, or --take-over to send only the specs", name)
+		}
 		if control == nil || control.Shadow || control.Gone {
 			continue
 		}
-		shadow, exists := known[name]
 		if shadow && !a.takeOver {
 			return nil, fmt.Errorf("%s is in shadow mode, and this spec would put foldout in charge of it: add --take-over if that is meant", name)
 		}
@@ -115,7 +124,29 @@ func (a *application) events(cmd *cobra.Command) ([]events.Event, error) {
 		a.Events = slices.DeleteFunc(a.Events, func(e events.Event) bool { return events.ClassOf(e) == events.ClassObserved })
 		a.Observed = false
 	}
-	return a.bracket(append(slices.Clone(a.Events), takeOvers...))
+	// Machines go ahead of their spec, so that the engine can judge what it would do to them.
+	var reports, others []events.Event
+	for _, e := range a.Events {
+		if events.ClassOf(e) == events.ClassObserved {
+			reports = append(reports, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	return a.bracket(slices.Concat(reports, others, takeOvers))
+}
+
+// tryOut fails if the engine would reject any of the events, so that a change is
+// sent whole or not at all.
+func tryOut(ctx context.Context, o oracle, batch []events.Event) error {
+	s, err := o.state(ctx)
+	if err != nil {
+		return err
+	}
+	if err := analysis.Try(s, batch); err != nil {
+		return fmt.Errorf("nothing was sent: %w", err)
+	}
+	return nil
 }
 
 func groupControl(e events.Event) *events.Control {

@@ -98,7 +98,7 @@ func demoSpec(version string) *events.Deployment {
 func (d *demo) tell(ctx context.Context) error {
 	check := &events.HealthCheck{
 		Name: "workers-health", Deployment: "workers",
-		NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: 2 * events.Second}},
+		NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(2 * events.Second)}},
 	}
 	finished := func(l *projections.Line) bool { return l.Kind == events.Finish }
 	err := d.scene(ctx, "1. Five workers come up on v1.33.0. One extra machine is allowed, and four must always serve.",

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 )
 
 // The verbs that stop and start more than one deployment.
@@ -48,7 +50,16 @@ func gateCommand() *cobra.Command {
 		},
 	}
 	note := noteFlag(cmd)
-	return operatorVerb(cmd, false, func(_ context.Context, _ *sender, args []string) (events.Event, error) {
+	return operatorVerb(cmd, false, func(_ context.Context, s *sender, args []string) (events.Event, error) {
+		s.afterwards = func(status *projections.Status) {
+			if slices.Contains(status.UnusedGates, args[1]) {
+				warn(cmd, unusedGate(args[1]))
+			}
+		}
 		return &events.Gate{Name: args[1], Open: args[0] == "open", Note: *note}, nil
 	})
+}
+
+func unusedGate(name string) string {
+	return "No spec lists " + name + " under strategy.gates, so closing it stops nothing"
 }

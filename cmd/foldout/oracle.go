@@ -16,6 +16,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/files"
 	"github.com/foldout-dev/foldout/adapters/incident"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/journal"
@@ -174,6 +175,15 @@ func askEach[T any](ctx context.Context, o oracle, req query.Request, handle fun
 			return err
 		}
 	}
+}
+
+// state returns a copy of the fleet's present state.
+func (o oracle) state(ctx context.Context) (*state.State, error) {
+	snapshot, err := ask[[]byte](ctx, o, query.Request{Verb: "snapshot"})
+	if err != nil {
+		return nil, err
+	}
+	return state.Restore(*snapshot)
 }
 
 // when resolves a typed time against the present of the history asked.

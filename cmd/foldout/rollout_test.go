@@ -97,6 +97,9 @@ func TestTakeOverOfARealRollout(t *testing.T) {
 	if why := succeed(t, "", "why", "percentages-md-spwt5-vwc82", "--data", data); !strings.Contains(why, "was deleted at") || !strings.Contains(why, "floor of 8") {
 		t.Errorf("why says:\n%s", why)
 	}
+	if _, stderr, code := program(t, "", "apply", "-f", dump, "--data", data); code != exitFailure || !strings.Contains(stderr, "is in charge") {
+		t.Errorf("applying the old dump again exited with %d: %s", code, stderr)
+	}
 	kill()
 
 	// Count from the reports, not from the engine's own counters.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/client"
-	"github.com/foldout-dev/foldout/adapters/files"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
@@ -27,6 +26,8 @@ type sender struct {
 	confirm bool
 	// before is the status ahead of sending, or nil if no engine is running.
 	before *projections.Status
+	// afterwards, if set, is shown the status once the events are judged.
+	afterwards func(*projections.Status)
 }
 
 // senderFlags returns a function that runs a sending verb's body.
@@ -48,7 +49,7 @@ func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *
 }
 
 func confirmFlag(cmd *cobra.Command) {
-	cmd.Flags().Bool("confirm", false, "go ahead even if that deletes most of a deployment at once")
+	cmd.Flags().Bool("confirm", false, "go ahead even if that deletes most of a deployment at once, or puts it in shadow mode")
 }
 
 func userName() string {
@@ -60,14 +61,18 @@ func userName() string {
 
 const objectionsShown = 10
 
-// send publishes events. It reports whether any took effect, and fails if any was rejected.
-func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool, err error) {
+func (s *sender) sign(batch []events.Event) {
 	for _, e := range batch {
 		if class := events.ClassOf(e); class == events.ClassSpec || class == events.ClassOperator {
 			e.Header().By = cmp.Or(e.Header().By, s.by)
 			e.Header().Confirm = e.Header().Confirm || s.confirm
 		}
 	}
+}
+
+// send publishes events. It reports whether any took effect, and fails if any was rejected.
+func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool, err error) {
+	s.sign(batch)
 	through, err := s.client.Publish(ctx, batch...)
 	if err != nil {
 		return false, err
@@ -79,6 +84,13 @@ func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool,
 	receipt, err := ask[projections.Receipt](ctx, s.oracle, query.Request{Verb: "receipt", After: s.before.Events, Through: through})
 	if err != nil {
 		return true, fmt.Errorf("stored, but the engine's verdict is unknown: %w", err)
+	}
+	if s.afterwards != nil {
+		status, err := ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+		if err != nil {
+			return true, err
+		}
+		s.afterwards(status)
 	}
 	return s.report(batch, receipt)
 }
@@ -124,14 +136,4 @@ func (s *sender) fullName(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	return cmp.Or(*full, name), nil
-}
-
-func fileFlag(cmd *cobra.Command, usage string) *[]string {
-	paths := cmd.Flags().StringArrayP("file", "f", nil, usage+": a file or folder `PATH`, or - for standard input; may be repeated")
-	_ = cmd.MarkFlagRequired("file") // fails only for a flag that does not exist
-	return paths
-}
-
-func load(cmd *cobra.Command, paths []string, takeOver bool) (*files.Input, error) {
-	return files.Load(paths, files.Options{Stdin: cmd.InOrStdin(), TakeOver: takeOver})
 }

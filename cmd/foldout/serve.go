@@ -51,6 +51,9 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 		if config.NATSOptions, err = access.options(); err != nil {
 			return err
 		}
+		if err := refuseImported(config.Data); err != nil {
+			return err
+		}
 		config.Access.Token, config.Access.User = os.Getenv("NATS_TOKEN"), cmp.Or(access.user, os.Getenv("NATS_USER"))
 		config.Access.Password = os.Getenv("NATS_PASSWORD")
 		config.Log = logger(cmd)

@@ -6,8 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldout-dev/foldout/adapters/query"
-	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
@@ -100,13 +98,14 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 		return err
 	}
 	return t.withOracle(cmd, func(ctx context.Context, o oracle) error {
-		snapshot, err := ask[[]byte](ctx, o, query.Request{Verb: "snapshot"})
+		s, err := o.state(ctx)
 		if err != nil {
 			return err
 		}
-		s, err := state.Restore(*snapshot)
-		if err != nil {
-			return err
+		if confirmed, _ := cmd.Flags().GetBool("confirm"); !confirmed {
+			if err := tryOut(ctx, o, change); err != nil {
+				warn(cmd, "the engine would refuse it; "+err.Error())
+			}
 		}
 		forecast, err := analysis.SimulateFrom(s, change, simulateOptions(assumed, events.TimeOf(time.Now())))
 		if err != nil {

@@ -128,6 +128,9 @@ func printFleet(out *screen, s *projections.Status) {
 	for _, gate := range s.ClosedGates {
 		out.printf("Gate %s is closed: %s", gate.Name, describeMark(gate, s))
 	}
+	for _, name := range s.UnusedGates {
+		out.line(yellow.of("%s.", unusedGate(name)))
+	}
 	for _, hold := range s.Holds {
 		out.printf("%s is held: %s", hold.Name, describeMark(hold, s))
 	}
@@ -211,6 +214,13 @@ func printPool(out *screen, p projections.PoolStatus) {
 	out.line(heading(p.Subject, p.Progress, p.Updated, p.Machines)...)
 	out.printf("  pool of %s aiming at %s", words.Count(p.Machines, "node"), p.Target)
 	out.printf("  %d updated, %d ready, %d unavailable, %d degraded; at most %d unavailable", p.Updated, p.Ready, p.Unavailable, p.Degraded, p.MaxUnavailable)
+	if len(p.Holders) > 0 {
+		names := make([]string, len(p.Holders))
+		for i, h := range p.Holders {
+			names[i] = h.Machine
+		}
+		out.paragraph("  ", plain, "Holding a slot: "+words.List(names, p.Unavailable+p.Failed-p.FailedTwice))
+	}
 	if p.Skipped > 0 {
 		out.paragraph("  ", dim, "Skipped, since they report no config: "+words.List(p.SkippedNodes, p.Skipped))
 	}

@@ -123,8 +123,8 @@ func (r *run) drawGates() events.Strategy {
 func (r *run) drawCheck() *events.HealthCheck {
 	return &events.HealthCheck{
 		Name: "check", NodeConditions: []events.Symptom{
-			{Type: "Ready", Status: events.False, Timeout: symptomTimeout},
-			{Type: "Ready", Status: events.Unknown, Timeout: symptomTimeout},
+			{Type: "Ready", Status: events.False, Timeout: new(symptomTimeout)},
+			{Type: "Ready", Status: events.Unknown, Timeout: new(symptomTimeout)},
 		},
 		MaxUnhealthy: pick[events.Amount](r, "", "", "40%", "2"), MaxInFlight: pick[events.Amount](r, "", "1", "30%"),
 		Repair: pick(r, events.Replace, events.Replace, events.ByCommand), MaxAttempts: pick(r, 0, 2), ZoneLabel: pick(r, "", "zone"),

@@ -170,7 +170,7 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 	case events.PassStage:
 		r.Stage, r.Soaking, r.Promoted = d.Reason.Stage, 0, nil
 	case events.Halt:
-		dep.Halt = &Halt{Reason: d.Reason, Return: d.Set}
+		dep.Halt = &Halt{Reason: d.Reason, Return: d.Set, Decision: d.ID}
 		if dep.Pool && d.Set != "" {
 			s.makeCurrent(dep, d.Set)
 		}

@@ -98,6 +98,8 @@ type Halt struct {
 	Reason events.Reason `json:"reason"`
 	// Return names what to go back to, if the spec asks for that.
 	Return string `json:"return,omitempty"`
+	// Decision is the ID of the Halt.
+	Decision string `json:"decision"`
 }
 
 // Owed is a machine that was deleted as a repair.

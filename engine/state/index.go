@@ -50,7 +50,7 @@ func (s *State) store(before, after *Machine) {
 		if before.Op != nil {
 			delete(s.byCommand, before.Op.ID)
 		}
-		if node := before.Reported().Node; node != "" && (after == nil || after.Reported().Node != node) {
+		if node := before.NodeName(); node != name && (after == nil || after.NodeName() != node) {
 			delete(s.byNode, node)
 		}
 	}
@@ -58,7 +58,7 @@ func (s *State) store(before, after *Machine) {
 		if after.Op != nil {
 			s.byCommand[after.Op.ID] = name
 		}
-		if node := after.Reported().Node; node != "" {
+		if node := after.NodeName(); node != name {
 			s.byNode[node] = name
 		}
 	}
@@ -141,7 +141,7 @@ func (s *State) place(p *placement, m *Machine) {
 	if op := m.Op; op != nil {
 		p.count(&s.attention.Open, true)
 		p.queue(&s.attention.Overdue, Key{Age: int64(op.Issued), Machine: m.Name}, op.Overdue)
-		p.count(&s.disrupted, op.Kind != events.CreateMachine)
+		p.queue(&s.attention.Disrupted, Key{Age: int64(op.Issued), Machine: m.Name}, op.Kind != events.CreateMachine)
 		if op.Check != "" {
 			p.queue(&ensure(s.coverage, op.Check).InFlight, Key{Machine: m.Name}, true)
 		}
@@ -188,6 +188,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	}
 	p.queue(&set.By[class], key, true)
 	p.count(&set.Lingering, class == Doomed && m.Op == nil && m.Sound())
+	p.count(&ms.Held, m.Hold != nil)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
 	p.queue(&ms.Inherited, Key{Skip: m.OffLimits(), Machine: m.Name}, m.Inherited)
 	if m.Op != nil && !m.Op.InPool {
@@ -227,6 +228,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	}
 	aimed, unavailable := st.Aim == o.config, st.Unavailable()
 	failed := st.Failing && aimed
+	p.count(&ms.Held, m.Hold != nil)
 	p.count(&slots.Machines, true)
 	p.count(&slots.Aimed, aimed)
 	p.count(&slots.Updated, aimed && st.Done)

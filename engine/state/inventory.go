@@ -77,6 +77,8 @@ func (s *State) completeInventory(id string) {
 func (s *State) dropOmittedMachines(inv *Inventory) {
 	for _, m := range s.Machines() {
 		switch {
+		case m.Ordered && m.Reported().Source != inv.Source:
+			// A source that has never seen a machine of our making cannot speak for it.
 		case m.Host != nil && !m.Host.Gone && inv.omits("Machine", m.Host.Origin, m.Deployment):
 			lost := edit(m)
 			lost.Host = edit(m.Host)

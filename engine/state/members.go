@@ -21,6 +21,8 @@ type Members struct {
 	Returning, ReturningSound int
 	// Taking counts the rollout's open deletions and updates, and Repairs the open repairs.
 	Taking, Repairs int
+	// Held counts the machines under a hold.
+	Held int
 	// Inherited machines still need a command after a take-over.
 	Inherited Queue
 }
@@ -153,7 +155,8 @@ func (ms *Members) Size() int {
 	return size
 }
 
-// Names yields the name of every member. The state must not change meanwhile.
+// Names yields the name of every member, twice if it claims both the deployment
+// and the pool of one name. The state must not change meanwhile.
 func (ms *Members) Names() iter.Seq[string] {
 	nodes := ms.Nodes()
 	queues := []*Queue{&nodes.Holders, &nodes.Others, &nodes.Skipped}

@@ -58,8 +58,8 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	} else if before.Reported().Provisioned != m.Host.Provisioned {
 		m.Born = s.position.Now
 	}
-	// Under our control, only our own commands move a machine between sets.
-	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || m.Set == "" {
+	// Under our control, only our own commands move a machine between the sets we know.
+	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || d.Sets.Get(m.Set) == nil {
 		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment)), shared(cmp.Or(e.Set, m.Set))
 	}
 	m.Inherited = m.Inherited && (e.Deleting || e.Creating)

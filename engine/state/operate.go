@@ -54,7 +54,7 @@ func (s *State) steer(d *Deployment, event events.Event) {
 	case *events.Restart:
 		d.Restarts = with(d.Restarts[max(len(d.Restarts)+1-rememberedRestarts, 0):], e.ID)
 		d.RestartCount++
-		d.Changed, d.Halt = s.event, nil
+		d.Changed = s.event
 	case *events.Promote:
 		d.Rollout.Promoted = s.note(&e.Meta, "")
 	}

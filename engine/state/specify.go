@@ -16,7 +16,7 @@ func (s *State) storeDeployment(name string, d *Deployment) {
 	}
 	var affected []*Machine
 	if before.ordering() != d.ordering() {
-		for member := range s.Members(name).Names() {
+		for _, member := range slices.Compact(slices.Sorted(s.Members(name).Names())) {
 			affected = append(affected, s.Machine(member))
 		}
 	}

@@ -39,7 +39,6 @@ type State struct {
 	byCommand map[string]string
 	members   table[Members]
 	coverage  map[string]*Coverage
-	disrupted int
 	attention Attention
 	index     indexer
 
@@ -111,11 +110,13 @@ func (s *State) Deployments() []*Deployment {
 func (s *State) Checks() []*Check { return s.checks.sorted() }
 
 // Disrupted returns how many machines are being deleted, updated or repaired on our command.
-func (s *State) Disrupted() int { return s.disrupted }
+func (s *State) Disrupted() int { return s.attention.Disrupted.Len() }
 
 // Attention indexes the machines that an operator may want to know of.
 type Attention struct {
 	Held, Overdue Queue
+	// Disrupted machines are being deleted, updated or repaired on our command.
+	Disrupted Queue
 	// Open counts open commands.
 	Open int
 }

@@ -142,7 +142,7 @@ func TestAuditListsAStallWithItsCause(t *testing.T) {
 
 func TestImportFiresTimersBetweenLinesAndIssuesNoCommand(t *testing.T) {
 	s := watchedFleet(t, 2, events.Strategy{})
-	s.see(0, &events.HealthCheck{Name: "check", MachineConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: 5 * events.Minute}}})
+	s.see(0, &events.HealthCheck{Name: "check", MachineConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(5 * events.Minute)}}})
 	s.see(0, member("m1", "old"))
 	failed := s.wall
 	s.see(events.Hour, member("m2", "old", ready))

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -95,27 +94,20 @@ func takeCharge(event events.Event) {
 
 // decideAll gives the engine events and returns all it decides while time stands still.
 func decideAll(e *engine.Engine, s *state.State, now events.Time, input []events.Event) ([]events.Decision, error) {
-	messages, err := events.Pack(input)
+	messages, err := nextMessages(s, now, input)
 	if err != nil {
 		return nil, err
-	}
-	for i := range messages {
-		messages[i].Seq, messages[i].At = s.Position().Through+uint64(i)+1, now
 	}
 	var decisions []events.Decision
 	for ; ; messages = nil {
 		r, _, err := e.Step(engine.Input{Wall: now, Now: events.Instant(now), Messages: messages})
+		if err == nil {
+			err = firstRejection(r)
+		}
 		if err != nil {
 			return nil, err
 		}
-		for i := range r.Decisions {
-			switch d := &r.Decisions[i]; {
-			case d.Kind == events.Reject:
-				return nil, fmt.Errorf("%s %s cannot be applied: %s", d.Reason.Name, d.Machine+d.Check+d.Deployment, d.Reason.Text)
-			case d.Kind.IsCommand():
-				decisions = append(decisions, *d)
-			}
-		}
+		decisions = append(decisions, slices.DeleteFunc(r.Decisions, func(d events.Decision) bool { return !d.Kind.IsCommand() })...)
 		if in, due := e.Due(now, events.Instant(now)); !due || in > 0 {
 			return decisions, nil
 		}

@@ -14,15 +14,9 @@ func ceiling(b *events.Budget) string {
 	return fmt.Sprintf("the ceiling of %d (%s + %d surge)", b.Ceiling(), Count(b.Replicas, "replica"), b.Surge)
 }
 
-// Arithmetic gives a sentence for the counts that a reason holds.
-func Arithmetic(r *events.Reason) []string {
-	switch b := r.Budget; {
-	case b != nil:
-		return []string{fmt.Sprintf("%d serve, against %s. %d exist, against %s.", b.Serving, floor(b), b.Machines, ceiling(b))}
-	case r.Slots != nil:
-		return []string{"Free slots: " + Slots(r.Slots) + "."}
-	}
-	return nil
+// Budget gives a deployment's arithmetic.
+func Budget(b *events.Budget) string {
+	return fmt.Sprintf("%d serve, against %s. %d exist, against %s.", b.Serving, floor(b), b.Machines, ceiling(b))
 }
 
 // Slots gives a pool's arithmetic.

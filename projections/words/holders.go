@@ -107,3 +107,12 @@ func (a *Account) release(r *events.Reason) {
 		a.Add("It moves on when %s serves again or is replaced.", who)
 	}
 }
+
+// Culprits names the machines that held a rollout up when it was halted.
+func Culprits(halt *events.Reason) []string {
+	var sentences []string
+	for _, h := range halt.Holders[:min(len(halt.Holders), 3)] {
+		sentences = append(sentences, fmt.Sprintf("At the halt, %s was %s%s.", Short(h.Machine), untimed[h.Phase], quoting(h.Message)))
+	}
+	return sentences
+}

@@ -146,7 +146,8 @@ func (w *waiting) forInput() bool {
 		w.Add("Include the Machines in the dump.")
 	case events.UnknownSet:
 		w.because("%s %s to set %q, whose template is unknown", Count(w.Count, "machine"), Pick(w.Count, "belongs", "belong"), Short(w.Name))
-		w.Add("Report that set with a Set event, and name it in its machines' reports.")
+		w.holders(w.Reason, w.now)
+		w.Add("Report that set with a Set event, or report its machines with the right set.")
 	case events.NoTarget:
 		w.because("its spec names no target config")
 	case events.UnknownTimeZone:

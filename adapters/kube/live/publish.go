@@ -60,6 +60,9 @@ func (p *publisher) try(ctx context.Context, batch []events.Event) error {
 	}
 	if ours := controlled(status, batch); len(ours) > 0 && p.HandBack {
 		p.log.Warn("handing back to the cluster's controllers: foldout will only advise", "names", ours)
+		for _, e := range batch {
+			e.Header().Confirm = events.ClassOf(e) == events.ClassSpec
+		}
 	} else if len(ours) > 0 {
 		return fmt.Errorf("%w of %s, which this watch would overwrite and put in shadow mode: watch into another --fleet, or add --hand-back if that is meant",
 			errInCharge, strings.Join(ours, ", "))

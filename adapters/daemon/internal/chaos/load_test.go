@@ -61,7 +61,7 @@ func startLoad(t *testing.T, urls []string) *load {
 
 	// The sick machine is due for repair in two hours, which only a jump of the clock could bring about.
 	l.publish(
-		&events.HealthCheck{Name: "spare-health", Deployment: "spare", NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: 2 * events.Hour}}},
+		&events.HealthCheck{Name: "spare-health", Deployment: "spare", NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(2 * events.Hour)}}},
 		&events.Deployment{Name: "spare", Replicas: new(1), Template: events.Template{"version": "0"}},
 	)
 	eventually(t, "the spare machine is made", func() bool { return len(l.obeyedSoFar()) > 0 })

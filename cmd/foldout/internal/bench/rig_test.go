@@ -30,7 +30,7 @@ func spec(name string, replicas, version int) *events.Deployment {
 func healthCheck(deployment string) *events.HealthCheck {
 	return &events.HealthCheck{
 		Name: deployment + "-health", Deployment: deployment, MaxUnhealthy: "40%", StartupTimeout: new(1000 * events.Hour),
-		NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: 5 * events.Minute}},
+		NodeConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(5 * events.Minute)}},
 	}
 }
 
