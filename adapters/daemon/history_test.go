@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -303,4 +304,20 @@ func TestBackupOfABusyFleetRestores(t *testing.T) {
 	if r.wantVerified(); machines.created != 8 {
 		t.Errorf("created %d machines", machines.created)
 	}
+}
+
+func TestWrongLatestSnapshotIsFoundOut(t *testing.T) {
+	t.Parallel()
+	old, _, _ := snapshotted(t)
+	streams, err := stream.Open(connect(t, old.URL(), "default").Conn(), "default")
+	must(t, errors.Join(err, old.stop()))
+	p, err := streams.Latest(t.Context())
+	must(t, err)
+	p.State = bytes.ReplaceAll(p.State, []byte("m49"), []byte("x49"))
+	must(t, streams.SaveLatest(t.Context(), p, 1))
+	r, err := tryStart(t, daemon.Config{NATS: old.URL()})
+	if err == nil {
+		err = r.Wait()
+	}
+	wantError(t, err, "do not lead to the snapshot", "Delete the object named latest")
 }

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -113,6 +114,7 @@ func (s *storm) check(faults int) {
 		}
 	}
 	must(t, errors.Join(h.checkEvents(acknowledged), h.checkCommands(s.load.obeyedSoFar()), h.checkDeciders(deciders), h.checkTime()))
+	h.wantFlawsCaught(t, acknowledged, s.load.obeyedSoFar())
 	t.Logf("%d faults: %d messages, %d of them probes; %d records; %d commands; at most %d machines (limit %d), at least %d serving (limit %d)",
 		faults, len(h.messages), len(acknowledged), len(h.records), len(h.commands), c.peak, replicas+surge, c.lowest, replicas-unavailable)
 	took := h.takeovers(s.outages)
@@ -122,6 +124,24 @@ func (s *storm) check(faults int) {
 		t.Logf("takeover after %q: median %.2f s, worst %.2f s, of %d", name, times[len(times)/2].Seconds(), worst.Seconds(), len(times))
 		if *faultCount > 0 && worst > takeoverLimit {
 			t.Errorf("a takeover took over %s", takeoverLimit)
+		}
+	}
+}
+
+// wantFlawsCaught checks the checker, on copies of a sound history.
+func (h *history) wantFlawsCaught(t *testing.T, acknowledged map[uint64]string, obeyed map[string]bool) {
+	swapped, doubled := *h, *h
+	swapped.messages = slices.Clone(h.messages)
+	slices.Reverse(swapped.messages)
+	doubled.commands = append(slices.Clone(h.commands), h.commands[0])
+	for flaw, err := range map[string]error{
+		"other events":         swapped.checkChain(),
+		"a lost event":         swapped.checkEvents(acknowledged),
+		"a repeated command":   doubled.checkCommands(obeyed),
+		"undelivered commands": h.checkCommands(nil),
+	} {
+		if err == nil {
+			t.Errorf("the checker passes %s", flaw)
 		}
 	}
 }
