@@ -65,4 +65,4 @@ tasks:
   chaos:
     desc: Inject 200 faults into three daemons on a three-node NATS cluster
     cmds:
-      - go test ./adapters/daemon/internal/chaos -faults 200 -timeout 1h -v
+      - go test ./adapters/daemon/internal/chaos -count 1 -faults 200 -seed 7 -timeout 1h -v

@@ -63,6 +63,9 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 	default:
 		place, err := src.Find(name)
 		if err != nil || len(name) < 4 {
+			if first, _ := src.Journal.Bounds(); first > 1 {
+				return nil, fmt.Errorf("nothing is named %q in the history that is kept; what came before record %d was trimmed or left out", name, first)
+			}
 			return nil, fmt.Errorf("history has no machine, deployment, pool, health check or decision named %q; `foldout status` and `foldout log` list them", name)
 		}
 		x.explainDecision(c, place)

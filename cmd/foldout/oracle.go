@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -54,13 +55,28 @@ func (h *history) answer(ctx context.Context, req query.Request, w io.Writer) er
 // none holds, an incident file or a recording.
 func (t *target) withOracle(cmd *cobra.Command, body func(context.Context, oracle) error) error {
 	if t.remote() {
-		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error { return body(ctx, daemonOracle(c, t.fleet)) })
+		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
+			return despiteHalt(ctx, daemonOracle(c, t.fleet), body)
+		})
 	}
 	h, err := t.open(cmd)
 	if err != nil {
 		return err
 	}
 	return errors.Join(body(cmd.Context(), h.answer), h.close())
+}
+
+// despiteHalt lets body use a halted fleet's answers, and then fails with the halt.
+func despiteHalt(ctx context.Context, o oracle, body func(context.Context, oracle) error) error {
+	var halt error
+	err := body(ctx, func(ctx context.Context, req query.Request, w io.Writer) error {
+		err := o(ctx, req, w)
+		if errors.Is(err, daemon.ErrStale) {
+			halt, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(err, halt)
 }
 
 // open returns the history itself. A daemon's is copied as it stands.
@@ -208,10 +224,10 @@ func answerVerb[T any](cmd *cobra.Command, t *target, f *format, req query.Reque
 		answer, err = ask[T](ctx, o, req)
 		return err
 	})
-	if err != nil {
+	if answer == nil || err != nil && !errors.Is(err, daemon.ErrStale) {
 		return nil, err
 	}
-	return answer, show(cmd, f, answer, forPeople)
+	return answer, errors.Join(show(cmd, f, answer, forPeople), err)
 }
 
 // A stretch is the flags that pick a part of a history.

@@ -31,9 +31,10 @@ func TestFaults(t *testing.T) {
 	for shard := range shards {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
-			for i := shard; i < *seedCount; i += shards {
+			for i, found := shard, 0; i < *seedCount && found < 5; i += shards {
 				if fault := play(*firstSeed + i); fault != "" {
-					t.Fatalf("seed %d: %s\nsee it with: go test ./engine/sim -run Faults -seed %[1]d -seeds 1 -trace", *firstSeed+i, fault)
+					found++
+					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -run Faults -seed %[1]d -seeds 1 -trace", *firstSeed+i, fault)
 				}
 			}
 		})

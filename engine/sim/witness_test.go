@@ -60,7 +60,8 @@ func (c *checker) witnessAction(event events.Event) {
 		}
 	case *events.Restart:
 		must(!c.restarts[e.ID], "restart %s is accepted twice", e.ID)
-		c.restarts[e.ID], g.halt = true, nil
+		must(g.halt == nil, "failure stop: a restart of %s is accepted during a halt", g.name)
+		c.restarts[e.ID] = true
 	case *events.Promote:
 		g.promoted = true
 	case *events.Hold:
@@ -294,7 +295,7 @@ func (c *checker) close(d *events.Decision, g *group, m *machine) {
 }
 
 func (c *checker) blame(m *machine, name, set string) {
-	if g := c.group(name); g != nil && g.current == set && g.lastGood != set && m.blamedFor != set {
+	if g := c.group(name); g != nil && g.current == set && g.lastGood != set && m.blamedFor != set && !m.deleting {
 		m.blamedFor = set
 		g.failures++
 	}

@@ -176,7 +176,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 
 	// A scale-down may end an update early. No other command gives way.
 	busy := m.Op != nil && (class != Updating || m.Op.Kind != events.UpdateMachine)
-	key := Key{Skip: m.OffLimits() || busy, Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name}
+	key := Key{Skip: m.offLimits() || busy, Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name}
 	if m.Reported().Marks.Delete {
 		key.Rank = 0
 	}
@@ -190,7 +190,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	p.count(&set.Lingering, class == Doomed && m.Op == nil && m.Sound())
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
-	p.queue(&ms.Inherited, Key{Skip: m.OffLimits(), Machine: m.Name}, m.Inherited)
+	p.queue(&ms.Inherited, Key{Skip: m.offLimits(), Machine: m.Name}, m.Inherited)
 	if m.Op != nil && !m.Op.InPool {
 		placeOperation(p, ms, set, m)
 	}
@@ -246,7 +246,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	}
 	p.queue(&nodes.Holders, key, unavailable || failed)
 	p.queue(&nodes.Others, Key{Machine: m.Name}, !unavailable && !failed)
-	key.Skip, key.Group = m.OffLimits(), m.Zone(o.zoneLabel)
+	key.Skip, key.Group = m.offLimits(), m.Zone(o.zoneLabel)
 	p.queue(&nodes.Candidates, key, !aimed && !unavailable)
 	key.Rank, key.Group = 0, ""
 	rescuable := !aimed && unavailable && st.Degraded && m.Op == nil && !m.deleting()
@@ -292,7 +292,7 @@ func (s *State) placeInCheck(p *placement, m *Machine, v Verdict) {
 	t := m.Troubles()
 	busy := m.deleting() || m.Op != nil && (m.Op.Kind != events.UpdateMachine || !m.Op.Overdue)
 	key := Key{
-		Skip:    busy || m.OffLimits() || t.RepairAt != 0 || t.Exhausted,
+		Skip:    busy || m.offLimits() || t.RepairAt != 0 || t.Exhausted,
 		Group:   m.Group() + "\t" + zone,
 		Age:     -int64(m.Created),
 		Machine: m.Name,

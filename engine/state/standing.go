@@ -116,8 +116,8 @@ func (m *Machine) Updatable() bool {
 	return m.HasNode() && !m.Reported().Marks.Delete && !m.Unhealthy() && !m.Reported().Repairing
 }
 
-// OffLimits reports whether a hold or a back-off keeps commands away.
-func (m *Machine) OffLimits() bool { return m.Hold != nil || m.Troubles().RetryAt != 0 }
+// offLimits reports whether a hold or a back-off keeps commands away.
+func (m *Machine) offLimits() bool { return m.Hold != nil || m.Troubles().RetryAt != 0 }
 
 // Silent reports whether the machine's node has stopped answering.
 func (m *Machine) Silent() bool {

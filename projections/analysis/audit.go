@@ -36,7 +36,7 @@ func Audit(ctx context.Context, j *journal.Journal, opt AuditOptions) (*Report, 
 	if opt.Deployment, err = fullName(j, opt.Deployment); err != nil {
 		return nil, err
 	}
-	from, to, err := RecordsBetween(j, opt.Since, opt.Until)
+	from, to, err := recordsBetween(j, opt.Since, opt.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func Audit(ctx context.Context, j *journal.Journal, opt AuditOptions) (*Report, 
 	return a.finish(), nil
 }
 
-// RecordsBetween returns the first and last record of a stretch of time, whose
+// recordsBetween returns the first and last record of a stretch of time, whose
 // ends are included and may be zero. If it holds none, from is to+1.
-func RecordsBetween(j *journal.Journal, since, until events.Time) (from, to uint64, err error) {
+func recordsBetween(j *journal.Journal, since, until events.Time) (from, to uint64, err error) {
 	if until != 0 && since > until {
 		return 0, 0, fmt.Errorf("the range ends at %v, before it begins at %v", until, since)
 	}

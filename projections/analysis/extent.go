@@ -33,7 +33,7 @@ func ExtentOf(ctx context.Context, j *journal.Journal, deployment string, since,
 	if err != nil {
 		return nil, err
 	}
-	from, to, err := RecordsBetween(j, since, until)
+	from, to, err := recordsBetween(j, since, until)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+var acceptSurface = flag.Bool("accept-surface", false, "add new exported names, flags and JSON fields to testdata/surface.txt")
+
+// TestSurfaceOnlyGrows holds the promise that a program written against a release
+// keeps working. The file lists every exported Go name, flag and JSON field.
+func TestSurfaceOnlyGrows(t *testing.T) {
+	const file = "testdata/surface.txt"
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	var now surface
+	now.addFlags()
+	eachSource(t, func(pkg string, _ *token.FileSet, source *ast.File) { now.addFile(pkg, source) })
+	slices.Sort(now)
+	now = slices.Compact(now)
+
+	for _, line := range promised {
+		if _, kept := slices.BinarySearch(now, line); !kept {
+			t.Errorf("breaking change: this is gone or altered: %s", line)
+		}
+	}
+	if *acceptSurface && !t.Failed() {
+		if err := os.WriteFile(file, []byte(strings.Join(now, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	for _, line := range now {
+		if _, known := slices.BinarySearch(promised, line); !known {
+			t.Errorf("new promise; if it is meant, run this test with -accept-surface: %s", line)
+		}
+	}
+}
+
+type surface []string
+
+func (s *surface) add(format string, args ...any) { *s = append(*s, fmt.Sprintf(format, args...)) }
+
+func (s *surface) addFlags() {
+	for _, verb := range rootCommand().Commands() {
+		s.add("verb %s", verb.Name())
+		verb.Flags().VisitAll(func(f *pflag.Flag) {
+			s.add("flag %s --%s %s %q", verb.Name(), f.Name, f.Value.Type(), f.DefValue)
+			if f.Shorthand != "" {
+				s.add("flag %s -%s is --%s", verb.Name(), f.Shorthand, f.Name)
+			}
+		})
+	}
+}
+
+func (s *surface) addFile(pkg string, source *ast.File) {
+	importable := source.Name.Name != "main" && !strings.Contains(pkg+"/", "/internal/")
+	for _, decl := range source.Decls {
+		switch d := decl.(type) {
+		case *ast.FuncDecl:
+			receiver := typesOf(d.Recv)
+			if importable && d.Name.IsExported() && (d.Recv == nil || ast.IsExported(strings.TrimLeft(receiver, "(*"))) {
+				s.add("go %s func %s%s%s %s", pkg, strings.TrimPrefix(receiver, "()"), d.Name, typesOf(d.Type.Params), typesOf(d.Type.Results))
+			}
+		case *ast.GenDecl:
+			for _, spec := range d.Specs {
+				switch spec := spec.(type) {
+				case *ast.TypeSpec:
+					s.addType(pkg, spec, importable && spec.Name.IsExported())
+				case *ast.ValueSpec:
+					if importable {
+						s.addValues(pkg, d.Tok, spec)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (s *surface) addValues(pkg string, tok token.Token, spec *ast.ValueSpec) {
+	for i, name := range spec.Names {
+		// Text constants are codes and kinds, which appear in JSON and subjects.
+		value := ""
+		if i < len(spec.Values) {
+			if literal, ok := spec.Values[i].(*ast.BasicLit); ok && literal.Kind == token.STRING {
+				value = " = " + literal.Value
+			}
+		}
+		if name.IsExported() {
+			s.add("go %s %s %s%s", pkg, tok, name, value)
+		}
+	}
+}
+
+func (s *surface) addType(pkg string, spec *ast.TypeSpec, exported bool) {
+	structure, isStruct := spec.Type.(*ast.StructType)
+	if !isStruct {
+		if exported {
+			s.add("go %s type %s %s", pkg, spec.Name, types.ExprString(spec.Type))
+		}
+		return
+	}
+	if exported {
+		s.add("go %s type %s struct", pkg, spec.Name)
+	}
+	for _, field := range structure.Fields.List {
+		typ := types.ExprString(field.Type)
+		if field.Tag != nil && strings.Contains(field.Tag.Value, "json:") {
+			s.add("json %s.%s %s %s", pkg, spec.Name, strings.Trim(field.Tag.Value, "`"), typ)
+		}
+		if exported && len(field.Names) == 0 {
+			s.add("go %s %s embeds %s", pkg, spec.Name, typ)
+		}
+		for _, name := range field.Names {
+			if exported && name.IsExported() {
+				s.add("go %s %s.%s %s", pkg, spec.Name, name, typ)
+			}
+		}
+	}
+}
+
+// typesOf lists the types of parameters, whose names are free to change.
+func typesOf(fields *ast.FieldList) string {
+	var list []string
+	if fields != nil {
+		for _, field := range fields.List {
+			list = append(list, slices.Repeat([]string{types.ExprString(field.Type)}, max(len(field.Names), 1))...)
+		}
+	}
+	return "(" + strings.Join(list, ", ") + ")"
+}
