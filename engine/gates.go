@@ -123,7 +123,7 @@ func (e *Engine) fleetHasRoom() bool {
 // took from the last one.
 func (p *plan) mayLeaveZone() bool {
 	b := p.budget
-	quiet := b.Current == b.CurrentServing && b.Old+b.Current >= b.Replicas
+	quiet := b.Current == b.CurrentServing && b.Old+b.Current+p.lingering >= b.Replicas
 	if p.d.Pool {
 		quiet = p.slots.Aimed == p.slots.Updated
 	}

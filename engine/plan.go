@@ -139,9 +139,10 @@ func (p *plan) next() *events.Decision {
 	return nil
 }
 
-// block notes why a rule cannot act. The first such reason is the wait.
+// block notes why a rule cannot act. The first such reason is the wait, except
+// that policy goes before a wait on machines: it may need a person to end it.
 func (p *plan) block(reason events.Reason) *events.Decision {
-	if p.blocked == nil {
+	if p.blocked == nil || p.blocked.Stalled && !reason.Stalled {
 		p.blocked = &reason
 	}
 	return nil

@@ -27,6 +27,18 @@ func (p *plan) stageCap() int {
 	return min(stage.Machines.RoundUp(size, 0), size)
 }
 
+// stageAllowsTake keeps old machines for all that the stage does not cover. One
+// that waits for its removal counts among them until the stage is full, or it
+// and the stage could each wait for the other. After that it must not: what was
+// taken would be restored on the last good set, and taken again.
+func (p *plan) stageAllowsTake() bool {
+	old := p.budget.Old
+	if p.budget.Current < p.stageCap() {
+		old += p.lingering
+	}
+	return old > p.budget.Replicas-p.stageCap()
+}
+
 // proven counts the machines that serve on the new template.
 func (p *plan) proven() int { return max(p.budget.CurrentServing, p.slots.Ready) }
 

@@ -35,7 +35,7 @@ func (p *plan) takeOld() *events.Decision {
 		}
 		return p.block(events.Reason{Code: events.AwaitingDeletion})
 	}
-	if p.budget.Old+p.lingering <= p.budget.Replicas-p.stageCap() {
+	if !p.stageAllowsTake() {
 		return p.block(*p.stageWait())
 	}
 	c, ok := p.nextOld()

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/adapters/daemon"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/timeline"
@@ -84,9 +86,12 @@ func answering(verb string, parse func(*params) query.Request) fleetHandler {
 		if req.Verb = verb; verb == "log" {
 			w.Header().Set("Content-Type", "application/x-ndjson")
 		}
+		// A halted fleet answers first and then says so, which must be in time for the status.
 		body := &startedWriter{Writer: w}
-		switch err := f.Ask(r.Context(), req, body); {
+		held := bufio.NewWriterSize(body, 256<<10)
+		switch err := f.Ask(r.Context(), req, held); {
 		case err == nil:
+			_ = held.Flush() // the client has gone
 		case body.started:
 			panic(http.ErrAbortHandler) // a broken connection cannot pass for a whole answer
 		case unreachable(err):
@@ -98,7 +103,7 @@ func answering(verb string, parse func(*params) query.Request) fleetHandler {
 }
 
 func unreachable(err error) bool {
-	for _, cause := range []error{client.ErrNoEngine, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrConnectionClosed, nats.ErrReconnectBufExceeded} {
+	for _, cause := range []error{client.ErrNoEngine, daemon.ErrStale, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrConnectionClosed, nats.ErrReconnectBufExceeded} {
 		if errors.Is(err, cause) {
 			return true
 		}

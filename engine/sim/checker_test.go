@@ -234,7 +234,7 @@ func (c *checker) vetDisruption(d *events.Decision, g *group, m *machine) {
 			must(m.set != g.current && g.strategy.Type != events.OnDelete, "the rollout has no business with %s", m.name)
 			must(b.Old-1+b.CurrentServing+lingering >= floor, "broken template: %s takes %s at %+v", g.name, m.name, b)
 			limit, staged := c.stageCap(g)
-			must(!staged || b.Old+lingering > b.Replicas-limit && (d.Kind == events.DeleteMachine || b.Current < limit), "stage: %s takes beyond %d", g.name, limit)
+			must(!staged || b.Old+lingering*one(b.Current < limit) > b.Replicas-limit && (d.Kind == events.DeleteMachine || b.Current < limit), "stage: %s takes beyond %d", g.name, limit)
 			must(d.Kind == events.DeleteMachine || b.Current < b.Replicas, "%s is updated only to be deleted", m.name)
 			must(d.Kind == events.DeleteMachine || len(g.strategy.InPlace) > 0 && g.templates[m.set]["image"] == g.templates[d.Set]["image"], "%s cannot change in place", m.name)
 		}

@@ -41,6 +41,15 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+// TestSeedsThatOnceFailed keeps what soaks have found beyond the first seeds.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{832, 15482, 35149, 52150, 73917} {
+		if fault := play(seed); fault != "" {
+			t.Errorf("seed %d: %s", seed, fault)
+		}
+	}
+}
+
 // A finding ends a run. It travels as a panic, so that each check is one line.
 type finding string
 

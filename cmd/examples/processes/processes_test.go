@@ -66,7 +66,7 @@ func TestRollsAndRepairsSixServersAboveTheFloor(t *testing.T) {
 	dir := registry(t.TempDir())
 	c := startFleet(t, dir)
 	apply := func(version string) {
-		in, err := files.Load([]string{"web.yaml"}, files.Options{LookupEnv: func(string) (string, bool) { return version, true }})
+		in, err := files.Load([]string{"../../../examples/processes/web.yaml"}, files.Options{LookupEnv: func(string) (string, bool) { return version, true }})
 		must(t, err)
 		_, err = c.Publish(t.Context(), in.Events...)
 		must(t, err)
