@@ -44,8 +44,8 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	// A node goes before its machine does, and that verdict would be taken for the cause.
 	if m.Op == nil && m.Phase() != events.PhaseDeleting {
 		f.addVerdicts(s, now)
-		f.addTurn(s, s.Deployment(m.Deployment), now)
-		f.addTurn(s, s.Deployment(m.Pool()), now)
+		f.addTurn(s.Deployment(m.Deployment), now)
+		f.addTurn(s.Deployment(m.Pool()), now)
 	}
 	if d := s.Deployment(m.Group()); d != nil && d.Spec.Shadow && len(a.Details) > 0 {
 		a.Add(shadowNotice)
@@ -66,7 +66,7 @@ func (f *machineFacts) addVerdicts(s *state.State, now events.Time) {
 }
 
 // addTurn says why a machine that is due to go or change has not yet.
-func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.Time) {
+func (f *machineFacts) addTurn(d *state.Deployment, now events.Time) {
 	m, a := f.machine, &f.standing
 	switch {
 	case d == nil || d.Pool && m.Pool() != d.Name:

@@ -81,6 +81,8 @@ func (r *run) heal(b *box) {
 
 func (r *run) answerWait(g *group) {
 	switch g.wait.Code {
+	case events.Soaking:
+		return // it asks only for time, and a machine deleted meanwhile comes back on the last good set
 	case events.AwaitingPromote:
 		r.publish(&events.Promote{Deployment: g.name, Stage: g.wait.Stage})
 		return
