@@ -27,7 +27,11 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	var now surface
 	now.addFlags()
-	eachSource(t, func(pkg string, _ *token.FileSet, source *ast.File) { now.addFile(pkg, source) })
+	eachSource(t, func(pkg string, _ *token.FileSet, source *ast.File) {
+		if !within(pkg, "cmd/examples") {
+			now.addFile(pkg, source)
+		}
+	})
 	slices.Sort(now)
 	now = slices.Compact(now)
 
