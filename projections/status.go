@@ -107,7 +107,8 @@ func StatusOf(s *state.State, name string, now events.Time) *Status {
 		Deployments: []DeploymentStatus{}, Pools: []PoolStatus{}, HealthChecks: []CheckStatus{}, Warnings: []string{},
 	}
 	wanted := func(full string) bool { return name == "" || name == full || name == words.Short(full) }
-	for _, d := range s.Deployments() {
+	deployments := s.Deployments()
+	for _, d := range deployments {
 		switch {
 		case !wanted(d.Name):
 		case d.Pool:
@@ -129,11 +130,11 @@ func StatusOf(s *state.State, name string, now events.Time) *Status {
 			status.Warnings = append(status.Warnings, fmt.Sprintf("There is no spec for %q, so nothing is planned for its %s.", orphaned, words.Count(count, "machine")))
 		}
 	}
-	status.addFleet(s, now)
+	status.addFleet(s, deployments, now)
 	return status
 }
 
-func (status *Status) addFleet(s *state.State, now events.Time) {
+func (status *Status) addFleet(s *state.State, deployments []*state.Deployment, now events.Time) {
 	fleet, attention := s.Fleet(), s.Attention()
 	status.Disrupted, status.MaxDisrupted, status.Rejected = s.Disrupted(), fleet.MaxDisrupted, fleet.Rejected
 	status.OpenCommands, status.Overdue, status.Held = attention.Open, attention.Overdue.Len(), attention.Held.Len()
@@ -143,7 +144,7 @@ func (status *Status) addFleet(s *state.State, now events.Time) {
 	for _, gate := range fleet.Gates {
 		if gate.Closed != nil {
 			status.ClosedGates = append(status.ClosedGates, markOf(gate.Name, gate.Closed))
-			if !slices.ContainsFunc(s.Deployments(), func(d *state.Deployment) bool { return slices.Contains(d.Spec.Strategy.Gates, gate.Name) }) {
+			if !slices.ContainsFunc(deployments, func(d *state.Deployment) bool { return slices.Contains(d.Spec.Strategy.Gates, gate.Name) }) {
 				status.UnusedGates = append(status.UnusedGates, gate.Name)
 			}
 		}
