@@ -94,6 +94,7 @@ func (s *storm) check(faults int) {
 	var c *census
 	var acknowledged map[uint64]string
 	var deciders map[string][]string
+	var obeyed map[string]bool
 	for deadline := time.Now().Add(patience); ; <-time.After(500 * time.Millisecond) {
 		acknowledged = s.load.acknowledgedSoFar()
 		s.awaitDecision()
@@ -105,7 +106,10 @@ func (s *storm) check(faults int) {
 			must(t, h.checkChain())
 			c, err = h.takeCensus()
 			must(t, err)
-			if err = c.settledOn(version); err == nil {
+			// The streams are read one after another, so commands match records only once
+			// the fleet is at rest. Waiting hides nothing: a lost or repeated one stays so.
+			obeyed = s.load.obeyedSoFar()
+			if err = errors.Join(c.settledOn(version), h.checkCommands(obeyed)); err == nil {
 				break
 			}
 		}
@@ -113,8 +117,8 @@ func (s *storm) check(faults int) {
 			t.Fatal(err)
 		}
 	}
-	must(t, errors.Join(h.checkEvents(acknowledged), h.checkCommands(s.load.obeyedSoFar()), h.checkDeciders(deciders), h.checkTime()))
-	h.wantFlawsCaught(t, acknowledged, s.load.obeyedSoFar())
+	must(t, errors.Join(h.checkEvents(acknowledged), h.checkDeciders(deciders), h.checkTime()))
+	h.wantFlawsCaught(t, acknowledged, obeyed)
 	t.Logf("%d faults: %d messages, %d of them probes; %d records; %d commands; at most %d machines (limit %d), at least %d serving (limit %d)",
 		faults, len(h.messages), len(acknowledged), len(h.records), len(h.commands), c.peak, replicas+surge, c.lowest, replicas-unavailable)
 	took := h.takeovers(s.outages)
@@ -130,7 +134,8 @@ func (s *storm) check(faults int) {
 
 // wantFlawsCaught checks the checker, on copies of a sound history.
 func (h *history) wantFlawsCaught(t *testing.T, acknowledged map[uint64]string, obeyed map[string]bool) {
-	swapped, doubled := *h, *h
+	swapped, doubled, short := *h, *h, *h
+	short.commands = h.commands[:len(h.commands)-1]
 	swapped.messages = slices.Clone(h.messages)
 	slices.Reverse(swapped.messages)
 	doubled.commands = append(slices.Clone(h.commands), h.commands[0])
@@ -138,6 +143,7 @@ func (h *history) wantFlawsCaught(t *testing.T, acknowledged map[uint64]string, 
 		"other events":         swapped.checkChain(),
 		"a lost event":         swapped.checkEvents(acknowledged),
 		"a repeated command":   doubled.checkCommands(obeyed),
+		"a lost command":       short.checkCommands(obeyed),
 		"undelivered commands": h.checkCommands(nil),
 	} {
 		if err == nil {
