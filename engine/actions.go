@@ -25,9 +25,9 @@ func (e *Engine) examineAction(event events.Event) *objection {
 	case *events.Remove, *events.Hold, *events.Release:
 		return e.examineMachineAction(event)
 	}
-	d := e.state.Deployment(event.Subject())
+	d := e.state.Deployment(event.About())
 	if d == nil {
-		return reject(events.NotFound, "there is no deployment or pool named %s", event.Subject())
+		return reject(events.NotFound, "there is no deployment or pool named %s", event.About())
 	}
 	if d.Spec.Shadow {
 		return reject(events.Refused, "%s is in shadow mode: another controller is in charge of it", d.Name)
@@ -65,7 +65,7 @@ func (e *Engine) examineSteering(d *state.Deployment, event events.Event) *objec
 }
 
 func (e *Engine) examineMachineAction(event events.Event) *objection {
-	name := event.Subject()
+	name := event.About()
 	m := e.state.Machine(name)
 	_, removing := event.(*events.Remove)
 	switch {

@@ -23,67 +23,78 @@ func (e *Engine) examineImpact(event events.Event) *objection {
 	if event.Header().Confirm {
 		return nil
 	}
-	name := event.Subject()
-	if e.handsBack(event) {
+	name := event.About()
+	last := e.state.Deployment(name)
+	if handsBack(event, last) {
 		return reject(events.Unconfirmed, "foldout is in charge of %s, and that would put it in shadow mode; %s", name, howToConfirm)
 	}
-	next := state.Deployment{Name: name, Replicas: 1}
-	last := e.state.Deployment(name)
-	if last != nil {
-		next.Spec, next.Replicas = last.Spec, last.Replicas
-	}
-	var replicas *int
-	outdated, returning := 0, false // a set that exists may be past its stages
-	members := e.state.Members(name)
-	switch change := event.(type) {
-	case *events.Scale:
-		replicas = change.Replicas
-	case *events.Restart:
-		outdated = members.Size()
-	case *events.Deployment:
-		next.Spec, replicas = change, change.Replicas
-		for _, set := range e.state.Sets(name) {
-			expired := set.Created < change.RolloutAfter && (last == nil || last.Spec.RolloutAfter != change.RolloutAfter)
-			diff := set.Template.Diff(change.Template)
-			if expired || diff != nil && !allInPlace(diff, change.Strategy.InPlace) {
-				outdated += members.Set(set.Name).Size()
-			}
-			returning = returning || diff == nil && !expired
-		}
-	default:
+	c := e.changeBy(event, last)
+	if c == nil || c.next.Spec.Shadow || c.next.Spec.Gone {
 		return nil
 	}
-	if replicas != nil {
-		next.Replicas = *replicas
-	}
-	if next.Spec.Shadow || next.Spec.Gone {
-		return nil
-	}
-
-	size, floor := members.Size(), e.state.Budget(&next).Floor()
-	deleted := size - next.Replicas
-	if s := next.Spec.Strategy; s.Type != events.OnDelete {
-		if len(s.Stages) > 0 && !returning {
-			outdated = min(outdated, s.Stages[0].Machines.RoundUp(next.Replicas, 0))
-		}
-		deleted = max(deleted, min(outdated, size-floor, cmp.Or(s.MaxPerHour, size)))
-	}
-	if !drastic(deleted, size) || e.confirmedBefore(last, &next, event) {
+	size := e.state.Members(name).Size()
+	deleted := e.deletedAtOnce(c, size)
+	if !drastic(deleted, size) || e.confirmedBefore(last, &c.next, event) {
 		return nil
 	}
 	return reject(events.Unconfirmed, "that would delete %d of the %d machines of %s at once; %s", deleted, size, name, howToConfirm)
 }
 
-func (e *Engine) handsBack(event events.Event) bool {
-	shadow := false
-	switch spec := event.(type) {
-	case *events.Deployment:
-		shadow = spec.Shadow
-	case *events.Pool:
-		shadow = spec.Shadow
+// A change is what an event would make of a deployment.
+type change struct {
+	next state.Deployment
+	// outdated counts the machines that would have to be replaced.
+	outdated int
+	// returning means that the new template has a set, which may be past its stages.
+	returning bool
+}
+
+// changeBy returns nil for an event that deletes nothing. Last is nil for a first spec.
+func (e *Engine) changeBy(event events.Event, last *state.Deployment) *change {
+	name := event.About()
+	c := &change{next: state.Deployment{Name: name, Replicas: 1}}
+	if last != nil {
+		c.next.Spec, c.next.Replicas = last.Spec, last.Replicas
 	}
-	last := e.state.Deployment(event.Subject())
-	return shadow && last != nil && !last.Spec.Shadow
+	members := e.state.Members(name)
+	switch asked := event.(type) {
+	case *events.Scale:
+		c.next.Replicas = *asked.Replicas
+	case *events.Restart:
+		c.outdated = members.Size()
+	case *events.Deployment:
+		c.next.Spec, c.next.Replicas = asked, *cmp.Or(asked.Replicas, &c.next.Replicas)
+		for _, set := range e.state.Sets(name) {
+			expired := set.Created < asked.RolloutAfter && (last == nil || last.Spec.RolloutAfter != asked.RolloutAfter)
+			diff := set.Template.Diff(asked.Template)
+			if expired || diff != nil && !allInPlace(diff, asked.Strategy.InPlace) {
+				c.outdated += members.Set(set.Name).Size()
+			}
+			c.returning = c.returning || diff == nil && !expired
+		}
+	default:
+		return nil
+	}
+	return c
+}
+
+// deletedAtOnce returns how many of size machines would go before any new one has served.
+func (e *Engine) deletedAtOnce(c *change, size int) int {
+	surplus, s := size-c.next.Replicas, &c.next.Spec.Strategy
+	if s.Type == events.OnDelete {
+		return surplus
+	}
+	taken := min(c.outdated, size-e.state.Budget(&c.next).Floor(), cmp.Or(s.MaxPerHour, size))
+	if len(s.Stages) > 0 && !c.returning {
+		taken = min(taken, s.Stages[0].Machines.RoundUp(c.next.Replicas, 0))
+	}
+	return max(surplus, taken)
+}
+
+func handsBack(event events.Event, last *state.Deployment) bool {
+	_, isCheck := event.(*events.HealthCheck)
+	control := events.ControlOf(event)
+	return control != nil && control.Shadow && !isCheck && last != nil && !last.Spec.Shadow
 }
 
 // confirmedBefore reports whether an event only repeats what is already in force.

@@ -68,14 +68,14 @@ func (e *Engine) attribute(d *events.Decision, event events.Event) {
 	case *events.Node:
 		m = e.state.MachineOfNode(event.Name)
 	case *events.Machine, *events.Remove, *events.Hold, *events.Release:
-		d.Machine = event.Subject()
+		d.Machine = event.About()
 	case *events.Set:
 		d.Deployment = event.Deployment
 	case *events.HealthCheck:
 		d.Check = event.Name
 	case *events.Gate, *events.Cluster:
 	default:
-		d.Deployment = event.Subject()
+		d.Deployment = event.About()
 	}
 	if m != nil {
 		d.Machine = m.Name
@@ -130,7 +130,7 @@ func (e *Engine) examineSpec(event events.Event) *objection {
 }
 
 func (e *Engine) examineGroup(spec events.Event, pool, gone bool, after []string) *objection {
-	name := spec.Subject()
+	name := spec.About()
 	if cycle := e.pathTo(name, after, map[string]bool{}); cycle != nil {
 		return reject(events.Refused, "strategy.after would make a cycle: %s after %s", name, strings.Join(cycle, " after "))
 	}

@@ -121,11 +121,11 @@ func (e *Engine) buriedSpec(kind string, report events.Event) *objection {
 func (e *Engine) buried(kind string, report events.Event, same func(*state.Tombstone) bool) *objection {
 	meta := report.Header()
 	listing := e.state.Fleet().FindInventory(func(inv *state.Inventory) bool { return inv.Source == meta.Source }) != nil
-	for _, t := range e.state.TombstonesOf(kind, report.Subject()) {
+	for _, t := range e.state.TombstonesOf(kind, report.About()) {
 		// An omission may have been a mistake, which fresh evidence corrects.
 		mistaken := t.Omitted && (listing || meta.Version > t.VersionFrom(meta.Source))
 		if !mistaken && same(t) {
-			return skip(events.Stale, "%s went with event %v; a successor needs a new uid or a later created time", report.Subject(), t.Event)
+			return skip(events.Stale, "%s went with event %v; a successor needs a new uid or a later created time", report.About(), t.Event)
 		}
 	}
 	return nil

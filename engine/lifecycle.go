@@ -21,23 +21,26 @@ func backoff(first, longest events.Duration, failures int) events.Duration {
 	return min(first<<min(max(failures-1, 0), 16), longest)
 }
 
+// machineRules are the judgements on one machine, in the order they are tried.
+var machineRules = []func(*Engine, *state.Machine) *events.Decision{
+	(*Engine).settle,
+	(*Engine).raiseAlarm,
+	(*Engine).markAvailable,
+	(*Engine).endHold,
+	(*Engine).retry,
+	(*Engine).acceptRemoval,
+	(*Engine).judgeHealth,
+	(*Engine).postponeRepair,
+	(*Engine).withdrawForMachine,
+}
+
 // judgeMachine returns the next judgement on a machine, if one is due.
 func (e *Engine) judgeMachine(name string) *events.Decision {
 	m := e.state.Machine(name)
-	for _, rule := range [...]func(*Engine, *state.Machine) *events.Decision{
-		(*Engine).settle,
-		(*Engine).raiseAlarm,
-		(*Engine).markAvailable,
-		(*Engine).endHold,
-		(*Engine).retry,
-		(*Engine).acceptRemoval,
-		(*Engine).judgeHealth,
-		(*Engine).postponeRepair,
-		(*Engine).withdrawForMachine,
-	} {
-		if m == nil {
-			break
-		}
+	if m == nil {
+		return nil
+	}
+	for _, rule := range machineRules {
 		if d := rule(e, m); d != nil {
 			return d
 		}

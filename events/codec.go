@@ -78,7 +78,7 @@ func jsonText(data []byte) ([]byte, bool) {
 func (enc Encoding) Encode(batch ...Event) ([]byte, error) {
 	stamped := make([]Event, len(batch))
 	for i, e := range batch {
-		stamped[i] = Stamp(e)
+		stamped[i] = stamp(e)
 	}
 	if len(stamped) == 1 {
 		return enc.Marshal(stamped[0])
@@ -86,8 +86,8 @@ func (enc Encoding) Encode(batch ...Event) ([]byte, error) {
 	return enc.Marshal(stamped)
 }
 
-// Stamp returns a shallow copy of e with its kind and format version filled in.
-func Stamp(e Event) Event {
+// stamp returns a shallow copy of e with its kind and format version filled in.
+func stamp(e Event) Event {
 	info := infoOf(e)
 	clone := reflect.New(info.typ)
 	clone.Elem().Set(reflect.ValueOf(e).Elem())
@@ -114,7 +114,7 @@ func Pack(all []Event) ([]Message, error) {
 			return nil, err
 		}
 		if len(data) > MaxMessageBytes {
-			return nil, fmt.Errorf("%s %s is %d bytes long; the limit is %d", KindOf(all[0]), all[0].Subject(), len(data), MaxMessageBytes)
+			return nil, fmt.Errorf("%s %s is %d bytes long; the limit is %d", KindOf(all[0]), all[0].About(), len(data), MaxMessageBytes)
 		}
 		messages = append(messages, Message{Class: class, Data: data})
 		all = all[n:]

@@ -49,7 +49,7 @@ func TestEveryKindSurvivesBothEncodings(t *testing.T) {
 					t.Fatalf("seed %d, %s as %s: equal values give other bytes, or %v", seed, k.name, enc, err)
 				}
 				batch, err := Decode(data)
-				if err != nil || len(batch) != 2 || !reflect.DeepEqual(batch[1].Event, Stamp(e)) {
+				if err != nil || len(batch) != 2 || !reflect.DeepEqual(batch[1].Event, stamp(e)) {
 					t.Fatalf("seed %d, %s as %s: got %+v, %v\nwant %+v", seed, k.name, enc, batch, err, e)
 				}
 			}
@@ -152,7 +152,7 @@ func TestPackKeepsOrderWithinTheLimits(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, item := range batch {
-			if !reflect.DeepEqual(item.Event, Stamp(all[0])) || ClassOf(item.Event) != m.Class {
+			if !reflect.DeepEqual(item.Event, stamp(all[0])) || ClassOf(item.Event) != m.Class {
 				t.Fatalf("%d from the end: got %+v on %s", len(all), item.Event.Header(), m.Class)
 			}
 			all = all[1:]

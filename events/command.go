@@ -67,8 +67,8 @@ const (
 	Superseded Outcome = "Superseded" // the machine is gone, or is being deleted instead
 )
 
-// Subject implements Event.
-func (*Result) Subject() string { return "" }
+// About implements Event.
+func (*Result) About() string { return "" }
 
 func (r *Result) check(c *checker) {
 	c.name("command", r.Command)

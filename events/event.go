@@ -15,8 +15,8 @@ const FormatVersion = 1
 type Event interface {
 	// Header returns the fields that all events share.
 	Header() *Meta
-	// Subject returns the name of the object the event is about, if any.
-	Subject() string
+	// About returns the name of the object that the event concerns, if any.
+	About() string
 	check(*checker)
 }
 

@@ -59,8 +59,8 @@ type Range struct {
 	Max int `json:"max"`
 }
 
-// Subject implements Event.
-func (h *HealthCheck) Subject() string { return h.Name }
+// About implements Event.
+func (h *HealthCheck) About() string { return h.Name }
 
 func (h *HealthCheck) check(c *checker) {
 	c.name("name", h.Name)

@@ -24,11 +24,11 @@ type InventoryComplete struct {
 	ID string `json:"id"`
 }
 
-// Subject implements Event.
-func (*InventoryBegin) Subject() string { return "" }
+// About implements Event.
+func (*InventoryBegin) About() string { return "" }
 
-// Subject implements Event.
-func (*InventoryComplete) Subject() string { return "" }
+// About implements Event.
+func (*InventoryComplete) About() string { return "" }
 
 func (b *InventoryBegin) check(c *checker) {
 	c.name("id", b.ID)

@@ -152,17 +152,17 @@ type Cluster struct {
 	Gone    bool `json:"gone,omitempty"`
 }
 
-// Subject implements Event.
-func (m *Machine) Subject() string { return m.Name }
+// About implements Event.
+func (m *Machine) About() string { return m.Name }
 
-// Subject implements Event.
-func (n *Node) Subject() string { return n.Name }
+// About implements Event.
+func (n *Node) About() string { return n.Name }
 
-// Subject implements Event.
-func (s *Set) Subject() string { return s.Name }
+// About implements Event.
+func (s *Set) About() string { return s.Name }
 
-// Subject implements Event.
-func (k *Cluster) Subject() string { return k.Name }
+// About implements Event.
+func (k *Cluster) About() string { return k.Name }
 
 func (m *Machine) check(c *checker) {
 	c.name("name", m.Name)

@@ -93,44 +93,44 @@ type Gate struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Subject implements Event.
-func (e *Scale) Subject() string { return e.Deployment }
+// About implements Event.
+func (e *Scale) About() string { return e.Deployment }
 
-// Subject implements Event.
-func (e *Pause) Subject() string { return e.Deployment }
+// About implements Event.
+func (e *Pause) About() string { return e.Deployment }
 
-// Subject implements Event.
-func (e *Resume) Subject() string { return e.Deployment }
+// About implements Event.
+func (e *Resume) About() string { return e.Deployment }
 
-// Subject implements Event.
-func (e *Restart) Subject() string { return e.Deployment }
+// About implements Event.
+func (e *Restart) About() string { return e.Deployment }
 
-// Subject implements Event.
-func (e *Promote) Subject() string { return e.Deployment }
+// About implements Event.
+func (e *Promote) About() string { return e.Deployment }
 
-// Subject implements Event.
-func (e *TakeOver) Subject() string { return e.Deployment }
+// About implements Event.
+func (e *TakeOver) About() string { return e.Deployment }
 
-// Subject implements Event.
-func (e *Remove) Subject() string { return e.Machine }
+// About implements Event.
+func (e *Remove) About() string { return e.Machine }
 
-// Subject implements Event.
-func (e *Hold) Subject() string { return e.Machine }
+// About implements Event.
+func (e *Hold) About() string { return e.Machine }
 
-// Subject implements Event.
-func (e *Release) Subject() string { return e.Machine }
+// About implements Event.
+func (e *Release) About() string { return e.Machine }
 
-// Subject implements Event.
-func (*Freeze) Subject() string { return "" }
+// About implements Event.
+func (*Freeze) About() string { return "" }
 
-// Subject implements Event.
-func (*Thaw) Subject() string { return "" }
+// About implements Event.
+func (*Thaw) About() string { return "" }
 
-// Subject implements Event.
-func (*Abandon) Subject() string { return "" }
+// About implements Event.
+func (*Abandon) About() string { return "" }
 
-// Subject implements Event.
-func (e *Gate) Subject() string { return e.Name }
+// About implements Event.
+func (e *Gate) About() string { return e.Name }
 
 func (e *Scale) check(c *checker) {
 	c.name("deployment", e.Deployment)

@@ -134,14 +134,14 @@ type Fleet struct {
 	MaxDisrupted int `json:"maxDisrupted,omitempty"`
 }
 
-// Subject implements Event.
-func (d *Deployment) Subject() string { return d.Name }
+// About implements Event.
+func (d *Deployment) About() string { return d.Name }
 
-// Subject implements Event.
-func (p *Pool) Subject() string { return p.Name }
+// About implements Event.
+func (p *Pool) About() string { return p.Name }
 
-// Subject implements Event.
-func (*Fleet) Subject() string { return "" }
+// About implements Event.
+func (*Fleet) About() string { return "" }
 
 func (d *Deployment) check(c *checker) {
 	c.name("name", d.Name)
@@ -223,4 +223,17 @@ func (s Stage) check(c *checker, path string, earlier []Stage) {
 	})
 	c.that(!shrinks, path+".machines", "is below an earlier stage: each stage counts from the start of the rollout")
 	c.duration(path+".soak", s.Soak)
+}
+
+// ControlOf returns the Control of a deployment, pool or health check, and nil for any other event.
+func ControlOf(e Event) *Control {
+	switch spec := e.(type) {
+	case *Deployment:
+		return &spec.Control
+	case *Pool:
+		return &spec.Control
+	case *HealthCheck:
+		return &spec.Control
+	}
+	return nil
 }

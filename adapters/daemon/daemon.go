@@ -7,8 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -17,37 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldout-dev/foldout/adapters/client"
-	"github.com/foldout-dev/foldout/adapters/stream"
-	"github.com/foldout-dev/foldout/engine"
-	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 )
-
-// A Config says what a daemon serves, and where. Only Data is required.
-type Config struct {
-	// Data is the folder for the journals and the embedded server's streams.
-	Data string
-	// Listen is the embedded server's address; 127.0.0.1:4222 if empty. Port 0
-	// picks a free one. Access says who may use that server.
-	Listen string
-	Access stream.Access
-	// NATS is the URL of a server to join instead of embedding one.
-	NATS        string
-	NATSOptions []nats.Option
-	// Fleets is just "default" if empty.
-	Fleets []string
-	// Replicas is how many copies of each stream to keep; 1 if zero.
-	Replicas int
-	Log      *slog.Logger
-	// Zones looks up the time zones that windows name.
-	Zones engine.Zones
-	// Answer serves Ask. Without it, queries are refused.
-	Answer Answer
-	// Decided, if set, is told after each record how long the first of its messages
-	// took from being stored to having its commands relayed. The engine waits for it.
-	Decided func(fleet string, latency time.Duration)
-	// Clock is the system's if nil.
-	Clock Clock
-}
 
 // A Daemon runs the engines of one or more fleets.
 type Daemon struct {
@@ -116,39 +85,6 @@ func (d *Daemon) Source(fleet string) (Source, bool) {
 	return src, src.Journal != nil
 }
 
-func (c Config) withDefaults() Config {
-	c.Listen = cmp.Or(c.Listen, "127.0.0.1:4222")
-	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	if len(c.Fleets) == 0 {
-		c.Fleets = []string{"default"}
-	}
-	if c.Clock == nil {
-		c.Clock = systemClock{time.Now()}
-	}
-	return c
-}
-
-func (c Config) check() error {
-	switch {
-	case c.Data == "":
-		return errors.New("the daemon needs a data folder")
-	case c.Replicas < 0 || c.Replicas > 5:
-		return fmt.Errorf("a stream can have 1 to 5 replicas, not %d", c.Replicas)
-	case c.Replicas > 1 && c.NATS == "":
-		return errors.New("the embedded NATS server keeps one replica: for more, join a cluster with --nats")
-	}
-	for i, name := range c.Fleets {
-		if err := events.CheckToken(name); err != nil {
-			return fmt.Errorf("the fleet's name %w", err)
-		}
-		// Names become folders, and some file systems ignore case.
-		if slices.ContainsFunc(c.Fleets[:i], func(other string) bool { return strings.EqualFold(name, other) }) {
-			return fmt.Errorf("fleet %q is given twice", name)
-		}
-	}
-	return nil
-}
-
 func (d *Daemon) open(ctx context.Context, config Config) error {
 	release, err := folder(config.Data).holdForDaemon(ctx)
 	if err != nil {
@@ -187,7 +123,7 @@ func (d *Daemon) connect(config Config) error {
 		}
 		d.nc, d.url = c.Conn(), withoutCredentials(c.Conn().ConnectedUrl())
 	} else {
-		server, err := stream.StartServer(stream.ServerConfig{Dir: folder(config.Data).streams(), Listen: config.Listen, Access: config.Access, Log: config.Log})
+		server, err := stream.StartServer(stream.ServerConfig{Dir: folder(config.Data).streams(), Listen: config.Listen, Access: stream.Access(config.Access), Log: config.Log})
 		if err != nil {
 			return err
 		}

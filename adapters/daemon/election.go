@@ -12,7 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 )
 
 // The lease runs on real time, whatever the engine's Clock.
@@ -144,7 +145,7 @@ func (s *seat) vacate() {
 
 // keep renews the lease until it is lost or ctx ends.
 func (s *seat) keep(ctx context.Context) error {
-	for pause(ctx, renewEvery) {
+	for wait.For(ctx, renewEvery) {
 		if !s.valid() {
 			return errLapsed
 		}
@@ -166,15 +167,5 @@ func (s *seat) release(ctx context.Context) {
 	if s.renewed.Load() != nil {
 		s.vacate()
 		_, _ = s.lease.Write(context.WithoutCancel(ctx), stream.Holder{}, s.revision)
-	}
-}
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 )
 
 const (
@@ -159,7 +160,7 @@ func (f *fleet) backOff(ctx context.Context, cause error) {
 		f.log.Warn("interrupted; catching up again", "cause", text)
 	}
 	f.trouble, f.delay = text, min(max(2*f.delay, firstRetry), lastRetry)
-	pause(ctx, f.delay)
+	wait.For(ctx, f.delay)
 }
 
 // halted leaves the service up, so that whoever asks is told why.
@@ -179,7 +180,7 @@ func haltOf(fleet string, h *halt) error { return fmt.Errorf("fleet %q has halte
 
 // giveWay keeps a halted fleet silent for as long as a sound engine leads elsewhere.
 func (f *fleet) giveWay(ctx context.Context) {
-	for pause(ctx, renewEvery) {
+	for wait.For(ctx, renewEvery) {
 		if f.seat.look(ctx) == nil && f.seat.rivalLeads() {
 			f.service.withdraw()
 		} else {

@@ -89,7 +89,8 @@ func TestFrozenSamples(t *testing.T) {
 			t.Fatalf("%s holds %d events, %v", name, len(batch), err)
 		}
 		for i, want := range frozenEvents() {
-			if !reflect.DeepEqual(batch[i].Event, events.Stamp(want)) {
+			want.Header().Kind, want.Header().V = events.KindOf(want), 1
+			if !reflect.DeepEqual(batch[i].Event, want) {
 				t.Errorf("%s: event %d is %+v, %v", name, i+1, batch[i].Event, batch[i].Err)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/events"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/projections/journal"
 )

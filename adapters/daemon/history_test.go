@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/analysis"
@@ -313,7 +313,7 @@ func TestWrongLatestSnapshotIsFoundOut(t *testing.T) {
 	must(t, errors.Join(err, old.stop()))
 	p, err := streams.Latest(t.Context())
 	must(t, err)
-	p.State = bytes.ReplaceAll(p.State, []byte("m49"), []byte("x49"))
+	p.State = bytes.ReplaceAll(p.State, []byte("m49"), []byte("m4x"))
 	must(t, streams.SaveLatest(t.Context(), p, 1))
 	r, err := tryStart(t, daemon.Config{NATS: old.URL()})
 	if err == nil {

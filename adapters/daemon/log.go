@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 )
 
 func logDecisions(ctx context.Context, log *slog.Logger, r *events.Record) {
@@ -18,19 +19,11 @@ func logDecisions(ctx context.Context, log *slog.Logger, r *events.Record) {
 
 // levelOf keeps what happens to every machine as a matter of course out of the default log.
 func levelOf(d *events.Decision) slog.Level {
-	switch d.Kind {
-	case events.Reject, events.Alarm, events.Halt:
+	switch {
+	case d.Kind == events.Reject || d.Kind == events.Alarm || d.Kind == events.Halt:
 		return slog.LevelWarn
-	case events.Skip, events.Forget, events.MarkAvailable, events.Retry, events.EndWait, events.LearnTimeZone:
+	case projections.Routine(d):
 		return slog.LevelDebug
-	case events.Judge:
-		if d.Verdict != events.Unhealthy {
-			return slog.LevelDebug
-		}
-	case events.Settle:
-		if d.Outcome == events.Done {
-			return slog.LevelDebug
-		}
 	}
 	return slog.LevelInfo
 }

@@ -8,7 +8,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/journal"
 )
@@ -119,33 +119,6 @@ func TrimData(ctx context.Context, dataDir, fleet string, req TrimRequest) (repo
 		return err
 	})
 	return report, errors.Join(err, r.closeJournal(), lock.Close())
-}
-
-// BackupData backs up the streams in a data folder that no daemon holds.
-func BackupData(ctx context.Context, dataDir, fleet, to string) error {
-	dir := folder(dataDir)
-	lock, err := dir.holdStreams(ctx, fleet)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.withStreams(fleet, func(s *stream.Fleet) error { return s.Backup(ctx, to) }), lock.Close())
-}
-
-// RestoreData puts a backup into a data folder that lacks the fleet's streams.
-func RestoreData(ctx context.Context, dataDir, fleet, from string) error {
-	dir := folder(dataDir)
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
-		return err
-	}
-	lock, err := dir.holdFiles(ctx)
-	if err != nil {
-		return err
-	}
-	err = dir.withStreams(fleet, func(s *stream.Fleet) error { return s.Restore(ctx, from, 1) })
-	if err == nil {
-		err = removeIfPresent(dir.levelFile(fleet))
-	}
-	return errors.Join(err, lock.Close())
 }
 
 func (f folder) holdStreams(ctx context.Context, fleet string) (io.Closer, error) {

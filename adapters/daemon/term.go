@@ -7,7 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 )
 
 // auditEvery is how soon a purge or a trim is noticed while nothing else goes wrong.
@@ -97,7 +98,7 @@ func (f *fleet) standBy(ctx context.Context, messages *stream.Reader) error {
 
 // campaign outlasts failures, since following needs no lease.
 func (f *fleet) campaign(ctx context.Context) error {
-	for pause(ctx, lookEvery) {
+	for wait.For(ctx, lookEvery) {
 		if won, _ := f.seat.contend(ctx); won {
 			return errElected
 		}
@@ -107,7 +108,7 @@ func (f *fleet) campaign(ctx context.Context) error {
 
 // audit looks for damage in parts of the streams that are no longer read.
 func (f *fleet) audit(ctx context.Context) error {
-	for pause(ctx, auditEvery) {
+	for wait.For(ctx, auditEvery) {
 		at := f.position()
 		end, err := f.findEnds(ctx)
 		if err == nil {

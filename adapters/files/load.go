@@ -111,7 +111,7 @@ func (l *loader) finish(paths []string) (*Input, error) {
 	}
 	for _, e := range translated {
 		if own, twice := l.specs[keyOf(e)]; twice {
-			return nil, fmt.Errorf("%s: %s %s is also given as a Kubernetes object: remove one", own.place, events.KindOf(e), e.Subject())
+			return nil, fmt.Errorf("%s: %s %s is also given as a Kubernetes object: remove one", own.place, events.KindOf(e), e.About())
 		}
 	}
 	in.Events = slices.Concat(translated, l.own)
@@ -137,7 +137,7 @@ func scopeOf(all []events.Event) []string {
 			names[e.Pool] = true
 		case *events.Deployment, *events.Pool, *events.HealthCheck,
 			*events.Scale, *events.Pause, *events.Resume, *events.Restart, *events.Promote, *events.TakeOver:
-			names[e.Subject()] = true
+			names[e.About()] = true
 		}
 	}
 	delete(names, "")

@@ -90,7 +90,7 @@ func show(all ...events.Event) string {
 func subjects(all []events.Event) string {
 	var names []string
 	for _, e := range all {
-		names = append(names, events.KindOf(e)+":"+e.Subject())
+		names = append(names, events.KindOf(e)+":"+e.About())
 	}
 	return strings.Join(names, " ")
 }

@@ -189,7 +189,7 @@ type specKey struct {
 	name string
 }
 
-func keyOf(e events.Event) specKey { return specKey{reflect.TypeOf(e), e.Subject()} }
+func keyOf(e events.Event) specKey { return specKey{reflect.TypeOf(e), e.About()} }
 
 type placedSpec struct {
 	spec  events.Event
@@ -204,7 +204,7 @@ func (l *loader) addSpec(e events.Event, line int) error {
 	case twice && reflect.DeepEqual(first.spec, e):
 		return nil
 	case twice && first.spec.Header().Version == e.Header().Version:
-		return fmt.Errorf("%s is given twice, with different content; it is also at %s", strings.TrimSpace(events.KindOf(e)+" "+e.Subject()), first.place)
+		return fmt.Errorf("%s is given twice, with different content; it is also at %s", strings.TrimSpace(events.KindOf(e)+" "+e.About()), first.place)
 	}
 	l.specs[keyOf(e)] = placedSpec{e, fmt.Sprintf("%s:%d", displayName(l.path), line)}
 	l.own = append(l.own, e)

@@ -33,7 +33,7 @@ func replay(paths []string, opt files.RecordingOptions) string {
 			notes = append(notes, "error: "+err.Error())
 			continue
 		}
-		moments = append(moments, fmt.Sprintf("%s:%d@%d", m.Events[0].Subject(), m.Line, m.At.Std().Second()))
+		moments = append(moments, fmt.Sprintf("%s:%d@%d", m.Events[0].About(), m.Line, m.At.Std().Second()))
 	}
 	return strings.Join(append(moments, notes...), " ")
 }

@@ -39,11 +39,11 @@ func (d *Dump) Add(o Object) error {
 	}
 	kind := *o.kindName()
 	if next.event != nil {
-		if prev := d.entry(kind, next.event.Subject()); prev != nil {
+		if prev := d.entry(kind, next.event.About()); prev != nil {
 			return d.addAgain(o, prev, next)
 		}
 		d.translator.store(kind, next)
-		d.order[kind] = append(d.order[kind], next.event.Subject())
+		d.order[kind] = append(d.order[kind], next.event.About())
 	}
 	if len(d.order[poolKind]) > maxPools {
 		return fmt.Errorf("the input holds over %d pools, which is the limit", maxPools)

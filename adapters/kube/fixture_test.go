@@ -41,7 +41,7 @@ func dump(t *testing.T, objects ...kube.Object) (all []events.Event, warnings st
 	}
 	for _, e := range all {
 		if err := events.Validate(e); err != nil {
-			t.Errorf("%s: %v", e.Subject(), err)
+			t.Errorf("%s: %v", e.About(), err)
 		}
 	}
 	return all, warnings

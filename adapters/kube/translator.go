@@ -65,7 +65,7 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 	if err != nil || next.event == nil {
 		return nil, err
 	}
-	kind, name := *o.kindName(), next.event.Subject()
+	kind, name := *o.kindName(), next.event.About()
 	prev := t.known[kind][name]
 	if change == Deleted {
 		delete(t.known[kind], name)
@@ -133,7 +133,7 @@ func (t *Translator) store(kind string, e *entry) {
 	if t.known[kind] == nil {
 		t.known[kind] = map[string]*entry{}
 	}
-	t.known[kind][e.event.Subject()] = e
+	t.known[kind][e.event.About()] = e
 }
 
 // inherit carries over what only earlier reports on the same object can tell.
@@ -168,7 +168,7 @@ func (t *Translator) reportAgain(kind string, affected func(events.Event) bool) 
 	for _, event := range out {
 		event.Header().Version = 0
 	}
-	slices.SortFunc(out, func(a, b events.Event) int { return strings.Compare(a.Subject(), b.Subject()) })
+	slices.SortFunc(out, func(a, b events.Event) int { return strings.Compare(a.About(), b.About()) })
 	return out
 }
 

@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -26,33 +25,13 @@ func answerMachine(_ context.Context, src projections.Source, req Request, out e
 	src.Live(func(s *state.State) {
 		view.Through = s.Position().Through
 		if m := s.MachineOfNode(req.Name); m != nil {
-			view.Node, view.Command = lastNodeReport(m), openCommand(s, m)
+			view.Node, view.Command = m.NodeReport(), openCommand(s, m)
 		}
 		if d := s.Deployment(req.Filter.Deployment); d != nil && d.Pool {
 			view.Pool = poolView(s, d, src.Now)
 		}
 	})
 	return out.Encode(view)
-}
-
-func lastNodeReport(m *state.Machine) *events.Node {
-	n := m.Node
-	if n == nil || n.Gone {
-		return nil
-	}
-	report := &events.Node{
-		Meta: events.Meta{Source: n.Source, UID: n.UID, Version: n.VersionFrom(n.Source)},
-		Name: m.NodeName(), Pool: n.Pool, Zone: n.Zone, Labels: map[string]string{}, Created: n.Created,
-		Cordoned: n.Cordoned, Unfit: n.Unfit, Running: n.Running, Desired: n.Desired, State: n.State, Message: n.Message,
-	}
-	for pair := range strings.Lines(string(n.Labels)) {
-		key, value, _ := strings.Cut(strings.TrimSuffix(pair, "\n"), "\t")
-		report.Labels[key] = value
-	}
-	for _, c := range n.Conditions {
-		report.Conditions = append(report.Conditions, c.Condition)
-	}
-	return report
 }
 
 func openCommand(s *state.State, m *state.Machine) *client.OpenCommand {

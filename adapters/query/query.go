@@ -101,10 +101,10 @@ func Serve(ctx context.Context, src daemon.Source, request []byte, w io.Writer) 
 	if err := json.Unmarshal(request, &req); err != nil {
 		return fmt.Errorf(`a query is JSON such as {"verb": "status"}: %w`, err)
 	}
-	return Answer(ctx, Live(src), req, w)
+	return Answer(ctx, live(src), req, w)
 }
 
-// Live returns the history of a fleet whose engine is running.
-func Live(src daemon.Source) projections.Source {
+// live returns the history of a fleet whose engine is running.
+func live(src daemon.Source) projections.Source {
 	return projections.Source{Journal: src.Journal, Live: src.Live, Now: events.TimeOf(time.Now())}
 }

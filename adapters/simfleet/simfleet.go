@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -69,7 +70,7 @@ func (f *Fleet) obey(ctx context.Context, c *events.Command) error {
 	}
 	claim, err := f.client.Claim(ctx, c)
 	for ; err != nil || claim == events.ClaimFrozen; claim, err = f.client.Claim(ctx, c) {
-		if !pause(ctx, retryAfter) {
+		if !wait.For(ctx, retryAfter) {
 			return ctx.Err()
 		}
 	}
@@ -111,7 +112,7 @@ func (f *Fleet) report(ctx context.Context) error {
 			if err == nil {
 				break
 			}
-			if !pause(ctx, retryAfter) {
+			if !wait.For(ctx, retryAfter) {
 				return nil
 			}
 		}
@@ -141,13 +142,4 @@ func (f *Fleet) collect() (due []events.Event, finished []chan struct{}, next <-
 		next = time.After(time.Until(at.Std()))
 	}
 	return due, finished, next
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -1,10 +1,8 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -132,12 +130,8 @@ func (rc *receipt) store(ctx context.Context, f Fleet, batch []events.Event) ([]
 
 // collect waits for the engine, and notes its objections to the stored messages.
 func (rc *receipt) collect(ctx context.Context, f Fleet, stored []storedMessage) error {
-	var answer bytes.Buffer
-	if err := f.Ask(ctx, query.Request{Verb: "receipt", After: stored[0].seq - 1, Through: stored[len(stored)-1].seq}, &answer); err != nil {
-		return err
-	}
-	var all projections.Receipt
-	if err := json.Unmarshal(answer.Bytes(), &all); err != nil {
+	all, err := query.Ask[projections.Receipt](ctx, f.Ask, query.Request{Verb: "receipt", After: stored[0].seq - 1, Through: stored[len(stored)-1].seq})
+	if err != nil {
 		return err
 	}
 	offsets := map[uint64]int{}

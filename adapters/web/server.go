@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -61,7 +60,7 @@ type Site struct {
 // A Fleet is the way to one fleet.
 type Fleet struct {
 	Name string
-	Ask  func(ctx context.Context, req query.Request, w io.Writer) error
+	Ask  query.Oracle
 	// Client publishes. Without one the fleet can only be read.
 	Client *client.Client
 }

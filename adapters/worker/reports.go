@@ -118,7 +118,7 @@ func (w *worker) withEffect(ctx context.Context, cmd *events.Command, reports []
 
 // withNodeUpdated starts from the last report, because a Node states all its fields.
 func (w *worker) withNodeUpdated(ctx context.Context, cmd *events.Command, reports []events.Event) ([]events.Event, error) {
-	if slices.ContainsFunc(reports, func(e events.Event) bool { return events.KindOf(e) == "Node" && e.Subject() == cmd.Node }) {
+	if slices.ContainsFunc(reports, func(e events.Event) bool { return events.KindOf(e) == "Node" && e.About() == cmd.Node }) {
 		return reports, nil
 	}
 	view, err := w.client.Inspect(ctx, cmd.Node, "")

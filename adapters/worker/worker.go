@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -105,34 +106,29 @@ func (w *worker) obey(ctx context.Context, cmd *events.Command, log *slog.Logger
 		if end.outcome != events.FailedNoEffect || attempt >= w.Retries {
 			return w.persist(ctx, log, func(ctx context.Context) error { return w.conclude(ctx, cmd, end) })
 		}
-		if err := backOff(ctx, attempt); err != nil {
-			return err
+		if !backOff(ctx, attempt) {
+			return ctx.Err()
 		}
 	}
 }
 
 // persist repeats a report through an outage, since giving up would run finished work again.
 func (w *worker) persist(ctx context.Context, log *slog.Logger, report func(context.Context) error) error {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lingering, cancel := wait.Linger(ctx, lastWords)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
 	for attempt := 0; ; attempt++ {
 		err := report(lingering)
 		if err == nil {
 			return nil
 		}
 		log.Warn("the result is not yet reported", "error", err)
-		if backOff(lingering, attempt) != nil {
+		if !backOff(lingering, attempt) {
 			return err
 		}
 	}
 }
 
-func backOff(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(min(firstPause<<min(attempt, 10), longestPause)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+// backOff reports false if ctx ended first.
+func backOff(ctx context.Context, attempt int) bool {
+	return wait.For(ctx, min(firstPause<<min(attempt, 10), longestPause))
 }

@@ -102,7 +102,7 @@ func (r *rig) until(what string, holds func(*state.State) bool) {
 func (r *rig) log() string {
 	src, _ := r.daemon.Source("default")
 	var answer strings.Builder
-	r.must(query.Answer(context.Background(), query.Live(src), query.Request{Verb: "log", Filter: projections.Filter{All: true}}, &answer))
+	r.must(query.Answer(context.Background(), projections.Source{Journal: src.Journal, Live: src.Live}, query.Request{Verb: "log", Filter: projections.Filter{All: true}}, &answer))
 	return answer.String()
 }
 

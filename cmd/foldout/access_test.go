@@ -84,7 +84,7 @@ func TestMutualTLS(t *testing.T) {
 }
 
 func TestEmbeddedServerAsksForCredentials(t *testing.T) {
-	wantRefusal(t, "--listen-without-auth", "serve", "--data", t.TempDir(), "--listen", "0.0.0.0:0")
+	wantRefusal(t, "--listen-no-auth", "serve", "--data", t.TempDir(), "--listen", "0.0.0.0:0")
 	for _, variables := range []map[string]string{{"NATS_TOKEN": "right"}, {"NATS_USER": "me", "NATS_PASSWORD": "right"}} {
 		t.Run("", func(t *testing.T) {
 			for name, value := range variables {

@@ -56,7 +56,7 @@ type demo struct {
 	out      *screen
 	log      logPrinter
 	client   *client.Client
-	oracle   oracle
+	oracle   query.Oracle
 	machines *simfleet.Fleet
 	record   uint64 // the last that was printed
 
@@ -77,7 +77,7 @@ func (d *demo) run(ctx context.Context, data string) (err error) {
 		return err
 	}
 	defer d.client.Close()
-	d.oracle = daemonOracle(d.client, "default")
+	d.oracle = query.Remote(d.client.Conn(), "default")
 	d.machines = simfleet.New(d.client, sim.Behaviour{ReadyAfter: events.Second / 2, DeleteAfter: events.Second / 4}, quiet)
 
 	storyCtx, endStory := context.WithCancel(ctx)

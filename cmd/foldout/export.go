@@ -45,7 +45,7 @@ func exportIncident(cmd *cobra.Command, t *target, part *stretch, path string) e
 	}
 	var header incident.Header
 	err := writePrivately(path, func(draft *os.File) error {
-		err := t.withOracle(cmd, func(ctx context.Context, o oracle) error {
+		err := t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
 			filter, err := part.filter(ctx, o)
 			if err != nil {
 				return err

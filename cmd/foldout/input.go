@@ -35,7 +35,7 @@ func load(cmd *cobra.Command, paths []string, takeOver bool) (*files.Input, erro
 		}
 		for i, w := range windows {
 			if _, err := time.LoadLocation(w.TimeZone); err != nil {
-				return nil, fmt.Errorf("%s: %s: strategy.windows[%d].timeZone %q is not a time zone such as Europe/Berlin", strings.Join(paths, ", "), e.Subject(), i, w.TimeZone)
+				return nil, fmt.Errorf("%s: %s: strategy.windows[%d].timeZone %q is not a time zone such as Europe/Berlin", strings.Join(paths, ", "), e.About(), i, w.TimeZone)
 			}
 		}
 	}

@@ -35,7 +35,7 @@ verdicts and commands that ended well, unless --all or --kind asks for them.`,
 	flags.BoolVar(&filter.All, "all", false, "include routine decisions, and every change of a wait")
 	flags.IntVarP(&filter.Last, "last", "n", 0, "only the last `N`")
 	follow := flags.Bool("follow", false, "wait for more")
-	since, until := timeFlag(cmd, "since", "only from this time"), timeFlag(cmd, "until", "only up to this time")
+	when := periodFlags(cmd)
 	t, f := targetFlags(cmd), outputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -44,14 +44,10 @@ verdicts and commands that ended well, unless --all or --kind asks for them.`,
 		}
 		printer := logPrinter{out: newScreen(cmd.OutOrStdout()), everyWait: filter.All || filter.Last > 0}
 		lines := jsonLines(cmd)
-		return t.withOracle(cmd, func(ctx context.Context, o oracle) (err error) {
-			if filter.Since, err = o.when(ctx, *since); err != nil {
+		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) (err error) {
+			if filter.Since, filter.Until, err = when.in(ctx, o); err != nil {
 				return err
 			}
-			if filter.Until, err = o.when(ctx, *until); err != nil {
-				return err
-			}
-			filter.Until += until.rest()
 			return poll(ctx, *follow, func() error {
 				req := query.Request{Verb: "log", Filter: filter}
 				filter.Last = 0
@@ -79,22 +75,6 @@ func checkKinds(kinds []string) error {
 		}
 	}
 	return nil
-}
-
-const pollEvery = 500 * time.Millisecond
-
-// poll runs look once or, if repeat is set, until ctx ends.
-func poll(ctx context.Context, repeat bool, look func() error) error {
-	for {
-		if err := look(); !repeat || err != nil && ctx.Err() == nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pollEvery):
-		}
-	}
 }
 
 // A logPrinter prints decisions, and a wait or advice only when it is news.

@@ -1,6 +1,6 @@
 // Command foldout rolls machines to a new template, and explains every decision.
 //
-// Each file here is one verb: its flags, its wiring and its printing.
+// It owns flags, wiring and printing, in a file for each verb or family of verbs.
 package main
 
 import (

@@ -19,6 +19,7 @@ func publishCommand() *cobra.Command {
   foldout publish -f events.jsonl`,
 	}
 	paths := fileFlag(cmd, "events as JSON or YAML")
+	confirmFlag(cmd)
 	_, withSender := senderFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		in, err := load(cmd, *paths, false)

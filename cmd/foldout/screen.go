@@ -1,12 +1,10 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -145,44 +143,21 @@ func warn(cmd *cobra.Command, warnings ...string) {
 	}
 }
 
-// A format is the value of -o.
-type format struct {
-	value   string
-	allowed []string
+func logger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }
 
-func outputFlag(cmd *cobra.Command, others ...string) *format {
-	f := &format{"text", append([]string{"text", "json"}, others...)}
-	cmd.Flags().VarP(f, "output", "o", strings.Join(f.allowed, " or "))
-	return f
-}
-
-func (f *format) String() string { return f.value }
-func (f *format) Type() string   { return "FORMAT" }
-
-func (f *format) Set(value string) error {
-	if !slices.Contains(f.allowed, value) {
-		return errors.New("it must be " + strings.Join(f.allowed, " or "))
+// printGrid prints a table whose first row is its heading.
+func printGrid(out *screen, grid [][]string) {
+	rows := make([][]span, len(grid))
+	for i, cells := range grid {
+		for _, cell := range cells {
+			st := plain
+			if i == 0 {
+				st = dim
+			}
+			rows[i] = append(rows[i], span{st, cell})
+		}
 	}
-	f.value = value
-	return nil
-}
-
-func (f *format) isJSON() bool { return f.value == "json" }
-
-// show prints a view as JSON if that was asked for, and otherwise for people.
-func show[T any](cmd *cobra.Command, f *format, view T, forPeople func(*screen, T)) error {
-	if !f.isJSON() {
-		forPeople(newScreen(cmd.OutOrStdout()), view)
-		return nil
-	}
-	out := jsonLines(cmd)
-	out.SetIndent("", "  ")
-	return out.Encode(view)
-}
-
-func jsonLines(cmd *cobra.Command) *json.Encoder {
-	out := json.NewEncoder(cmd.OutOrStdout())
-	out.SetEscapeHTML(false)
-	return out
+	out.table("  ", rows)
 }

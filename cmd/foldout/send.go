@@ -20,7 +20,7 @@ import (
 type sender struct {
 	cmd    *cobra.Command
 	client *client.Client
-	oracle oracle
+	oracle query.Oracle
 	by     string
 	// confirm says that a drastic change is meant.
 	confirm bool
@@ -36,9 +36,9 @@ func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *
 	by := cmd.Flags().String("by", "", "`NAME` to record as responsible (default: the user running this)")
 	return t, func(body func(context.Context, *sender) error) error {
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
-			s := &sender{cmd: cmd, client: c, oracle: daemonOracle(c, t.fleet), by: cmp.Or(*by, userName())}
+			s := &sender{cmd: cmd, client: c, oracle: query.Remote(c.Conn(), t.fleet), by: cmp.Or(*by, userName())}
 			s.confirm, _ = cmd.Flags().GetBool("confirm") // false where the verb has no such flag
-			status, err := ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+			status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
 			if err != nil && !errors.Is(err, client.ErrNoEngine) {
 				return err
 			}
@@ -81,12 +81,12 @@ func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool,
 		warn(s.cmd, "stored, but no engine is running to judge it; `foldout log` will show a rejection, if there is one")
 		return true, nil
 	}
-	receipt, err := ask[projections.Receipt](ctx, s.oracle, query.Request{Verb: "receipt", After: s.before.Events, Through: through})
+	receipt, err := query.Ask[projections.Receipt](ctx, s.oracle, query.Request{Verb: "receipt", After: s.before.Events, Through: through})
 	if err != nil {
 		return true, fmt.Errorf("stored, but the engine's verdict is unknown: %w", err)
 	}
 	if s.afterwards != nil {
-		status, err := ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+		status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
 		if err != nil {
 			return true, err
 		}
@@ -131,7 +131,7 @@ func (s *sender) fullName(ctx context.Context, name string) (string, error) {
 	if s.before == nil {
 		return name, nil
 	}
-	full, err := ask[string](ctx, s.oracle, query.Request{Verb: "resolve", Name: name})
+	full, err := query.Ask[string](ctx, s.oracle, query.Request{Verb: "resolve", Name: name})
 	if err != nil {
 		return "", err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -36,7 +35,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	flags := cmd.Flags()
 	flags.StringVar(&config.Data, "data", "", "folder `DIR` for the journal and the embedded server's streams")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:4222", "`HOST:PORT` of the embedded NATS server")
-	flags.BoolVar(&config.Access.Open, "listen-without-auth", false, "let anyone who can reach --listen beyond loopback do anything")
+	flags.BoolVar(&config.Access.Open, "listen-no-auth", false, "let anyone who can reach --listen beyond loopback do anything")
 	flags.StringVar(&config.NATS, "nats", "", "`URL` of a NATS server to join instead")
 	flags.StringArrayVar(&config.Fleets, "fleet", []string{"default"}, "`NAME` of a fleet to serve; may be repeated")
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
@@ -45,7 +44,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	fleetLock := flags.Bool("fleetlock", false, "serve FleetLock, whose agents send no token, even though HTTP asks for one")
 	_ = cmd.MarkFlagRequired("data") // fails only for a flag that does not exist
 	cmd.MarkFlagsMutuallyExclusive("listen", "nats")
-	cmd.MarkFlagsMutuallyExclusive("listen-without-auth", "nats")
+	cmd.MarkFlagsMutuallyExclusive("listen-no-auth", "nats")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.NATSOptions, err = access.options(); err != nil {
@@ -91,7 +90,7 @@ func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListe
 			stop()
 			return errors.Join(err, d.Wait(), server.Close())
 		}
-		site.Fleets = append(site.Fleets, web.Fleet{Name: name, Ask: daemonOracle(c, name), Client: c})
+		site.Fleets = append(site.Fleets, web.Fleet{Name: name, Ask: query.Remote(c.Conn(), name), Client: c})
 	}
 	if fleetLock || !server.Restricted() {
 		site.FleetLock = fleetlock.New(site.Fleets[0].Client, config.Log)
@@ -99,8 +98,4 @@ func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListe
 	server.Mount(site)
 	config.Log.Info("serving HTTP", "url", server.URL(), "fleetlock", site.FleetLock != nil)
 	return errors.Join(d.Wait(), server.Close())
-}
-
-func logger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }

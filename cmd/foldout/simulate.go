@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
@@ -97,14 +98,14 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 	if err != nil {
 		return err
 	}
-	return t.withOracle(cmd, func(ctx context.Context, o oracle) error {
-		s, err := o.state(ctx)
+	return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
+		s, err := stateOf(ctx, o)
 		if err != nil {
 			return err
 		}
 		if confirmed, _ := cmd.Flags().GetBool("confirm"); !confirmed {
-			if err := tryOut(ctx, o, change); err != nil {
-				warn(cmd, "the engine would refuse it; "+err.Error())
+			if err := analysis.Try(s.Clone(), change); err != nil {
+				warn(cmd, "the engine would refuse it: "+err.Error())
 			}
 		}
 		forecast, err := analysis.SimulateFrom(s, change, simulateOptions(assumed, events.TimeOf(time.Now())))

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,10 +37,10 @@ func statusCommand() *cobra.Command {
 			_, err := answerVerb(cmd, t, f, req, *at, forPeople)
 			return err
 		}
-		return t.withOracle(cmd, func(ctx context.Context, o oracle) error {
+		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
 			w := watcher{cmd: cmd, json: f.isJSON(), forPeople: forPeople}
 			return poll(ctx, true, func() error {
-				status, err := ask[projections.Status](ctx, o, req)
+				status, err := query.Ask[projections.Status](ctx, o, req)
 				if err != nil {
 					return err
 				}
@@ -52,38 +49,6 @@ func statusCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// A watcher redraws a terminal, and prints only changes anywhere else.
-type watcher struct {
-	cmd       *cobra.Command
-	json      bool
-	forPeople func(*screen, *projections.Status)
-	record    uint64
-	frame     string
-}
-
-func (w *watcher) show(status *projections.Status) error {
-	out := newScreen(w.cmd.OutOrStdout())
-	if (w.json || !out.terminal) && w.frame != "" && status.Record == w.record {
-		return nil
-	}
-	var frame bytes.Buffer
-	out.w = &frame
-	w.forPeople(out, status)
-	unchanged := frame.String() == w.frame
-	w.record, w.frame = status.Record, frame.String()
-	var err error
-	switch {
-	case w.json:
-		err = jsonLines(w.cmd).Encode(status)
-	case unchanged:
-	case out.terminal:
-		_, err = fmt.Fprint(w.cmd.OutOrStdout(), "\x1b[H\x1b[2J"+w.frame)
-	default:
-		_, err = fmt.Fprintf(w.cmd.OutOrStdout(), "--- %s\n%s", words.Moment(status.At, status.At), w.frame)
-	}
-	return err
 }
 
 func printStatus(out *screen, s *projections.Status, all bool) {
@@ -157,96 +122,4 @@ func describeMark(m projections.Mark, s *projections.Status) string {
 		text += " (" + words.Excerpt(m.Note, 200) + ")"
 	}
 	return text
-}
-
-func heading(subject projections.Subject, p projections.Progress, done, total int) []span {
-	state, colour := stateWords[p.State], yellow
-	switch p.State {
-	case projections.Settled:
-		colour = green
-	case projections.Halted, projections.RolledBack, projections.Frozen:
-		colour = red
-	}
-	if p.Stage > 0 {
-		state += fmt.Sprintf(", stage %d of %d", p.Stage, p.Stages)
-	}
-	if subject.Shadow {
-		state += " (shadow)"
-	}
-	const width = 20
-	filled := width
-	if total > 0 {
-		filled = width * min(done, total) / total
-	}
-	return []span{
-		bold.of("%s  ", subject.FullName()), colour.of("%s", strings.Repeat("█", filled)), dim.of("%s", strings.Repeat("░", width-filled)),
-		plain.of("  %d/%d up to date  ", done, total), colour.of("%s", state),
-	}
-}
-
-var stateWords = map[string]string{
-	projections.Settled: "settled", projections.RollingOut: "rolling out", projections.Adjusting: "adjusting",
-	projections.Paused: "paused", projections.Halted: "halted", projections.RolledBack: "rolled back", projections.Frozen: "frozen",
-}
-
-func printDeployment(out *screen, d projections.DeploymentStatus) {
-	out.line(heading(d.Subject, d.Progress, d.CurrentServing, d.Replicas)...)
-	out.printf("  %d serving (floor %d), %s (ceiling %d)", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling)
-	var rows [][]span
-	for _, set := range slices.Backward(d.Sets) {
-		role := "old"
-		if set.Current {
-			role = "current"
-		}
-		counts := fmt.Sprintf("%d of %d serving", set.Serving, set.Machines)
-		if set.Updating > 0 {
-			counts += fmt.Sprintf(", %d updating", set.Updating)
-		}
-		if set.Leaving > 0 {
-			counts += fmt.Sprintf(", %d leaving", set.Leaving)
-		}
-		rows = append(rows, []span{{plain, set.Name}, {plain, role}, {plain, counts}, {dim, words.Template(set.Template)}})
-	}
-	out.table("  ", rows)
-}
-
-func printPool(out *screen, p projections.PoolStatus) {
-	out.line(heading(p.Subject, p.Progress, p.Updated, p.Machines)...)
-	out.printf("  pool of %s aiming at %s", words.Count(p.Machines, "node"), p.Target)
-	out.printf("  %d updated, %d ready, %d unavailable, %d degraded; at most %d unavailable", p.Updated, p.Ready, p.Unavailable, p.Degraded, p.MaxUnavailable)
-	if len(p.Holders) > 0 {
-		names := make([]string, len(p.Holders))
-		for i, h := range p.Holders {
-			names[i] = h.Machine
-		}
-		out.paragraph("  ", plain, "Holding a slot: "+words.List(names, p.Unavailable+p.Failed-p.FailedTwice))
-	}
-	if p.Skipped > 0 {
-		out.paragraph("  ", dim, "Skipped, since they report no config: "+words.List(p.SkippedNodes, p.Skipped))
-	}
-}
-
-func printCheck(out *screen, c projections.CheckStatus) {
-	colour := plain
-	if c.Blocked {
-		colour = red
-	}
-	out.line(bold.of("%s  ", c.FullName()), plain.of("health check, %d of %d healthy: ", c.CurrentHealthy, c.ExpectedMachines), colour.of("%s", c.Summary))
-	if unhealthy := c.ExpectedMachines - c.CurrentHealthy - c.Undecided; unhealthy > 0 {
-		out.printf("  Judged unhealthy: %s", words.List(c.Unhealthy, unhealthy))
-	}
-	if c.Undecided > 0 {
-		out.line(dim.of("  Counted as unhealthy while starting, leaving or within a timeout: %d", c.Undecided))
-	}
-	if c.RepairsInFlight > 0 {
-		out.printf("  Under repair: %s", words.List(c.Repairing, c.RepairsInFlight))
-	}
-}
-
-func printOutlook(out *screen, s projections.Subject) {
-	if s.Advice != nil {
-		out.paragraph("  ", plain, "In charge, foldout would "+words.Advice(s.Advice)+".")
-	} else if s.Waiting != nil {
-		out.paragraph("  ", plain, s.Waiting.Summary)
-	}
 }

@@ -102,3 +102,9 @@ func (t *target) withClient(cmd *cobra.Command, body func(context.Context, *clie
 	defer c.Close()
 	return body(cmd.Context(), c)
 }
+
+// atRest reports whether the target is a data folder that no daemon holds.
+func (t *target) atRest() bool {
+	_, running := daemon.Running(t.data)
+	return t.data != "" && !running
+}

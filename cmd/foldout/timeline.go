@@ -31,21 +31,18 @@ NAME it picks the first deployment or pool with a breach, or else the busiest. F
 	var q timeline.Query
 	cmd.Flags().StringVar(&q.Match, "match", "", "only machines whose names contain `TEXT`")
 	cmd.Flags().IntVar(&q.Lanes, "lanes", 40, "above `N` machines, let them share lanes")
-	since, until := timeFlag(cmd, "since", "only from this time"), timeFlag(cmd, "until", "only up to this time")
+	when := periodFlags(cmd)
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		q.Deployment = optional(args)
-		return t.withOracle(cmd, func(ctx context.Context, o oracle) (err error) {
-			if q.Since, err = o.when(ctx, *since); err != nil {
-				return err
-			}
-			if q.Until, err = o.when(ctx, *until); err != nil {
+		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) (err error) {
+			if q.Since, q.Until, err = when.in(ctx, o); err != nil {
 				return err
 			}
 			if err := q.Check(); err != nil {
 				return usageError{err}
 			}
-			view, err := ask[timeline.View](ctx, o, query.Request{Verb: "timeline", Timeline: q})
+			view, err := query.Ask[timeline.View](ctx, o, query.Request{Verb: "timeline", Timeline: q})
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"strings"
@@ -8,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 )
 
 // A typedTime is a flag that takes a time as people type one. It is resolved
@@ -95,4 +98,16 @@ func (t typedTime) ahead(present events.Time) events.Time {
 		return at.Add(24 * events.Hour)
 	}
 	return at
+}
+
+// in resolves a typed time against the present of the history asked.
+func (t typedTime) in(ctx context.Context, o query.Oracle) (events.Time, error) {
+	if !t.relative() {
+		return t.resolve(0), nil
+	}
+	status, err := query.Ask[projections.Status](ctx, o, query.Request{Verb: "status"})
+	if err != nil {
+		return 0, err
+	}
+	return t.resolve(status.At), nil
 }

@@ -50,12 +50,6 @@ It stops short at a command that is still open, and keeps the commands that a su
 	return cmd
 }
 
-// atRest reports whether the target is a data folder that no daemon holds.
-func (t *target) atRest() bool {
-	_, running := daemon.Running(t.data)
-	return t.data != "" && !running
-}
-
 func printTrim(out *screen, r *daemon.TrimReport, dryRun bool) {
 	dropped := words.Count(int(r.Records), "record") + " and " + words.Count(int(r.Messages), "message")
 	switch {

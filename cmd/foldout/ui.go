@@ -27,7 +27,7 @@ interrupted. It only reads, and holds a data folder only while it answers a ques
 	}
 	t, listener := targetFlags(cmd), listenerFlags(cmd, "127.0.0.1:0", "`HOST:PORT` to serve on; port 0 picks a free one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		serve := func(ctx context.Context, o oracle) error {
+		serve := func(ctx context.Context, o query.Oracle) error {
 			// A wrong address or folder is better reported here than on the page.
 			if err := o(ctx, query.Request{Verb: "status"}, io.Discard); err != nil {
 				return err
@@ -51,14 +51,14 @@ interrupted. It only reads, and holds a data folder only while it answers a ques
 
 // visitingOracle opens a data folder for each question, so that other commands
 // and a daemon can have it in between. Once a daemon has it, that is asked.
-func (t *target) visitingOracle(cmd *cobra.Command) oracle {
+func (t *target) visitingOracle(cmd *cobra.Command) query.Oracle {
 	turn := semaphore.NewWeighted(1)
 	return func(ctx context.Context, req query.Request, w io.Writer) error {
 		if err := turn.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		var answer bytes.Buffer // a slow reader must not keep the folder
-		err := t.withOracle(cmd, func(_ context.Context, o oracle) error { return o(ctx, req, &answer) })
+		err := t.withOracle(cmd, func(_ context.Context, o query.Oracle) error { return o(ctx, req, &answer) })
 		turn.Release(1)
 		if err == nil {
 			_, err = answer.WriteTo(w)

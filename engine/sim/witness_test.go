@@ -45,7 +45,7 @@ func (c *checker) witness(event events.Event, seq uint64) {
 }
 
 func (c *checker) witnessAction(event events.Event) {
-	g, m := c.group(event.Subject()), c.machine(event.Subject())
+	g, m := c.group(event.About()), c.machine(event.About())
 	switch e := event.(type) {
 	case *events.Scale:
 		g.replicas = *e.Replicas

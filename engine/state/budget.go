@@ -39,9 +39,9 @@ func (s *State) Slots(d *Deployment) events.Slots {
 func (s *State) Health(c *Check) events.HealthBudget {
 	coverage := s.Coverage(c.Spec.Name)
 	h := events.HealthBudget{
-		Expected: coverage.Expected, Healthy: coverage.Healthy,
+		Expected: coverage.expected, Healthy: coverage.healthy,
 		Unhealthy: coverage.Unhealthy.Len(), InFlight: coverage.InFlight.Len(),
-		Limit: c.Spec.MaxUnhealthy.RoundDown(coverage.Expected, coverage.Expected),
+		Limit: c.Spec.MaxUnhealthy.RoundDown(coverage.expected, coverage.expected),
 	}
 	if r := c.Spec.UnhealthyRange; r != nil {
 		h.Min, h.Limit = r.Min, r.Max

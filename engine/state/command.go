@@ -51,7 +51,7 @@ func (s *State) account(dep *Deployment, d *events.Decision, m *Machine) {
 		keep := max(dep.Spec.Strategy.MaxPerHour, 1)
 		dep.Takes = with(dep.Takes[max(len(dep.Takes)+1-keep, 0):], now)
 		if dep.Pool || !m.NeverReady() {
-			dep.Rollout.Zone = m.Zone(dep.Spec.Strategy.ZoneLabel)
+			dep.Rollout.Zone = m.zone(dep.Spec.Strategy.ZoneLabel)
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (s *State) prune(m *Machine) {
 		}
 	}
 	for _, v := range m.Verdicts {
-		if c := s.coverage[v.Check]; c != nil && c.Expected+c.InFlight.Len() == 0 {
+		if c := s.coverage[v.Check]; c != nil && c.expected+c.InFlight.Len() == 0 {
 			delete(s.coverage, v.Check)
 		}
 	}
@@ -140,8 +140,8 @@ func (s *State) place(p *placement, m *Machine) {
 	p.queue(&s.attention.Held, Key{Machine: m.Name}, m.Hold != nil)
 	if op := m.Op; op != nil {
 		p.count(&s.attention.Open, true)
-		p.queue(&s.attention.Overdue, Key{Age: int64(op.Issued), Machine: m.Name}, op.Overdue)
-		p.queue(&s.attention.Disrupted, Key{Age: int64(op.Issued), Machine: m.Name}, op.Kind != events.CreateMachine)
+		p.queue(&s.attention.Overdue, Key{age: int64(op.Issued), Machine: m.Name}, op.Overdue)
+		p.queue(&s.attention.Disrupted, Key{age: int64(op.Issued), Machine: m.Name}, op.Kind != events.CreateMachine)
 		if op.Check != "" {
 			p.queue(&ensure(s.coverage, op.Check).InFlight, Key{Machine: m.Name}, true)
 		}
@@ -176,15 +176,15 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 
 	// A scale-down may end an update early. No other command gives way.
 	busy := m.Op != nil && (class != Updating || m.Op.Kind != events.UpdateMachine)
-	key := Key{Skip: m.offLimits() || busy, Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name}
+	key := Key{Skip: m.offLimits() || busy, Group: m.zone(o.zoneLabel), Rank: 1, Machine: m.Name}
 	if m.Reported().Marks.Delete {
 		key.Rank = 0
 	}
 	switch o.order {
 	case events.Oldest:
-		key.Age = int64(m.Created)
+		key.age = int64(m.Created)
 	case events.Newest:
-		key.Age = -int64(m.Created)
+		key.age = -int64(m.Created)
 	}
 	p.queue(&set.By[class], key, true)
 	p.count(&set.Lingering, class == Doomed && m.Op == nil && m.Sound())
@@ -199,14 +199,14 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 	op := m.Op
 	// The command issued last is the first to be withdrawn.
-	key := Key{Age: -int64(op.Issued), Machine: m.Name}
+	key := Key{age: -int64(op.Issued), Machine: m.Name}
 	rolling := op.Reason == events.Rollout && op.Kind != events.CreateMachine
 	shrinking := op.Reason == events.ScaleDown
 	open := op.Unstarted() && !m.Reported().Deleting && !m.Reported().Updating
 	p.queue(&set.Creates, key, open && op.Kind == events.CreateMachine && m.Host == nil)
 	p.queue(&set.Deletes, key, open && rolling && op.Kind == events.DeleteMachine)
 	p.queue(&set.Updates, key, open && rolling && op.Kind == events.UpdateMachine)
-	p.queue(&ms.Shrinks, Key{Group: m.Set, Age: key.Age, Machine: m.Name}, open && shrinking)
+	p.queue(&ms.Shrinks, Key{Group: m.Set, age: key.age, Machine: m.Name}, open && shrinking)
 	p.queue(&ms.Spared, key, open && (rolling || shrinking) && m.Sound())
 	p.count(&ms.Returning, op.Withdrawing && op.Kind == events.DeleteMachine)
 	p.count(&ms.ReturningSound, op.Withdrawing && m.Sound())
@@ -216,10 +216,10 @@ func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 
 func (s *State) placeInPool(p *placement, m *Machine) {
 	ms := s.ensureMembers(m.Pool())
-	if ms.Pool == nil {
-		ms.Pool = new(PoolMembers)
+	if ms.pool == nil {
+		ms.pool = new(PoolMembers)
 	}
-	nodes, slots := ms.Pool, &ms.Pool.Slots
+	nodes, slots := ms.pool, &ms.pool.Slots
 	st, o := m.InPool(), s.deployments.get(m.Pool()).ordering()
 	if !st.Managed {
 		p.count(&slots.Skipped, true)
@@ -227,12 +227,12 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 		return
 	}
 	aimed, unavailable := st.Aim == o.config, st.Unavailable()
-	failed := st.Failing && aimed
+	failed := st.failing && aimed
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&slots.Machines, true)
 	p.count(&slots.Aimed, aimed)
-	p.count(&slots.Updated, aimed && st.Done)
-	p.count(&slots.Ready, aimed && st.Done && st.Ready)
+	p.count(&slots.Updated, aimed && st.done)
+	p.count(&slots.Ready, aimed && st.done && st.ready)
 	p.count(&slots.Unavailable, unavailable)
 	p.count(&slots.Degraded, st.Degraded)
 	p.count(&slots.Failed, failed)
@@ -240,18 +240,18 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	p.count(&slots.AtWork, st.AtWork())
 
 	// Nodes without a zone go last: no zone's name sorts after an invalid byte.
-	key := Key{Zone: cmp.Or(m.Node.Zone, "\xff"), Age: int64(m.Node.Created), Machine: m.Name}
-	if !st.Failing {
+	key := Key{zone: cmp.Or(m.Node.Zone, "\xff"), age: int64(m.Node.Created), Machine: m.Name}
+	if !st.failing {
 		key.Rank = 1
 	}
 	p.queue(&nodes.Holders, key, unavailable || failed)
-	p.queue(&nodes.Others, Key{Machine: m.Name}, !unavailable && !failed)
-	key.Skip, key.Group = m.offLimits(), m.Zone(o.zoneLabel)
+	p.queue(&nodes.others, Key{Machine: m.Name}, !unavailable && !failed)
+	key.Skip, key.Group = m.offLimits(), m.zone(o.zoneLabel)
 	p.queue(&nodes.Candidates, key, !aimed && !unavailable)
 	key.Rank, key.Group = 0, ""
 	rescuable := !aimed && unavailable && st.Degraded && m.Op == nil && !m.deleting()
-	p.queue(&nodes.RescueReady, key, rescuable && st.Ready)
-	p.queue(&nodes.RescueDown, key, rescuable && !st.Ready)
+	p.queue(&nodes.RescueReady, key, rescuable && st.ready)
+	p.queue(&nodes.RescueDown, key, rescuable && !st.ready)
 
 	if m.updatingInPool() {
 		key = Key{Machine: m.Name}
@@ -270,13 +270,13 @@ func (s *State) RepairZone(check string, m *Machine) string {
 	if c := s.Check(check); c != nil {
 		label = cmp.Or(c.Spec.ZoneLabel, label)
 	}
-	return m.Zone(label)
+	return m.zone(label)
 }
 
 func (s *State) placeInCheck(p *placement, m *Machine, v Verdict) {
 	c, zone := ensure(s.coverage, v.Check), s.RepairZone(v.Check, m)
-	p.count(&c.Expected, true)
-	p.count(&c.Healthy, v.Verdict == events.Healthy)
+	p.count(&c.expected, true)
+	p.count(&c.healthy, v.Verdict == events.Healthy)
 	p.queue(&c.Undecided, Key{Machine: m.Name}, v.Verdict == events.Undecided)
 	if zone != "" {
 		if c.zones == nil {
@@ -284,7 +284,7 @@ func (s *State) placeInCheck(p *placement, m *Machine, v Verdict) {
 		}
 		count := ensure(c.zones, zone)
 		p.count(&count.Machines, true)
-		p.count(&count.Silent, m.Silent())
+		p.count(&count.Silent, m.silent())
 	}
 	if v.Verdict != events.Unhealthy {
 		return
@@ -294,7 +294,7 @@ func (s *State) placeInCheck(p *placement, m *Machine, v Verdict) {
 	key := Key{
 		Skip:    busy || m.offLimits() || t.RepairAt != 0 || t.Exhausted,
 		Group:   m.Group() + "\t" + zone,
-		Age:     -int64(m.Created),
+		age:     -int64(m.Created),
 		Machine: m.Name,
 	}
 	if !m.Reported().Marks.Repair {

@@ -88,7 +88,7 @@ type Condition struct {
 // Conditions are those of one host or node.
 type Conditions []Condition
 
-// Get returns the condition of that type, or the zero Condition.
+// get returns the condition of that type, or the zero Condition.
 func (cs Conditions) Get(conditionType string) Condition {
 	for _, c := range cs {
 		if c.Type == conditionType {
@@ -216,20 +216,20 @@ func (m *Machine) Group() string { return cmp.Or(m.Deployment, m.Pool()) }
 // Label looks a label up on the host or, for a bare node, on the node.
 func (m *Machine) Label(key string) (string, bool) {
 	if m.Host == nil && m.Node != nil {
-		return m.Node.Labels.Get(key)
+		return m.Node.Labels.get(key)
 	}
-	return m.Reported().Labels.Get(key)
+	return m.Reported().Labels.get(key)
 }
 
-// Zone returns the machine's zone, by a label of its host or node.
-func (m *Machine) Zone(label string) string {
+// zone returns the machine's zone, by a label of its host or node.
+func (m *Machine) zone(label string) string {
 	if label == "" {
 		return ""
 	}
-	zone, _ := m.Reported().Labels.Get(label)
+	zone, _ := m.Reported().Labels.get(label)
 	reported := m.Reported().Zone
 	if m.Node != nil {
-		ofNode, _ := m.Node.Labels.Get(label)
+		ofNode, _ := m.Node.Labels.get(label)
 		zone, reported = cmp.Or(zone, ofNode), cmp.Or(reported, m.Node.Zone)
 	}
 	if label == "zone" {
@@ -258,4 +258,21 @@ func (m *Machine) Message() string {
 		node = m.Node.Message
 	}
 	return cmp.Or(worker, m.Troubles().Message, node, m.Reported().Message)
+}
+
+// NodeReport returns the last report on the machine's node, or nil if it has none.
+func (m *Machine) NodeReport() *events.Node {
+	n := m.Node
+	if n == nil || n.Gone {
+		return nil
+	}
+	report := &events.Node{
+		Meta: events.Meta{Source: n.Source, UID: n.UID, Version: n.VersionFrom(n.Source)},
+		Name: m.NodeName(), Pool: n.Pool, Zone: n.Zone, Labels: n.Labels.unpack(), Created: n.Created,
+		Cordoned: n.Cordoned, Unfit: n.Unfit, Running: n.Running, Desired: n.Desired, State: n.State, Message: n.Message,
+	}
+	for _, c := range n.Conditions {
+		report.Conditions = append(report.Conditions, c.Condition)
+	}
+	return report
 }

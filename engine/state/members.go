@@ -12,7 +12,7 @@ import (
 type Members struct {
 	// Sets are those that have machines, ordered by name.
 	Sets []*SetMembers
-	Pool *PoolMembers
+	pool *PoolMembers
 	// Of the commands that could still be withdrawn, Shrinks are for a
 	// scale-down, grouped by set, and Spared are for machines that would otherwise serve.
 	Shrinks, Spared Queue
@@ -57,7 +57,7 @@ type PoolMembers struct {
 	// Degraded nodes that are aimed elsewhere and hold a slot, by whether they are ready.
 	RescueReady, RescueDown Queue
 	// Holders hold a slot, and Others are the managed nodes that do not.
-	Holders, Others Queue
+	Holders, others Queue
 	Skipped         Queue
 	// Updates holds the commands that could still be withdrawn, those for an earlier config first.
 	Updates Queue
@@ -65,7 +65,7 @@ type PoolMembers struct {
 
 // Coverage indexes the machines of a health check.
 type Coverage struct {
-	Expected, Healthy int
+	expected, healthy int
 	// Unhealthy machines are in the order of repair, grouped by deployment and zone.
 	Unhealthy Queue
 	// Untreated are the unhealthy machines that are neither leaving nor under repair.
@@ -140,10 +140,10 @@ func (ms *Members) Set(name string) *SetMembers {
 
 // Nodes returns the index of the pool, which may be empty.
 func (ms *Members) Nodes() *PoolMembers {
-	if ms.Pool == nil {
+	if ms.pool == nil {
 		return &noPoolMembers
 	}
-	return ms.Pool
+	return ms.pool
 }
 
 // Size counts the machines that are to stay, in all sets.
@@ -159,7 +159,7 @@ func (ms *Members) Size() int {
 // and the pool of one name. The state must not change meanwhile.
 func (ms *Members) Names() iter.Seq[string] {
 	nodes := ms.Nodes()
-	queues := []*Queue{&nodes.Holders, &nodes.Others, &nodes.Skipped}
+	queues := []*Queue{&nodes.Holders, &nodes.others, &nodes.Skipped}
 	for _, set := range ms.Sets {
 		for class := range set.By {
 			queues = append(queues, &set.By[class])

@@ -31,8 +31,8 @@ func (s *State) operate(event events.Event) Mention {
 		s.takeOver(e.Deployment)
 		return Mention{Event: s.event, Deployment: e.Deployment}
 	default:
-		s.editDeployment(event.Subject(), func(d *Deployment) { s.steer(d, event) })
-		return Mention{Event: s.event, Deployment: event.Subject()}
+		s.editDeployment(event.About(), func(d *Deployment) { s.steer(d, event) })
+		return Mention{Event: s.event, Deployment: event.About()}
 	}
 	return Mention{Event: s.event}
 }

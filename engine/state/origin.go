@@ -2,9 +2,6 @@ package state
 
 import (
 	"cmp"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -61,32 +58,4 @@ type Note struct {
 
 func (s *State) note(meta *events.Meta, text string) *Note {
 	return &Note{By: meta.By, Text: text, At: s.position.Wall, Event: s.event}
-}
-
-// Labels are keys and values in one string, which takes a tenth of a map's
-// memory. Validation keeps control characters out of both.
-type Labels string
-
-func packLabels(labels map[string]string) Labels {
-	if len(labels) == 0 {
-		return ""
-	}
-	var b strings.Builder
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		b.WriteString(key)
-		b.WriteByte('\t')
-		b.WriteString(labels[key])
-		b.WriteByte('\n')
-	}
-	return Labels(b.String())
-}
-
-// Get returns a label's value, and whether it is set.
-func (l Labels) Get(key string) (string, bool) {
-	for pair := range strings.Lines(string(l)) {
-		if k, value, _ := strings.Cut(pair[:len(pair)-1], "\t"); k == key {
-			return value, true
-		}
-	}
-	return "", false
 }

@@ -16,8 +16,8 @@ type Key struct {
 	Group string
 	Rank  int8
 	// Zone orders a pool's members within a rank.
-	Zone    string
-	Age     int64
+	zone    string
+	age     int64
 	Machine string
 }
 
@@ -40,10 +40,10 @@ func (k Key) CompareRank(other Key) int {
 	switch {
 	case k.Rank != other.Rank:
 		return cmp.Compare(k.Rank, other.Rank)
-	case k.Zone != other.Zone:
-		return strings.Compare(k.Zone, other.Zone)
-	case k.Age != other.Age:
-		return cmp.Compare(k.Age, other.Age)
+	case k.zone != other.zone:
+		return strings.Compare(k.zone, other.zone)
+	case k.age != other.age:
+		return cmp.Compare(k.age, other.age)
 	}
 	return strings.Compare(k.Machine, other.Machine)
 }

@@ -51,8 +51,10 @@ func (s *State) Snapshot() *Snapshot {
 func (p *Snapshot) Position() Position { return p.position }
 
 // Encode returns the snapshot's stored form. Equal states give equal bytes.
-func (p *Snapshot) Encode() ([]byte, error) {
-	return events.Msgpack.Marshal(&storedSnapshot{
+func (p *Snapshot) Encode() ([]byte, error) { return events.Msgpack.Marshal(p.sorted()) }
+
+func (p *Snapshot) sorted() *storedSnapshot {
+	return &storedSnapshot{
 		V:           snapshotVersion,
 		Position:    p.position,
 		Fleet:       p.fleet,
@@ -61,7 +63,7 @@ func (p *Snapshot) Encode() ([]byte, error) {
 		Checks:      byName(slices.Clone(p.checks)),
 		Clusters:    byName(slices.Clone(p.clusters)),
 		Tombstones:  p.tombstones,
-	})
+	}
 }
 
 // Restore returns the state that Encode stored.
@@ -77,28 +79,34 @@ func Restore(data []byte) (*State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("unreadable snapshot: %w", err)
 	}
+	for _, m := range stored.Machines {
+		m.Deployment, m.Set = shared(m.Deployment), shared(m.Set)
+	}
+	return stored.index(), nil
+}
+
+// Clone returns a State that goes its own way from here. It has no watcher.
+func (s *State) Clone() *State { return s.Snapshot().sorted().index() }
+
+func (p *storedSnapshot) index() *State {
 	s := New()
-	s.position, s.fleet = stored.Position, stored.Fleet
-	for _, d := range stored.Deployments {
+	s.position, s.fleet = p.Position, p.Fleet
+	for _, d := range p.Deployments {
 		s.deployments.put(d.Name, d)
 	}
-	for _, c := range stored.Checks {
+	for _, c := range p.Checks {
 		s.checks.put(c.Spec.Name, c)
 	}
-	for _, c := range stored.Clusters {
+	for _, c := range p.Clusters {
 		s.clusters.put(c.Name, c)
 	}
-	for _, t := range stored.Tombstones {
+	for _, t := range p.Tombstones {
 		s.graveyard.add(t)
 	}
-	for _, m := range stored.Machines {
-		if s.Machine(m.Name) != nil {
-			return nil, fmt.Errorf("unreadable snapshot: it holds machine %q twice", m.Name)
-		}
-		m.Deployment, m.Set = shared(m.Deployment), shared(m.Set)
+	for _, m := range p.Machines {
 		s.store(nil, m)
 	}
-	return s, nil
+	return s
 }
 
 func (p *storedSnapshot) check() error {
@@ -110,6 +118,11 @@ func (p *storedSnapshot) check() error {
 		slices.ContainsFunc(p.Checks, func(c *Check) bool { return c == nil || c.Spec == nil }) ||
 		slices.Contains(p.Clusters, nil) || slices.Contains(p.Tombstones, nil) {
 		return errors.New("it has an empty entry")
+	}
+	for i := 1; i < len(p.Machines); i++ {
+		if name := p.Machines[i].Name; name <= p.Machines[i-1].Name {
+			return fmt.Errorf("it holds machine %q twice, or out of order", name)
+		}
 	}
 	return nil
 }

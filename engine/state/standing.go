@@ -70,7 +70,7 @@ func (m *Machine) Phase() events.Phase {
 // Doing reports whether the machine's open command is of this kind.
 func (m *Machine) Doing(kind events.DecisionKind) bool { return m.Op != nil && m.Op.Kind == kind }
 
-// Ready reports whether the host says it is ready and its node does not say otherwise.
+// ready reports whether the host says it is ready and its node does not say otherwise.
 func (m *Machine) Ready() bool {
 	if m.Host == nil {
 		return m.Deployment == "" && m.nodeReady()
@@ -119,8 +119,8 @@ func (m *Machine) Updatable() bool {
 // offLimits reports whether a hold or a back-off keeps commands away.
 func (m *Machine) offLimits() bool { return m.Hold != nil || m.Troubles().RetryAt != 0 }
 
-// Silent reports whether the machine's node has stopped answering.
-func (m *Machine) Silent() bool {
+// silent reports whether the machine's node has stopped answering.
+func (m *Machine) silent() bool {
 	return m.Node != nil && m.Node.Conditions.Get("Ready").Status == events.Unknown
 }
 
@@ -160,10 +160,10 @@ type Standing struct {
 	// Aim is the config the member has been told to run.
 	Aim string
 	// Ready members can take work, and have no command open for another purpose.
-	Ready bool
+	ready bool
 	// Done members run their Aim. Degraded ones failed at something, and Failing
 	// ones at a change that is still outstanding.
-	Done, Degraded, Failing bool
+	done, Degraded, failing bool
 }
 
 // InPool returns what the machine counts as in its pool. It must have a node.
@@ -172,7 +172,7 @@ func (m *Machine) InPool() Standing {
 	st := Standing{
 		Managed:  n.Running != "",
 		Aim:      cmp.Or(m.Troubles().Aim, n.Desired, n.Running),
-		Ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating,
+		ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating,
 		Degraded: m.degraded(),
 	}
 	switch {
@@ -180,18 +180,18 @@ func (m *Machine) InPool() Standing {
 		st.Aim = m.Op.To
 		return st
 	case m.Op != nil:
-		st.Ready = false
+		st.ready = false
 	}
-	st.Done = st.Aim == n.Running && !st.Degraded && n.State != events.NodeWorking
-	st.Failing = st.Degraded && st.Aim != n.Running
+	st.done = st.Aim == n.Running && !st.Degraded && n.State != events.NodeWorking
+	st.failing = st.Degraded && st.Aim != n.Running
 	return st
 }
 
 // Unavailable reports whether the member is not ready, or about not to be.
-func (st Standing) Unavailable() bool { return !st.Ready || !st.Done && !st.Failing }
+func (st Standing) Unavailable() bool { return !st.ready || !st.done && !st.failing }
 
 // AtWork reports whether the member is in the middle of a change.
-func (st Standing) AtWork() bool { return st.Managed && !st.Done && !st.Degraded }
+func (st Standing) AtWork() bool { return st.Managed && !st.done && !st.Degraded }
 
 // Holder describes the machine as a reason names it.
 func (m *Machine) Holder() events.Holder {

@@ -77,7 +77,7 @@ func (a *auditor) observeArrival(g *group, m *state.Machine, is showing) {
 		g.listed = a.now()
 		return
 	}
-	a.judge(g, BreachOfCeiling, g.counted, m.Name, "was created")
+	a.judge(g, breachOfCeiling, g.counted, m.Name, "was created")
 }
 
 func (a *auditor) observeDeletion(g *group, c state.Change, was, is showing) {
@@ -137,7 +137,7 @@ func (a *auditor) judgeTake(g *group, c state.Change, was showing, action events
 	}
 	a.judgeRestraint(g, c.Name, action)
 	if was.standing() && c.Before.Available() {
-		a.judge(g, BreachOfFloor, g.standing, c.Name, "was healthy and serving when it was "+participle(action))
+		a.judge(g, breachOfFloor, g.standing, c.Name, "was healthy and serving when it was "+participle(action))
 	}
 }
 
@@ -159,7 +159,7 @@ func (a *auditor) judge(g *group, kind string, count int, machine, deed string) 
 		return
 	}
 	b := Breach{Kind: kind, Sighting: a.sighting(g, machine), Count: count, Limit: limit}
-	if kind == BreachOfFloor {
+	if kind == breachOfFloor {
 		g.measuring = true
 		b.Text = fmt.Sprintf("%s %s. That left %d available, below the floor of %d.", b.Machine, deed, count, limit)
 	} else {

@@ -62,8 +62,8 @@ type Sighting struct {
 
 // The kinds of Breach.
 const (
-	BreachOfFloor   = "floor"
-	BreachOfCeiling = "ceiling"
+	breachOfFloor   = "floor"
+	breachOfCeiling = "ceiling"
 )
 
 // A Breach is an action that broke a declared limit. A pool's floor is its size

@@ -105,9 +105,9 @@ func limitsOf(d *state.Deployment, members int) limits {
 // broken returns the limit of this kind, and whether count is beyond it.
 func (l limits) broken(kind string, count int) (limit int, broken bool) {
 	switch {
-	case kind == BreachOfFloor && l.floor != nil:
+	case kind == breachOfFloor && l.floor != nil:
 		return *l.floor, count < *l.floor
-	case kind == BreachOfCeiling && l.ceiling != nil:
+	case kind == breachOfCeiling && l.ceiling != nil:
 		return *l.ceiling, count > *l.ceiling
 	}
 	return 0, false

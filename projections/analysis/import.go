@@ -39,17 +39,14 @@ func (im *Importer) Add(at events.Time, file string, line int, batch []events.Ev
 		return nil, err
 	}
 	for _, e := range batch {
-		if control := controlOf(e); control != nil {
+		if control := events.ControlOf(e); control != nil {
 			control.Shadow = true
 		}
 		cite(e, file, line)
 	}
-	messages, err := events.Pack(batch)
+	messages, err := nextMessages(im.state, at, batch)
 	if err != nil {
 		return nil, err
-	}
-	for i := range messages {
-		messages[i].Seq, messages[i].At = im.state.Position().Through+uint64(i)+1, at
 	}
 	record, err := im.step(at, messages)
 	if err != nil {

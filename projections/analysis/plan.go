@@ -87,7 +87,7 @@ func PlanFor(input []events.Event, now events.Time) (*Plan, error) {
 // takeCharge is an Engine's Amend for showing what would happen, so it asks no confirmation.
 func takeCharge(event events.Event) {
 	event.Header().Confirm = true
-	if control := controlOf(event); control != nil {
+	if control := events.ControlOf(event); control != nil {
 		control.Shadow = false
 	}
 }

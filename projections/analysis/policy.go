@@ -150,7 +150,7 @@ var errNoSuchField = errors.New("this kind of spec has no such field")
 
 // amend is an Engine's Amend.
 func (p *policy) amend(e events.Event) {
-	if controlOf(e) == nil || p.only != "" && e.Subject() != p.only || len(p.settings) == 0 || events.Validate(e) != nil {
+	if events.ControlOf(e) == nil || p.only != "" && e.About() != p.only || len(p.settings) == 0 || events.Validate(e) != nil {
 		return
 	}
 	e.Header().Confirm = true
@@ -158,7 +158,7 @@ func (p *policy) amend(e events.Event) {
 		p.applied = s.applyTo(e) == nil || p.applied // values were checked, so only the field can be missing
 	}
 	if err := events.Validate(e); err != nil && p.err == nil {
-		p.err = fmt.Errorf("with that change, %s would be rejected: %w", e.Subject(), err)
+		p.err = fmt.Errorf("with that change, %s would be rejected: %w", e.About(), err)
 	}
 }
 

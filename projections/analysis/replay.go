@@ -21,15 +21,15 @@ func ReplayDecision(src projections.Source, prefix string) (*Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	scene, err := src.Scene(place)
-	if err != nil {
-		return nil, err
-	}
 	entry, err := src.Journal.Entry(place.Record)
 	if err != nil {
 		return nil, err
 	}
 	r, err := rerunAfter(src.Journal, place.Record-1)
+	if err != nil {
+		return nil, err
+	}
+	scene, err := src.Scene(place, r.state.Clone())
 	if err != nil {
 		return nil, err
 	}

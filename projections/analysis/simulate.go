@@ -21,7 +21,7 @@ type SimulateOptions struct {
 	Broken bool
 	Zones  engine.Zones
 	// Adjust, if set, has the last word on how the machines behave.
-	Adjust func(*sim.Behaviour)
+	adjust func(*sim.Behaviour)
 }
 
 // Bounds that end a forecast which would otherwise go on for ever.
@@ -120,12 +120,9 @@ func (r *rehearsal) submit(input []events.Event) error {
 }
 
 func (r *rehearsal) step(input []events.Event, backlog bool) (*events.Record, []state.Mention, error) {
-	messages, err := events.Pack(input)
+	messages, err := nextMessages(r.state, r.wall, input)
 	if err != nil {
 		return nil, nil, err
-	}
-	for i := range messages {
-		messages[i].Seq, messages[i].At = r.state.Position().Through+uint64(i)+1, r.wall
 	}
 	return r.engine.Step(engine.Input{Wall: r.wall, Now: r.now, Messages: messages, Backlog: backlog})
 }

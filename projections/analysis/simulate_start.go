@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -12,18 +11,6 @@ import (
 
 // repairsPlayed bounds the repairs of one machine in a forecast, beyond those a failure stop needs.
 const repairsPlayed = 3
-
-func controlOf(e events.Event) *events.Control {
-	switch spec := e.(type) {
-	case *events.Deployment:
-		return &spec.Control
-	case *events.Pool:
-		return &spec.Control
-	case *events.HealthCheck:
-		return &spec.Control
-	}
-	return nil
-}
 
 // inventMachines returns a settled fleet for each deployment of which only the spec is known.
 func (r *rehearsal) inventMachines() []events.Event {
@@ -97,8 +84,8 @@ func (r *rehearsal) behaviour() sim.Behaviour {
 			return aim != "" && aim != good[cmp.Or(c.Deployment, c.Pool)]
 		}
 	}
-	if r.opt.Adjust != nil {
-		r.opt.Adjust(&b)
+	if r.opt.adjust != nil {
+		r.opt.adjust(&b)
 	}
 	return b
 }
@@ -107,8 +94,9 @@ func (r *rehearsal) behaviour() sim.Behaviour {
 // with whatever they are in the middle of.
 func (r *rehearsal) resumeWork() {
 	for _, m := range r.state.Machines() {
-		if m.Node != nil && !m.Node.Gone {
-			r.world.Learn(m.Name, nodeReport(m))
+		if node := m.NodeReport(); node != nil {
+			node.Unfit = false // the fake fleet's nodes come back fit from an update
+			r.world.Learn(m.Name, node)
 		}
 		if op := m.Op; op != nil && op.Withdrawing {
 			r.world.Obey(&events.Command{ID: "withdraw " + op.ID, Kind: events.WithdrawCommand, Withdraws: op.ID}, r.wall)
@@ -138,17 +126,4 @@ func workOf(m *state.Machine) *events.Command {
 		c.Deployment, c.Set, c.Pool, c.Target = "", "", m.Pool(), m.InPool().Aim
 	}
 	return c
-}
-
-func nodeReport(m *state.Machine) *events.Node {
-	n := m.Node
-	report := &events.Node{
-		Name: m.NodeName(), Pool: n.Pool, Zone: n.Zone, Created: n.Created, Cordoned: n.Cordoned,
-		Running: n.Running, Desired: n.Desired, State: n.State, Labels: map[string]string{},
-	}
-	for pair := range strings.Lines(string(n.Labels)) {
-		key, value, _ := strings.Cut(strings.TrimSuffix(pair, "\n"), "\t")
-		report.Labels[key] = value
-	}
-	return report
 }

@@ -88,7 +88,7 @@ func TestSimulateEndsWhenStuck(t *testing.T) {
 	})
 	t.Run("endless refusal", func(t *testing.T) {
 		opt := usualTimes
-		opt.Adjust = func(b *sim.Behaviour) { b.Refused = func(*events.Command) bool { return true } }
+		opt.adjust = func(b *sim.Behaviour) { b.Refused = func(*events.Command) bool { return true } }
 		if f := forecastBump(t, 5, events.Strategy{}, opt); f.Finished || f.PeakMachines != 6 {
 			t.Errorf("finished %v, peak %d", f.Finished, f.PeakMachines)
 		}

@@ -150,14 +150,7 @@ func (t *trial) trySoonerTimers(next *events.Record) (*fork, error) {
 	if usual, ok := t.plain.engine.Due(at.Wall, at.Now); !due || ok && usual <= in || in >= next.Now.Sub(at.Now) {
 		return nil, nil
 	}
-	stored, err := t.amended.state.Snapshot().Encode()
-	if err != nil {
-		return nil, err
-	}
-	s, err := state.Restore(stored)
-	if err != nil {
-		return nil, err
-	}
+	s := t.amended.state.Clone()
 	for e := engine.New(s, Zones); due && in < next.Now.Sub(at.Now); in, due = e.Due(at.Wall, at.Now) {
 		at.Wall, at.Now = at.Wall.Add(in), at.Now.Add(in)
 		amended, _, err := e.Step(engine.Input{Wall: at.Wall, Now: at.Now})

@@ -147,7 +147,7 @@ func isWish(e events.Event) bool {
 	case *events.Cluster:
 		return true
 	}
-	if control := controlOf(e); control != nil {
+	if control := events.ControlOf(e); control != nil {
 		return !control.Gone
 	}
 	return events.ClassOf(e) == events.ClassSpec || events.ClassOf(e) == events.ClassOperator

@@ -41,7 +41,7 @@ func (x *experience) perform(ctx context.Context, j *journal.Journal, p *policy)
 		return nil, err
 	}
 	opt := untimed
-	opt.Zones, opt.Adjust = Zones, x.behaviour
+	opt.Zones, opt.adjust = Zones, x.behaviour
 	pf := &performance{newRehearsal(s, opt), x, x.script, rolloutLog{}, map[string]string{}, map[string]bool{}, nil}
 	takeCharge := pf.engine.Amend
 	pf.engine.Amend = func(e events.Event) { takeCharge(e); p.amend(e) }
@@ -149,8 +149,9 @@ func (pf *performance) revive(m *state.Machine) error {
 	}
 	delete(pf.struck, m.Name)
 	if m.Node != nil {
-		node := nodeReport(m)
-		node.Conditions, node.Cordoned = []events.Condition{{Type: "Ready", Status: events.True}}, false
+		node := cmp.Or(m.NodeReport(), &events.Node{Name: m.NodeName()})
+		node.Meta, node.Conditions = events.Meta{}, []events.Condition{{Type: "Ready", Status: events.True}}
+		node.Cordoned, node.Unfit, node.Message = false, false, ""
 		if err := pf.send(node); err != nil || m.Host == nil {
 			return err
 		}
@@ -165,7 +166,7 @@ func (pf *performance) send(e events.Event) error {
 	}
 	for _, d := range record.Decisions {
 		if d.Kind == events.Reject {
-			pf.warn("the recorded %s of %s does not fit the simulated fleet, and was left out: %s", events.KindOf(e), e.Subject(), d.Reason.Text)
+			pf.warn("the recorded %s of %s does not fit the simulated fleet, and was left out: %s", events.KindOf(e), e.About(), d.Reason.Text)
 		}
 	}
 	pf.follow()

@@ -27,8 +27,8 @@ func (w window) startOf(column int) events.Time {
 // Check reports what is wrong with a query, whatever the history.
 func (q Query) Check() error {
 	switch {
-	case q.Lanes < 0 || q.Lanes > MaxLanes:
-		return fmt.Errorf("a timeline can have 1 to %d lanes, not %d", MaxLanes, q.Lanes)
+	case q.Lanes < 0 || q.Lanes > maxLanes:
+		return fmt.Errorf("a timeline can have 1 to %d lanes, not %d", maxLanes, q.Lanes)
 	case q.Skip < 0 || q.Take < 0:
 		return errors.New("skip and take cannot be negative")
 	case q.Until != 0 && q.Until < q.Since:

@@ -165,7 +165,7 @@ func TestALargeFleetSharesLanesAndHidesNoTrouble(t *testing.T) {
 	if i < 0 {
 		t.Fatal("no shared lane shows the machine that failed")
 	}
-	opened := draw(t, h, Query{Skip: v.Lanes[i].Skip, Take: v.Lanes[i].Machines, Lanes: MaxLanes})
+	opened := draw(t, h, Query{Skip: v.Lanes[i].Skip, Take: v.Lanes[i].Machines, Lanes: maxLanes})
 	if j := slices.IndexFunc(opened.Lanes, hurt); j < 0 || opened.Lanes[j].Machine != "workers-2-2001" {
 		t.Errorf("opening the lane shows trouble at index %d", j)
 	}
@@ -193,7 +193,7 @@ func TestBadQueriesAreRefused(t *testing.T) {
 	for want, q := range map[string]Query{
 		"no deployment or pool named": {Deployment: "db"},
 		"several namespaces":          {Deployment: "web"},
-		"1 to 1000 lanes":             {Lanes: MaxLanes + 1},
+		"1 to 1000 lanes":             {Lanes: maxLanes + 1},
 		"cannot be negative":          {Skip: -1},
 		"before it begins":            {Since: 2, Until: 1},
 	} {

@@ -12,7 +12,7 @@ import (
 // Bounds on a View.
 const (
 	// MaxLanes is the most lanes that a Query may ask for.
-	MaxLanes     = 1000
+	maxLanes     = 1000
 	defaultLanes = 60
 	// columns is how finely time is divided where there is too much to give in full.
 	columns     = 240

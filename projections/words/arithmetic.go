@@ -39,8 +39,8 @@ func Health(h *events.HealthBudget) string {
 	return text + fmt.Sprintf(", %d more allowed, not blocked", h.Allowed())
 }
 
-// Undecided explains why more machines count as unhealthy than were judged so, if they do.
-func Undecided(h *events.HealthBudget) string {
+// undecided explains why more machines count as unhealthy than were judged so, if they do.
+func undecided(h *events.HealthBudget) string {
 	n := h.NotHealthy() - h.Unhealthy
 	if n == 0 {
 		return ""

@@ -54,7 +54,7 @@ func purpose(d *events.Decision) string {
 		if len(r.Diff) == 0 {
 			return fmt.Sprintf("%s is replacing all its machines with set %s", owner, Short(r.Name))
 		}
-		return fmt.Sprintf("%s is moving to %s (%s)", owner, Short(r.Name), Diff(r.Diff))
+		return fmt.Sprintf("%s is moving to %s (%s)", owner, Short(r.Name), diffText(r.Diff))
 	case events.Restore:
 		return fmt.Sprintf("%s is short of machines and %s, so it uses its last good set, %s", owner, stopped(events.Code(r.Text)), Short(d.Set))
 	case events.Replacement:

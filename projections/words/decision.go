@@ -79,7 +79,7 @@ func NewSet(r *events.Reason) string {
 	case r.Code == events.NoSets:
 		return "no sets exist"
 	case r.Code == events.TemplateChanged:
-		return fmt.Sprintf("the template differs from that of %s (%s)", Short(r.Name), Diff(r.Diff))
+		return fmt.Sprintf("the template differs from that of %s (%s)", Short(r.Name), diffText(r.Diff))
 	case r.Since == 0:
 		return "a restart was asked for"
 	}
@@ -129,9 +129,9 @@ func useSet(name, set string, r *events.Reason) string {
 	case set == "":
 		return fmt.Sprintf("No set of %s fits its spec", name)
 	case r.Code == events.RolledBack:
-		return fmt.Sprintf("%s returns to its last good set, %s%s", name, set, aside(Diff(r.Diff)))
+		return fmt.Sprintf("%s returns to its last good set, %s%s", name, set, aside(diffText(r.Diff)))
 	}
-	return fmt.Sprintf("Set %s fits the spec of %s and becomes current%s", set, name, aside(Diff(r.Diff)))
+	return fmt.Sprintf("Set %s fits the spec of %s and becomes current%s", set, name, aside(diffText(r.Diff)))
 }
 
 func onMachine(d *events.Decision, at events.Time) string {

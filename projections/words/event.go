@@ -19,7 +19,7 @@ func Event(event events.Event) string {
 
 // Gist is Event without who sent it.
 func Gist(event events.Event) string {
-	name := Short(event.Subject())
+	name := Short(event.About())
 	switch e := event.(type) {
 	case *events.Machine:
 		return name + " " + machineReport(e)

@@ -172,7 +172,7 @@ func (w *waiting) forRepair() bool {
 	switch w.Code {
 	case events.TooManyUnhealthy:
 		w.say("%s is blocked: %d of %s are unhealthy, above the limit of %d, so it repairs none.", w.name, h.NotHealthy(), Count(h.Expected, "machine"), h.Limit)
-		if text := Undecided(h); text != "" {
+		if text := undecided(h); text != "" {
 			w.Add("%s", text)
 		}
 		over := h.NotHealthy() - h.Limit

@@ -90,8 +90,8 @@ func Moment(t, now events.Time) string {
 	return t.Std().Format("Mon 2006-01-02 15:04 UTC")
 }
 
-// Diff gives "version: v1.25.0 → v1.26.0" for each change.
-func Diff(changes []events.Change) string {
+// diffText gives "version: v1.25.0 → v1.26.0" for each change.
+func diffText(changes []events.Change) string {
 	parts := make([]string, len(changes))
 	for i, c := range changes {
 		parts[i] = c.Field

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 	"github.com/foldout-dev/foldout/adapters/kube"
 )
 
@@ -60,8 +61,8 @@ func (c *cluster) follow(ctx context.Context, deliver sink) error {
 		if ctx.Err() == nil {
 			c.log.Info("resuming", "after", pause, "relist", stale, "cause", err)
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !wait.For(ctx, pause) {
+			return ctx.Err()
 		}
 	}
 }
@@ -82,15 +83,6 @@ func (c *cluster) relist(ctx context.Context, deliver sink) error {
 func needsListing(err error) bool {
 	return errors.Is(err, errNewKind) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.IsNotFound(err) ||
 		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // A session is one set of watches on a cluster. What it still holds when a

@@ -1,9 +1,7 @@
 package live
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,7 +11,7 @@ import (
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
-	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/adapters/internal/wait"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
@@ -36,9 +34,8 @@ func (p *publisher) publish(ctx context.Context, batch []events.Event) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lingering, cancel := wait.Linger(ctx, lastWords)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := p.try(lingering, batch)
 		if _, invalid := errors.AsType[*events.FieldError](err); err == nil || invalid || errors.Is(err, errInCharge) {
@@ -46,8 +43,8 @@ func (p *publisher) publish(ctx context.Context, batch []events.Event) error {
 			return err
 		}
 		p.log.Warn("changes are not yet published", "error", err)
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !wait.For(ctx, pause) {
+			return ctx.Err()
 		}
 	}
 }
@@ -77,7 +74,7 @@ func (p *publisher) try(ctx context.Context, batch []events.Event) error {
 // closeInventories sees to it that a rejected event does not leave an inventory
 // open, by replacing that with one which covers nothing.
 func (p *publisher) closeInventories(ctx context.Context, batch []events.Event, after, through uint64) error {
-	receipt, err := ask[projections.Receipt](ctx, p, query.Request{Verb: "receipt", After: after, Through: through})
+	receipt, err := query.Ask[projections.Receipt](ctx, query.Remote(p.client.Conn(), p.Fleet), query.Request{Verb: "receipt", After: after, Through: through})
 	if err != nil {
 		return err
 	}
@@ -103,20 +100,7 @@ func (p *publisher) closeInventories(ctx context.Context, batch []events.Event, 
 }
 
 func (p *publisher) status(ctx context.Context) (*projections.Status, error) {
-	return ask[projections.Status](ctx, p, query.Request{Verb: "status"})
-}
-
-func ask[T any](ctx context.Context, p *publisher, req query.Request) (*T, error) {
-	request, err := json.Marshal(req)
-	if err != nil {
-		return nil, err
-	}
-	var reply bytes.Buffer
-	if err := daemon.Ask(ctx, p.client.Conn(), p.Fleet, request, &reply); err != nil {
-		return nil, err
-	}
-	answer := new(T)
-	return answer, json.Unmarshal(reply.Bytes(), answer)
+	return query.Ask[projections.Status](ctx, query.Remote(p.client.Conn(), p.Fleet), query.Request{Verb: "status"})
 }
 
 // controlled returns the specs that foldout is in charge of, among those that a batch would change.
@@ -135,7 +119,7 @@ func controlled(status *projections.Status, batch []events.Event) []string {
 		name, ours := "", groups
 		switch e := e.(type) {
 		case *events.Deployment, *events.Pool:
-			name = e.Subject()
+			name = e.About()
 		case *events.HealthCheck:
 			name, ours = e.Name, checks
 		case *events.Set:

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/foldout-dev/foldout/adapters/stream"
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 )
 
 func serve(t *testing.T, produce func(context.Context, io.Writer) error) *nats.Conn {

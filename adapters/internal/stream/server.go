@@ -121,7 +121,7 @@ func (c ServerConfig) options() (*server.Options, error) {
 	}
 	addr, err := netip.ParseAddr(host)
 	if local := err == nil && addr.IsLoopback(); !local && c.Access.Token == "" && c.Access.User == "" && !c.Access.Open {
-		return nil, fmt.Errorf("cannot listen on %q: beyond loopback the embedded NATS server needs authentication; set NATS_TOKEN, or NATS_USER and NATS_PASSWORD, or let everyone in with --listen-without-auth", c.Listen)
+		return nil, fmt.Errorf("cannot listen on %q: beyond loopback the embedded NATS server needs authentication; set NATS_TOKEN, or NATS_USER and NATS_PASSWORD, or let everyone in with --listen-no-auth", c.Listen)
 	}
 	opts.Host, opts.Port = host, cmp.Or(int(port), server.RANDOM_PORT)
 	return opts, nil

@@ -27,7 +27,7 @@ var rolloutMachines = flag.Int("machines", 100_000, "the size of the fleet for B
 // daemon's, over both creation and rollout.
 func BenchmarkRollout(b *testing.B) {
 	program := filepath.Join(b.TempDir(), "foldout")
-	if output, err := exec.Command("go", "build", "-o", program, "../..").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", program, "../../../cmd/foldout").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
 	for b.Loop() {

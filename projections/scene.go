@@ -25,12 +25,9 @@ type Scene struct {
 }
 
 // Scene returns the decision at a place, with the state and the events it saw.
-func (src Source) Scene(place journal.Place) (*Scene, error) {
+// It takes over s, the state before that record.
+func (src Source) Scene(place journal.Place, s *state.State) (*Scene, error) {
 	entry, err := src.Journal.Entry(place.Record)
-	if err != nil {
-		return nil, err
-	}
-	s, err := src.Journal.StateAfter(place.Record - 1)
 	if err != nil {
 		return nil, err
 	}

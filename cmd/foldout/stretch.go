@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
+)
+
+// A period is the flags --since and --until.
+type period struct{ since, until *typedTime }
+
+func periodFlags(cmd *cobra.Command) period {
+	return period{timeFlag(cmd, "since", "only from this time"), timeFlag(cmd, "until", "only up to this time")}
+}
+
+// in resolves both ends against the history asked. An end that is not given is zero.
+func (p period) in(ctx context.Context, o query.Oracle) (since, until events.Time, err error) {
+	if since, err = p.since.in(ctx, o); err == nil {
+		until, err = p.until.in(ctx, o)
+	}
+	return since, until + p.until.rest(), err
+}
+
+// A stretch is the flags that pick a part of a history.
+type stretch struct {
+	period
+	deployment string
+}
+
+func stretchFlags(cmd *cobra.Command) *stretch {
+	s := &stretch{period: periodFlags(cmd)}
+	cmd.Flags().StringVar(&s.deployment, "deployment", "", "only the deployment or pool `NAME`")
+	return s
+}
+
+func (s *stretch) filter(ctx context.Context, o query.Oracle) (projections.Filter, error) {
+	since, until, err := s.in(ctx, o)
+	return projections.Filter{Deployment: s.deployment, Since: since, Until: until}, err
+}

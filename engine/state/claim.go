@@ -1,0 +1,58 @@
+package state
+
+import (
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Claim says whether a worker may run a command now.
+func (s *State) Claim(commandID string) events.Claim {
+	m := s.MachineOfCommand(commandID)
+	if m == nil || m.Op.Finished() {
+		return events.ClaimSettled
+	}
+	if m.Op.Withdrawing {
+		return events.ClaimWithdrawn
+	}
+	// A start is not taken down during a freeze, so the command stays open to withdrawal.
+	if s.Suspended(m.Op) || m.Op.Outcome != events.Started {
+		return events.ClaimFrozen
+	}
+	return events.ClaimGranted
+}
+
+// Suspended reports whether the spec that ordered op may not act at present.
+func (s *State) Suspended(op *Operation) bool {
+	control := s.ControlOf(op)
+	return control.Shadow || s.Freeze(control) != nil
+}
+
+// ControlOf returns the Control of the spec that ordered op.
+func (s *State) ControlOf(op *Operation) events.Control {
+	if d := s.Deployment(op.Deployment); d != nil {
+		return d.Spec.Control
+	}
+	if c := s.Check(op.Check); c != nil {
+		return c.Spec.Control
+	}
+	return events.Control{}
+}
+
+// A Freeze says what stops all commands for a spec.
+type Freeze struct {
+	Scope string // "fleet", "cluster" or "spec"
+	Note
+}
+
+// Freeze returns what freezes a spec with this Control, or nil.
+func (s *State) Freeze(c events.Control) *Freeze {
+	if s.fleet.Frozen != nil {
+		return &Freeze{"fleet", *s.fleet.Frozen}
+	}
+	if cluster := s.Cluster(c.Cluster); cluster != nil && cluster.Frozen {
+		return &Freeze{"cluster", Note{Event: cluster.Heard}}
+	}
+	if c.Frozen {
+		return &Freeze{Scope: "spec"}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Fleet is what applies to all deployments.
+type Fleet struct {
+	MaxDisrupted int               `json:"maxDisrupted,omitempty"`
+	Spec         Origin            `json:"spec"`
+	Frozen       *Note             `json:"frozen,omitempty"`
+	Gates        []Gate            `json:"gates,omitempty"`
+	Inventories  []Inventory       `json:"inventories,omitempty"`
+	TimeZones    []events.TimeZone `json:"timeZones,omitempty"`
+	// Rejected counts events that were refused.
+	Rejected int `json:"rejected,omitempty"`
+}
+
+// A Gate is an outside signal. Closed is nil while it is open.
+type Gate struct {
+	Origin
+	Name   string `json:"name"`
+	Closed *Note  `json:"closed,omitempty"`
+}
+
+// Gate returns the named gate, which is open if it was never reported.
+func (f *Fleet) Gate(name string) Gate {
+	if i := slices.IndexFunc(f.Gates, func(g Gate) bool { return g.Name == name }); i >= 0 {
+		return f.Gates[i]
+	}
+	return Gate{Name: name}
+}
+
+// TimeZone returns the recorded offsets of a zone, or nil.
+func (f *Fleet) TimeZone(name string) *events.TimeZone {
+	if i := slices.IndexFunc(f.TimeZones, func(z events.TimeZone) bool { return z.Name == name }); i >= 0 {
+		return &f.TimeZones[i]
+	}
+	return nil
+}
+
+// A Cluster is what the last Cluster report said.
+type Cluster struct {
+	Origin
+	Name     string         `json:"name"`
+	Frozen   bool           `json:"frozen,omitempty"`
+	Starting bool           `json:"starting,omitempty"`
+	Up       events.Instant `json:"up,omitempty"`
+}
