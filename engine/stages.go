@@ -42,16 +42,17 @@ func (p *plan) stageAllowsTake() bool {
 // proven counts the machines that serve on the new template.
 func (p *plan) proven() int { return max(p.budget.CurrentServing, p.slots.Ready) }
 
-// stopSoak makes a soak start again once a machine stops serving. It judges and
-// does not act, so not even a freeze holds it up.
+// stopSoak makes a soak start again once a machine stops serving, however briefly.
+// It judges and does not act, so not even a freeze holds it up.
 func (p *plan) stopSoak() *events.Decision {
 	r := p.d.Rollout
-	if r.Soaking == 0 || p.stage() != nil && p.proven() >= p.stageCap() {
+	fewest := min(p.proven(), r.Fewest)
+	if r.Soaking == 0 || p.stage() != nil && fewest >= p.stageCap() {
 		return nil
 	}
 	reason := events.Reason{Code: events.NoLongerNeeded}
 	if stage := p.stage(); stage != nil {
-		reason = events.Reason{Code: events.StageFilling, Stage: r.Stage + 1, Count: p.proven(), Limit: p.stageCap(), Timeout: stage.Soak}
+		reason = events.Reason{Code: events.StageFilling, Stage: r.Stage + 1, Count: fewest, Limit: p.stageCap(), Timeout: stage.Soak}
 	}
 	return p.decision(events.StopSoak, p.d.Current, reason)
 }

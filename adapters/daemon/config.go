@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -74,6 +75,10 @@ func (c Config) check() error {
 	for i, name := range c.Fleets {
 		if err := events.CheckToken(name); err != nil {
 			return fmt.Errorf("the fleet's name %w", err)
+		}
+		// They would pass for the fleet's own in a later backup or trim of this folder.
+		if old := folder(c.Data).streams(); c.NATS != "" && stream.Stored(old, name) {
+			return fmt.Errorf("%s holds streams of fleet %q from the embedded server: to join another server, move that folder away or use a new data folder", old, name)
 		}
 		// Names become folders, and some file systems ignore case.
 		if slices.ContainsFunc(c.Fleets[:i], func(other string) bool { return strings.EqualFold(name, other) }) {

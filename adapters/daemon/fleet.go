@@ -65,7 +65,7 @@ func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*flee
 		time:    stopwatch{clock: config.Clock},
 		seat:    s,
 		service: newService(r, nc, config),
-		keeper:  &keeper{replica: r, replicas: config.Replicas, seat: s, woken: make(chan struct{}, 1)},
+		keeper:  &keeper{replica: r, seat: s, woken: make(chan struct{}, 1)},
 		started: make(chan bool, 1),
 	}
 	r.quickStart, r.snapshotted = true, f.keeper.offer

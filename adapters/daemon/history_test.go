@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/adapters/daemon/internal/transfer"
 	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
@@ -194,15 +196,17 @@ func TestTrimSparesOpenAndUndeliveredCommands(t *testing.T) {
 
 	// The machine is seen, though no worker has been told of it or its set.
 	r.publish(&events.Machine{Name: order.Machine, Ready: true})
-	for i, subscribe := range []func(){func() {}, func() {
-		_, err := js.CreateConsumer(t.Context(), "FOLDOUT_default_COMMANDS", jetstream.ConsumerConfig{Durable: events.DefaultExecutor})
-		must(t, err)
-	}} {
-		subscribe()
-		r.publish(&events.Gate{Name: fmt.Sprint("gate-", i)})
-		if report := r.trimAll(); report.Records == 0 || report.Undelivered != 2 || stateOf(t, js, "COMMANDS").Msgs != 2 {
-			t.Fatalf("with commands undelivered: %+v", report)
-		}
+	const commands = "FOLDOUT_default_COMMANDS"
+	_, err := js.CreateConsumer(t.Context(), commands, jetstream.ConsumerConfig{Durable: events.DefaultExecutor})
+	must(t, err)
+	r.publish(&events.Gate{Name: "subscribed"})
+	if report := r.trimAll(); report.Records == 0 || report.Undelivered != 2 || stateOf(t, js, "COMMANDS").Msgs != 2 {
+		t.Fatalf("with commands undelivered: %+v", report)
+	}
+	must(t, js.DeleteConsumer(t.Context(), commands, events.DefaultExecutor))
+	r.publish(&events.Gate{Name: "unsubscribed"})
+	if report := r.trimAll(); report.Undelivered != 0 || stateOf(t, js, "COMMANDS").Msgs != 0 {
+		t.Fatalf("with nobody to deliver to: %+v", report)
 	}
 }
 
@@ -314,10 +318,49 @@ func TestWrongLatestSnapshotIsFoundOut(t *testing.T) {
 	p, err := streams.Latest(t.Context())
 	must(t, err)
 	p.State = bytes.ReplaceAll(p.State, []byte("m49"), []byte("m4x"))
-	must(t, streams.SaveLatest(t.Context(), p, 1))
+	must(t, streams.SaveLatest(t.Context(), p))
 	r, err := tryStart(t, daemon.Config{NATS: old.URL()})
 	if err == nil {
 		err = r.Wait()
 	}
 	wantError(t, err, "do not lead to the snapshot", "Delete the object named latest")
+}
+
+func TestAnEngineThatMissedATrimCanLead(t *testing.T) {
+	t.Parallel()
+	url, _ := startServer(t)
+	absent, machines := daemon.Config{NATS: url, Data: t.TempDir()}, newCloud()
+	r := start(t, absent)
+	r.rollTo(machines, "v1")
+	r.publish(&events.Gate{Name: "last"})
+	must(t, r.stop())
+	other := start(t, daemon.Config{NATS: url})
+	if report := other.trimAll(); report.Undelivered != 0 {
+		t.Fatalf("the last command is still there: %+v", report)
+	}
+	must(t, other.stop())
+
+	r = start(t, absent)
+	r.rollTo(machines, "v2")
+	r.wantVerified()
+}
+
+func TestAMisspeltDryRunTrimsNothing(t *testing.T) {
+	t.Parallel()
+	r := start(t, daemon.Config{})
+	r.rollTo(newCloud(), "v1")
+	request := []byte(`{"before": "2200-01-01T00:00:00Z", "dry_run": true}`)
+	wantError(t, transfer.Receive(t.Context(), r.client.Conn(), "foldout.default.trim", request, io.Discard), "dryRun")
+	if first := r.firstRecord(); first != 1 {
+		t.Errorf("the history begins at record %d", first)
+	}
+}
+
+func TestAFolderWithStreamsOfItsOwnJoinsNoOtherServer(t *testing.T) {
+	t.Parallel()
+	config := daemon.Config{Data: t.TempDir()}
+	must(t, start(t, config).stop())
+	config.NATS, _ = startServer(t)
+	_, err := tryStart(t, config)
+	wantError(t, err, "from the embedded server", "move that folder away")
 }

@@ -15,7 +15,6 @@ const uploadEvery = time.Minute
 // backfills and trims the journal, and copies snapshots to JetStream.
 type keeper struct {
 	*replica
-	replicas int
 	seat     *seat
 	woken    chan struct{}
 	offered  atomic.Pointer[offer]
@@ -80,5 +79,5 @@ func (k *keeper) upload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return k.streams.SaveLatest(ctx, p, k.replicas)
+	return k.streams.SaveLatest(ctx, p)
 }

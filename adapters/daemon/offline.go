@@ -114,7 +114,7 @@ func TrimData(ctx context.Context, dataDir, fleet string, req TrimRequest) (repo
 	r := newReplica(fleet, folder(dataDir), nil, slog.New(slog.DiscardHandler))
 	err = r.offline(ctx, func(ctx context.Context) (err error) {
 		if err = r.catchUp(ctx); err == nil {
-			report, err = r.trim(ctx, req, 1)
+			report, err = r.trim(ctx, req)
 		}
 		return err
 	})

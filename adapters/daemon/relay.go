@@ -31,7 +31,8 @@ func (r *replica) resumeRelay(ctx context.Context, relayed uint64) error {
 	if err != nil {
 		return r.journalFault(err)
 	}
-	if relayed > before {
+	// A trim that this journal has yet to follow may have taken that command.
+	if relayed > max(before, r.streams.KnownBase().Commands) {
 		last, err := r.streams.Commands.Get(ctx, relayed)
 		if err != nil {
 			return adviseOnDamage(err, refillCommands)

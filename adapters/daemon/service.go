@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -197,13 +198,15 @@ func (s *service) catchUp() error {
 func (s *service) serveTrim(request *nats.Msg) error {
 	return transfer.Send(s.serving, s.nc, request.Reply, func(ctx context.Context, w io.Writer) error {
 		var req TrimRequest
-		if json.Unmarshal(request.Data, &req) != nil || req.Before == 0 {
-			return errors.New(`a request to trim is {"before": TIME}`)
+		fields := json.NewDecoder(bytes.NewReader(request.Data))
+		fields.DisallowUnknownFields() // a misspelt dry run must not trim
+		if fields.Decode(&req) != nil || req.Before == 0 {
+			return errors.New(`a request to trim is {"before": TIME}, and may add "dryRun": true`)
 		}
 		if err := s.catchUp(); err != nil {
 			return err
 		}
-		report, err := s.trim(ctx, req, s.config.Replicas)
+		report, err := s.trim(ctx, req)
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,7 @@ type TrimRequest struct {
 
 // A TrimReport says what a trim dropped, or would drop.
 type TrimReport struct {
+	DryRun   bool   `json:"dryRun"`
 	Records  uint64 `json:"records"`
 	Messages uint64 `json:"messages"`
 	// Begins is the time of the first record that stays.
@@ -50,7 +51,7 @@ func Trim(ctx context.Context, nc *nats.Conn, fleet string, req TrimRequest) (*T
 	return report, json.Unmarshal(reply.Bytes(), report)
 }
 
-func (r *replica) trim(ctx context.Context, req TrimRequest, replicas int) (*TrimReport, error) {
+func (r *replica) trim(ctx context.Context, req TrimRequest) (*TrimReport, error) {
 	r.tending.Lock()
 	defer r.tending.Unlock()
 	old, err := r.streams.FindBase(ctx)
@@ -61,8 +62,11 @@ func (r *replica) trim(ctx context.Context, req TrimRequest, replicas int) (*Tri
 		return nil, err
 	}
 	base, report, err := r.findCut(ctx, req.Before)
-	if err != nil || req.DryRun {
-		return report, err
+	if err != nil {
+		return nil, err
+	}
+	if report.DryRun = req.DryRun; req.DryRun {
+		return report, nil
 	}
 	if report.Records == 0 {
 		if old.Record == 0 {
@@ -73,7 +77,7 @@ func (r *replica) trim(ctx context.Context, req TrimRequest, replicas int) (*Tri
 			return nil, err
 		}
 	}
-	if err := r.streams.Trim(ctx, base, replicas); err != nil {
+	if err := r.streams.Trim(ctx, base); err != nil {
 		return nil, err
 	}
 	r.log.Info("trimmed the history", "records", report.Records, "through", base.Record)

@@ -119,7 +119,11 @@ func outcomeOf(state *os.ProcessState) events.Outcome {
 
 func environment(cmd *events.Command, eventsFile string) []string {
 	const templatePrefix = "FOLDOUT_TEMPLATE_"
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, templatePrefix) })
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		// The program's output goes into the history, so it is not given the worker's secrets.
+		name, _, _ := strings.Cut(v, "=")
+		return name == "NATS_PASSWORD" || name == "NATS_TOKEN" || strings.HasPrefix(name, templatePrefix)
+	})
 	env = append(env,
 		"FOLDOUT_ID="+cmd.ID,
 		"FOLDOUT_KIND="+string(cmd.Kind),

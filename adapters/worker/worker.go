@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// Pauses between attempts double from the first to the longest.
+	// Pauses between attempts to report double from the first to the longest.
 	firstPause   = time.Second
 	longestPause = time.Minute
 	// lastWords is how long a worker that is stopping tries to report finished work.
@@ -34,8 +34,6 @@ type Config struct {
 	Concurrency int
 	// Timeout bounds one run of the program. Zero means no bound.
 	Timeout time.Duration
-	// Retries is how often a run that failed with no effect is repeated before the engine is told.
-	Retries int
 	// Log may be nil.
 	Log *slog.Logger
 }
@@ -86,49 +84,39 @@ func (w *worker) handle(ctx context.Context, cmd *events.Command) error {
 	return err
 }
 
+// obey runs the program once. Trying again is the engine's part: it first looks
+// whether the command is still wanted, and here a hold or a pause would go unseen.
 func (w *worker) obey(ctx context.Context, cmd *events.Command, log *slog.Logger) error {
-	for attempt := 0; ; attempt++ {
-		switch claim, err := w.client.Claim(ctx, cmd); {
-		case err != nil || claim == events.ClaimSettled:
-			return err
-		case claim == events.ClaimWithdrawn:
-			log.Info("withdrawn")
-			return w.client.Report(ctx, cmd, events.Withdrawn, "")
-		case claim != events.ClaimGranted:
-			return errFrozen
-		}
-		log.Info("running")
-		end, err := w.run(ctx, cmd)
-		if err != nil {
-			return err
-		}
-		log.Info("ended", "outcome", end.outcome, "output", end.message)
-		if end.outcome != events.FailedNoEffect || attempt >= w.Retries {
-			return w.persist(ctx, log, func(ctx context.Context) error { return w.conclude(ctx, cmd, end) })
-		}
-		if !backOff(ctx, attempt) {
-			return ctx.Err()
-		}
+	switch claim, err := w.client.Claim(ctx, cmd); {
+	case err != nil || claim == events.ClaimSettled:
+		return err
+	case claim == events.ClaimWithdrawn:
+		log.Info("withdrawn")
+		return w.client.Report(ctx, cmd, events.Withdrawn, "")
+	case claim != events.ClaimGranted:
+		return errFrozen
 	}
+	log.Info("running")
+	end, err := w.run(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	log.Info("ended", "outcome", end.outcome, "output", end.message)
+	return w.persist(ctx, log, func(ctx context.Context) error { return w.conclude(ctx, cmd, end) })
 }
 
 // persist repeats a report through an outage, since giving up would run finished work again.
 func (w *worker) persist(ctx context.Context, log *slog.Logger, report func(context.Context) error) error {
 	lingering, cancel := wait.Linger(ctx, lastWords)
 	defer cancel()
-	for attempt := 0; ; attempt++ {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := report(lingering)
 		if err == nil {
 			return nil
 		}
 		log.Warn("the result is not yet reported", "error", err)
-		if !backOff(lingering, attempt) {
+		if !wait.For(lingering, pause) {
 			return err
 		}
 	}
-}
-
-// backOff reports false if ctx ended first.
-func backOff(ctx context.Context, attempt int) bool {
-	return wait.For(ctx, min(firstPause<<min(attempt, 10), longestPause))
 }

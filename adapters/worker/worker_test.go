@@ -224,15 +224,6 @@ func TestATimeoutKillsTheWholeGroup(t *testing.T) {
 	r.until("the timeout", unknown("timed out after 1s"))
 }
 
-func TestRetriesComeBeforeTheEngineIsTold(t *testing.T) {
-	r := start(t, web(1, "v1"))
-	r.work(worker.Config{Retries: 1}, `test -e tried || { touch tried; exit 75; }`)
-	r.until("v1", settledOn("v1"))
-	if runs := r.lines("runs"); len(runs) != 2 || runs[0] != runs[1] {
-		t.Fatalf("the runs were %q", runs)
-	}
-}
-
 func TestAStoppedWorkersCommandComesAgain(t *testing.T) {
 	r := start(t, web(1, "v1"))
 	stop := r.work(worker.Config{}, "exec sleep 3600")

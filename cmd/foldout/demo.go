@@ -77,6 +77,9 @@ func (d *demo) run(ctx context.Context, data string) (err error) {
 		return err
 	}
 	defer d.client.Close()
+	if err := keepApart(ctx, d.client, "default", events.DefaultExecutor, true, false); err != nil {
+		return err
+	}
 	d.oracle = query.Remote(d.client.Conn(), "default")
 	d.machines = simfleet.New(d.client, sim.Behaviour{ReadyAfter: events.Second / 2, DeleteAfter: events.Second / 4}, quiet)
 

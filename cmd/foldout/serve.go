@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -41,12 +42,17 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
 	access.register(cmd)
 	listener := listenerFlags(cmd, "", "also serve the timeline, the API, metrics and FleetLock on `HOST:PORT`")
-	fleetLock := flags.Bool("fleetlock", false, "serve FleetLock, whose agents send no token, even though HTTP asks for one")
+	fleetLock := flags.String("fleetlock", "", "serve FleetLock, which asks for no token, for the fleet `NAME` (default: the only fleet, unless HTTP has a token)")
 	_ = cmd.MarkFlagRequired("data") // fails only for a flag that does not exist
 	cmd.MarkFlagsMutuallyExclusive("listen", "nats")
 	cmd.MarkFlagsMutuallyExclusive("listen-no-auth", "nats")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		for _, name := range []string{"creds", "nkey", "tlscert", "tlskey", "tlsca"} {
+			if flags.Changed(name) && config.NATS == "" {
+				return usagef("--%s is for joining a server with --nats; the embedded one has no TLS, and takes a token or a password", name)
+			}
+		}
 		if config.NATSOptions, err = access.options(); err != nil {
 			return err
 		}
@@ -59,7 +65,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 		if listener.config.Address != "" {
 			return serveWithHTTP(cmd, config, listener, *fleetLock)
 		}
-		if *fleetLock || listener.used() {
+		if *fleetLock != "" || listener.used() {
 			return usagef("--fleetlock and the --http-… flags need --http HOST:PORT")
 		}
 		d, err := daemon.Start(cmd.Context(), config)
@@ -71,7 +77,10 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	return cmd
 }
 
-func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListener, fleetLock bool) error {
+func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListener, fleetLock string) error {
+	if fleetLock != "" && !slices.Contains(config.Fleets, fleetLock) {
+		return usagef("--fleetlock %s is not among the fleets given with --fleet", fleetLock)
+	}
 	server, err := listener.listen(cmd)
 	if err != nil {
 		return err
@@ -83,6 +92,9 @@ func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListe
 	if err != nil {
 		return errors.Join(err, server.Close())
 	}
+	if len(config.Fleets) == 1 && !server.Restricted() {
+		fleetLock = config.Fleets[0]
+	}
 	site := web.Site{Daemon: d}
 	for _, name := range config.Fleets {
 		c, err := client.New(d.Conn(), name)
@@ -91,11 +103,11 @@ func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListe
 			return errors.Join(err, d.Wait(), server.Close())
 		}
 		site.Fleets = append(site.Fleets, web.Fleet{Name: name, Ask: query.Remote(c.Conn(), name), Client: c})
-	}
-	if fleetLock || !server.Restricted() {
-		site.FleetLock = fleetlock.New(site.Fleets[0].Client, config.Log)
+		if name == fleetLock {
+			site.FleetLock = fleetlock.New(c, config.Log)
+		}
 	}
 	server.Mount(site)
-	config.Log.Info("serving HTTP", "url", server.URL(), "fleetlock", site.FleetLock != nil)
+	config.Log.Info("serving HTTP", "url", server.URL(), "fleetlock", fleetLock)
 	return errors.Join(d.Wait(), server.Close())
 }

@@ -7,17 +7,21 @@ import (
 	"go/token"
 	"go/types"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/foldout-dev/foldout/projections"
 )
 
 var acceptSurface = flag.Bool("accept-surface", false, "add new exported names, flags and JSON fields to testdata/surface.txt")
 
 // TestSurfaceOnlyGrows holds the promise that a program written against a release
-// keeps working. The file lists every exported Go name, flag and JSON field.
+// keeps working. The file lists every exported Go name, every flag, every field
+// that can appear in JSON, and where the verbs were seen to print each.
 func TestSurfaceOnlyGrows(t *testing.T) {
 	const file = "testdata/surface.txt"
 	text, err := os.ReadFile(file)
@@ -27,6 +31,7 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	var now surface
 	now.addFlags()
+	now.addOutputs(t)
 	eachSource(t, func(pkg string, _ *token.FileSet, source *ast.File) {
 		if !within(pkg, "cmd/examples") {
 			now.addFile(pkg, source)
@@ -53,6 +58,9 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 	}
 }
 
+// unprinted packages have JSON fields only for what they read or store. Frozen samples guard the latter.
+var unprinted = []string{"engine/state", "adapters/kube", "adapters/files", "adapters/incident", "adapters/internal"}
+
 type surface []string
 
 func (s *surface) add(format string, args ...any) { *s = append(*s, fmt.Sprintf(format, args...)) }
@@ -66,6 +74,48 @@ func (s *surface) addFlags() {
 				s.add("flag %s -%s is --%s", verb.Name(), f.Shorthand, f.Name)
 			}
 		})
+	}
+}
+
+// addOutputs runs the verbs on fixed input. Field tags alone would miss a verb
+// that prints another type, or a type that changes how it is written.
+func (s *surface) addOutputs(t *testing.T) {
+	in := func(path string) string { return filepath.Join(repoRoot(t), path) }
+	history, recording := in("adapters/incident/testdata/format1.incident"), in("examples/incident/trace.jsonl.gz")
+	deletion := jsonValues[projections.Line](t, succeed(t, "", "log", "-f", history, "--kind", "DeleteMachine", "-o", "json"))[0]
+	for _, args := range [][]string{
+		{"status", "-f", history}, {"status", "-f", history, "--at", deletion.At.String()}, {"log", "--all", "-f", history},
+		{"why", deletion.Machine, "-f", history}, {"replay", deletion.ID, "-f", history}, {"verify", "-f", history},
+		{"audit", "-f", recording}, {"timeline", "-f", recording}, {"whatif", "--set", "strategy.maxSurge=3", "-f", recording},
+		{"import", "-f", recording, "--data", t.TempDir()},
+		{"plan", "-f", in("examples/cluster/now.yaml")}, {"plan", "-f", in("examples/bare-metal/machines.yaml"), "-f", in("examples/bare-metal/next.yaml")},
+		{"simulate", "-f", in("examples/cluster/now.yaml"), "--to", in("examples/cluster/next.yaml"), "--now", "2026-01-05"},
+		{"version"},
+	} {
+		stdout, stderr, _ := program(t, "", append(args, "-o", "json")...)
+		values := jsonValues[any](t, stdout)
+		if len(values) == 0 {
+			t.Errorf("foldout %v printed no JSON: %s", args, stderr)
+		}
+		for _, value := range values {
+			s.addValue(args[0]+" ", value)
+		}
+	}
+}
+
+func (s *surface) addValue(path string, value any) {
+	switch v := value.(type) {
+	case nil:
+	case map[string]any:
+		for key, field := range v {
+			s.addValue(path+"."+key, field)
+		}
+	case []any:
+		for _, item := range v {
+			s.addValue(path+"[]", item)
+		}
+	default:
+		s.add("output %s %T", path, v)
 	}
 }
 
@@ -121,7 +171,7 @@ func (s *surface) addType(pkg string, spec *ast.TypeSpec, exported bool) {
 	}
 	for _, field := range structure.Fields.List {
 		typ := types.ExprString(field.Type)
-		if field.Tag != nil && strings.Contains(field.Tag.Value, "json:") {
+		if field.Tag != nil && strings.Contains(field.Tag.Value, "json:") && !within(pkg, unprinted...) {
 			s.add("json %s.%s %s %s", pkg, spec.Name, strings.Trim(field.Tag.Value, "`"), typ)
 		}
 		if exported && len(field.Names) == 0 {

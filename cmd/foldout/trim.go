@@ -45,17 +45,17 @@ It stops short at a command that is still open, and keeps the commands that a su
 		if err != nil {
 			return err
 		}
-		return show(cmd, f, report, func(out *screen, r *daemon.TrimReport) { printTrim(out, r, *dryRun) })
+		return show(cmd, f, report, printTrim)
 	}
 	return cmd
 }
 
-func printTrim(out *screen, r *daemon.TrimReport, dryRun bool) {
+func printTrim(out *screen, r *daemon.TrimReport) {
 	dropped := words.Count(int(r.Records), "record") + " and " + words.Count(int(r.Messages), "message")
 	switch {
 	case r.Records == 0:
 		out.printf("Nothing to trim.")
-	case dryRun:
+	case r.DryRun:
 		out.printf("Would drop %s. History would begin at %v.", dropped, r.Begins)
 	default:
 		out.printf("Dropped %s. History begins at %v.", dropped, r.Begins)

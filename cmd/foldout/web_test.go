@@ -100,7 +100,9 @@ func TestFleetLockNeedsItsOwnFlagOnceThereIsAToken(t *testing.T) {
 	}{
 		{nil, http.StatusBadRequest},
 		{[]string{"--http-token-file", file}, http.StatusNotFound},
-		{[]string{"--http-token-file", file, "--fleetlock"}, http.StatusBadRequest},
+		{[]string{"--http-token-file", file, "--fleetlock", "default"}, http.StatusBadRequest},
+		{[]string{"--fleet", "eu", "--fleet", "us"}, http.StatusNotFound},
+		{[]string{"--fleet", "eu", "--fleet", "us", "--fleetlock", "us"}, http.StatusBadRequest},
 	} {
 		url, stop := listening(t, append([]string{"serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, c.flags...)...)
 		if status, answer := fetch(t, url+"/v1/pre-reboot", "", "{}"); status != c.want {

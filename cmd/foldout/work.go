@@ -33,7 +33,10 @@ variables. It may come twice, under the same FOLDOUT_ID. The exit status says ho
   75     failed, and changed nothing: the budget returns and the engine tries again
   other  failed part-way: the machine counts as down
 
-After a timeout the outcome is unknown, and the command keeps its budget.`,
+After a timeout the outcome is unknown, and the command keeps its budget.
+
+--simulate is no dry run: the engine takes the simulated machines for real. So an executor that has
+had one kind of worker refuses the other.`,
 		Example: `  foldout work --exec ./act.sh --concurrency 8 --timeout 20m
   foldout work --exec python3 -- act.py
   foldout work --simulate --ready-after 10s --seed 7`,
@@ -45,7 +48,7 @@ After a timeout the outcome is unknown, and the command keeps its budget.`,
 	flags.StringVar(&config.Executor, "executor", events.DefaultExecutor, "take the commands of executor `NAME`")
 	flags.IntVar(&config.Concurrency, "concurrency", 4, "how many commands to work on at once; 64 with --simulate")
 	flags.DurationVar(&config.Timeout, "timeout", 0, "stop a program, and its children, that runs for longer (default: no limit)")
-	flags.IntVar(&config.Retries, "retries", 0, "how often to run a program again after exit status 75, before telling the engine")
+	confirm := flags.Bool("confirm", false, "go ahead even if that mixes simulated machines with real ones")
 	assume := &assumptions{ready: 600 * time.Millisecond, delete: 300 * time.Millisecond, update: 600 * time.Millisecond}
 	assume.register(cmd)
 	t := targetFlags(cmd)
@@ -55,13 +58,22 @@ After a timeout the outcome is unknown, and the command keeps its budget.`,
 			return err
 		}
 		config.Args, config.Log = args, logger(cmd)
+		work := func(ctx context.Context, c *client.Client) error { return worker.Run(ctx, c, config) }
+		var err error
 		if *simulate {
-			return playMachines(cmd, t, config, assume)
+			work, err = playMachines(cmd, config, assume)
+		} else {
+			_, err = exec.LookPath(config.Program)
 		}
-		if _, err := exec.LookPath(config.Program); err != nil {
+		if err != nil {
 			return err
 		}
-		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error { return worker.Run(ctx, c, config) })
+		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
+			if err := keepApart(ctx, c, t.fleet, config.Executor, *simulate, *confirm); err != nil {
+				return err
+			}
+			return work(ctx, c)
+		})
 	}
 	return cmd
 }
@@ -74,15 +86,15 @@ func checkWorkFlags(cmd *cobra.Command, config worker.Config, simulate bool, arg
 		return usagef("work does not expect %q; arguments for the program of --exec go after --", args[0])
 	case config.Concurrency < 1 || config.Concurrency > 1000:
 		return usagef("--concurrency must be from 1 to 1000")
-	case config.Timeout < 0 || config.Retries < 0:
-		return usagef("--timeout and --retries must not be negative")
+	case config.Timeout < 0:
+		return usagef("--timeout must not be negative")
 	}
 	if err := events.CheckToken(config.Executor); err != nil {
 		return usagef("--executor %v", err)
 	}
 	otherMode, itsFlags := "--simulate", []string{"ready-after", "delete-after", "update-after", "seed", "broken"}
 	if simulate {
-		otherMode, itsFlags = "--exec", []string{"timeout", "retries"}
+		otherMode, itsFlags = "--exec", []string{"timeout"}
 	}
 	for _, name := range itsFlags {
 		if cmd.Flags().Changed(name) {
@@ -92,10 +104,10 @@ func checkWorkFlags(cmd *cobra.Command, config worker.Config, simulate bool, arg
 	return nil
 }
 
-func playMachines(cmd *cobra.Command, t *target, config worker.Config, assume *assumptions) error {
+func playMachines(cmd *cobra.Command, config worker.Config, assume *assumptions) (func(context.Context, *client.Client) error, error) {
 	a, err := assume.assumed()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !cmd.Flags().Changed("concurrency") {
 		config.Concurrency = simulatedConcurrency
@@ -104,7 +116,7 @@ func playMachines(cmd *cobra.Command, t *target, config worker.Config, assume *a
 	if a.Broken {
 		behaviour.Broken = func(c *events.Command) bool { return c.Reason == events.Rollout }
 	}
-	return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
+	return func(ctx context.Context, c *client.Client) error {
 		return simfleet.New(c, behaviour, config.Log).Run(ctx, config.Executor, config.Concurrency)
-	})
+	}, nil
 }

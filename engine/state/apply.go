@@ -164,9 +164,12 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 	case events.DeleteSet:
 		dep.dropSet(d.Set)
 	case events.StartSoak:
-		r.Soaking = s.position.Now
+		r.Soaking, r.Fewest = s.position.Now, d.Reason.Count
 	case events.StopSoak:
 		r.Soaking = 0
+		if dep.Wait != nil && dep.Wait.Code == events.Soaking {
+			dep.Outlook = Outlook{} // it names the old end, and a new soak's wait would pass for a repeat
+		}
 	case events.PassStage:
 		r.Stage, r.Soaking, r.Promoted = d.Reason.Stage, 0, nil
 	case events.Halt:

@@ -82,9 +82,11 @@ type Rollout struct {
 	// Stage is how many stages have been passed.
 	Stage int `json:"stage,omitempty"`
 	// Soaking is when the present stage's machines were all serving, or 0.
-	Soaking  events.Instant `json:"soaking,omitempty"`
-	Promoted *Note          `json:"promoted,omitempty"`
-	Failures int            `json:"failures,omitempty"`
+	Soaking events.Instant `json:"soaking,omitempty"`
+	// Fewest is the least number that have served on the new template since then.
+	Fewest   int   `json:"fewest,omitempty"`
+	Promoted *Note `json:"promoted,omitempty"`
+	Failures int   `json:"failures,omitempty"`
 	// Zone is where machines were last taken.
 	Zone string `json:"zone,omitempty"`
 	// Stalled is when the rollout last reached Best, its furthest point, while

@@ -112,9 +112,9 @@ func (s *State) Accept(id events.ID, event events.Event) Mention {
 	defer func() { s.event = events.ID{} }()
 	switch e := event.(type) {
 	case *events.Machine:
-		return s.mention(s.observeMachine(e))
+		return s.mention(s.watchSoak(s.observeMachine(e)))
 	case *events.Node:
-		return s.mention(s.observeNode(e))
+		return s.mention(s.watchSoak(s.observeNode(e)))
 	case *events.Result:
 		return s.mention(s.takeResult(e))
 	case *events.Set:

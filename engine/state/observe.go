@@ -199,6 +199,10 @@ func (s *State) observeNode(e *events.Node) *Machine {
 		Conditions: s.conditionsAfter(last.Conditions, e.Conditions, first), Cordoned: e.Cordoned, Unfit: e.Unfit,
 		Running: shared(e.Running), Desired: shared(e.Desired), State: shared(e.State), Message: e.Message,
 	}
+	// Leaving the pool's count would hand back a slot with no outcome observed.
+	if m.updatingInPool() {
+		m.Node.Pool, m.Node.Running = m.Op.Deployment, cmp.Or(m.Node.Running, last.Running)
+	}
 	m.notePoolProgress(last)
 	return s.update(before, m)
 }
@@ -269,4 +273,21 @@ func (s *State) observeCluster(e *events.Cluster) {
 	}
 	s.clusters.put(e.Name, c)
 	s.notify(OfEverything, "")
+}
+
+// watchSoak notes a dip in the soaks that m is part of, and returns m. The rules
+// run only after a whole run of events, by when the machine may be back.
+func (s *State) watchSoak(m *Machine) *Machine {
+	if m == nil {
+		return nil
+	}
+	for _, name := range [...]string{m.Deployment, m.Pool()} {
+		if d := s.Deployment(name); d != nil && d.Rollout.Soaking != 0 {
+			members := s.Members(name)
+			if serving := max(members.Set(d.Current).By[Serving].Len(), members.Nodes().Slots.Ready); serving < d.Rollout.Fewest {
+				s.editDeployment(name, func(d *Deployment) { d.Rollout.Fewest = serving })
+			}
+		}
+	}
+	return m
 }

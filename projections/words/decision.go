@@ -100,7 +100,7 @@ func onRollout(d *events.Decision) string {
 	case events.StartSoak:
 		return fmt.Sprintf("Stage %d of %s has %d serving; its soak of %s begins", r.Stage, name, r.Count, Span(r.Timeout))
 	case events.StopSoak:
-		return fmt.Sprintf("Stage %d of %s has only %d of %d serving; its soak will start again", r.Stage, name, r.Count, r.Limit)
+		return fmt.Sprintf("Stage %d of %s fell to %d of %d serving; its soak starts again", r.Stage, name, r.Count, r.Limit)
 	case events.PassStage:
 		if r.Text != "" {
 			return fmt.Sprintf("Stage %d of %s was promoted%s", r.Stage, name, by(r.By))

@@ -43,7 +43,7 @@ func (a *archive) path(dir string) string { return filepath.Join(dir, a.Name+".s
 // backedUp lists what a backup holds. The order goes against the flow, so that
 // in the copy of a busy fleet no stream is ahead of the one that feeds it.
 func (f *Fleet) backedUp() []string {
-	return []string{"OBJ_" + f.Bucket(), f.Commands.name, f.Decisions.name, f.Events.name}
+	return []string{f.bucketStream(), f.Commands.name, f.Decisions.name, f.Events.name}
 }
 
 // Backup copies the fleet's streams and snapshots into a folder that is new or

@@ -47,8 +47,8 @@ type Snapshot struct {
 }
 
 // SaveLatest replaces the snapshot that new engines start from.
-func (f *Fleet) SaveLatest(ctx context.Context, p *Snapshot, replicas int) error {
-	return f.put(ctx, latestObject, p, replicas)
+func (f *Fleet) SaveLatest(ctx context.Context, p *Snapshot) error {
+	return f.put(ctx, latestObject, p)
 }
 
 // Latest returns the snapshot that SaveLatest stored, or nil if there is none.
@@ -87,6 +87,8 @@ func (f *Fleet) FindBase(ctx context.Context) (Mark, error) {
 
 // Bucket returns the name of the object store that holds the fleet's snapshots.
 func (f *Fleet) Bucket() string { return streamName(f.name, "SNAPSHOTS") }
+
+func (f *Fleet) bucketStream() string { return "OBJ_" + f.Bucket() }
 
 func baseObject(record uint64) string { return basePrefix + strconv.FormatUint(record, 10) }
 
@@ -127,7 +129,7 @@ func markOf(object *jetstream.ObjectInfo) (m Mark, _ error) {
 }
 
 // put makes the bucket on first use, since a small fleet may never need it.
-func (f *Fleet) put(ctx context.Context, name string, p *Snapshot, replicas int) error {
+func (f *Fleet) put(ctx context.Context, name string, p *Snapshot) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
 	m := p.Mark
@@ -138,7 +140,7 @@ func (f *Fleet) put(ctx context.Context, name string, p *Snapshot, replicas int)
 	}
 	store, err := f.js.ObjectStore(ctx, f.Bucket())
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		store, err = f.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: f.Bucket(), Replicas: replicas})
+		store, err = f.createBucket(ctx)
 	}
 	if err == nil {
 		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Description: string(description)}, bytes.NewReader(p.State))
@@ -147,6 +149,14 @@ func (f *Fleet) put(ctx context.Context, name string, p *Snapshot, replicas int)
 		return fmt.Errorf("storing snapshot %s in bucket %s: %w", name, f.Bucket(), classify(err))
 	}
 	return nil
+}
+
+func (f *Fleet) createBucket(ctx context.Context) (jetstream.ObjectStore, error) {
+	decisions, err := f.Decisions.info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return f.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: f.Bucket(), Replicas: decisions.Config.Replicas})
 }
 
 func (f *Fleet) get(ctx context.Context, name string) (*Snapshot, error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -14,7 +13,7 @@ import (
 // and doing it again finishes the work.
 //
 // The base's own record and message stay, to tie the snapshot to the streams.
-func (f *Fleet) Trim(ctx context.Context, base *Snapshot, replicas int) error {
+func (f *Fleet) Trim(ctx context.Context, base *Snapshot) error {
 	known, err := f.FindBase(ctx)
 	if err != nil {
 		return err
@@ -22,9 +21,12 @@ func (f *Fleet) Trim(ctx context.Context, base *Snapshot, replicas int) error {
 	if known.Record < base.Record {
 		// An earlier trim's licence must outlive it.
 		base.FirstCommand = max(base.FirstCommand, known.FirstCommand)
-		if err := f.put(ctx, baseObject(base.Record), base, replicas); err != nil {
+		if err := f.put(ctx, baseObject(base.Record), base); err != nil {
 			return err
 		}
+	}
+	if err := f.checkBucket(ctx); err != nil {
+		return err
 	}
 	stored, err := f.Base(ctx, base.Mark)
 	if err != nil {
@@ -42,6 +44,22 @@ func (f *Fleet) Trim(ctx context.Context, base *Snapshot, replicas int) error {
 		}
 	}
 	return f.dropBasesBefore(ctx, base.Record)
+}
+
+// checkBucket refuses to leave the history to fewer replicas than held it.
+func (f *Fleet) checkBucket(ctx context.Context) error {
+	decisions, err := f.Decisions.info(ctx)
+	if err != nil {
+		return err
+	}
+	bucket, err := (&Stream{js: f.js, name: f.bucketStream()}).info(ctx)
+	if err != nil {
+		return err
+	}
+	if want := decisions.Config.Replicas; bucket.Config.Replicas < want {
+		return unfit("nothing was dropped, since the snapshot would have fewer replicas than the history: set num_replicas of stream %s to %d", f.bucketStream(), want)
+	}
+	return nil
 }
 
 // firstKept returns the first message that a trim up to m leaves in the stream.
@@ -99,42 +117,20 @@ func (f *Fleet) dropBasesBefore(ctx context.Context, record uint64) error {
 	return err
 }
 
-// FirstUndelivered returns a number before which every command has been
-// acknowledged by its executor and by any other durable subscriber.
+// FirstUndelivered returns a number before which every durable subscriber has
+// acknowledged its commands. An executor that has none, such as FleetLock's, holds nothing back.
 func (f *Fleet) FirstUndelivered(ctx context.Context) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	s := f.Commands
-	found, err := s.js.Stream(ctx, s.name)
+	found, err := f.js.Stream(ctx, f.Commands.name)
 	if err != nil {
 		return 0, err
 	}
-	info, err := found.Info(ctx, jetstream.WithSubjectFilter(s.subject+">"))
-	if err != nil {
-		return 0, err
-	}
-	first, subscribed := info.State.LastSeq+1, map[string]bool{}
-	consumers := found.ListConsumers(ctx)
+	first, consumers := found.CachedInfo().State.LastSeq+1, found.ListConsumers(ctx)
 	for c := range consumers.Info() {
-		if c.Config.Durable == "" {
-			continue
-		}
-		subscribed[c.Name] = true
-		if c.NumPending > 0 || c.NumAckPending > 0 {
+		if c.Config.Durable != "" && (c.NumPending > 0 || c.NumAckPending > 0) {
 			first = min(first, c.AckFloor.Stream+1)
 		}
 	}
-	if err := consumers.Err(); err != nil {
-		return 0, err
-	}
-	for subject := range info.State.Subjects {
-		if executor, _, _ := strings.Cut(strings.TrimPrefix(subject, s.subject), "."); !subscribed[executor] {
-			oldest, err := found.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(subject))
-			if err != nil {
-				return 0, err
-			}
-			first = min(first, oldest.Sequence)
-		}
-	}
-	return first, nil
+	return first, consumers.Err()
 }

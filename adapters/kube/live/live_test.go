@@ -173,6 +173,17 @@ func TestWhatFoldoutIsInChargeOfIsNotOverwritten(t *testing.T) {
 	refused(handedBack)
 }
 
+func TestNodesAreNotTakenOutOfAPoolThatFoldoutRuns(t *testing.T) {
+	const ns = "members"
+	s, f := server(t), startFleet(t)
+	s.player(t, ns).put(aNode, "member", 0)
+	f.publish(&events.Node{Name: "member", Pool: "edge", Running: "v1"}, &events.Pool{Name: "edge", Target: "v1"})
+	err := f.shadow(live.Config{Kubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns}, false).wait()
+	if err == nil || !strings.Contains(err.Error(), "in charge of edge") || !f.holds(func(s *state.State) bool { return s.Machine("member").Pool() == "edge" }) {
+		t.Fatalf("the watch ended with %v", err)
+	}
+}
+
 func TestARejectedObjectLeavesNoInventoryOpen(t *testing.T) {
 	const ns = "rejected"
 	s, f := server(t), startFleet(t)

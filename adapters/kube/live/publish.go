@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,11 @@ func (p *publisher) try(ctx context.Context, batch []events.Event) error {
 	if err != nil {
 		return err
 	}
-	if ours := controlled(status, batch); len(ours) > 0 && p.HandBack {
+	ours, err := p.controlled(ctx, status, batch)
+	if err != nil {
+		return err
+	}
+	if len(ours) > 0 && p.HandBack {
 		p.log.Warn("handing back to the cluster's controllers: foldout will only advise", "names", ours)
 		for _, e := range batch {
 			e.Header().Confirm = events.ClassOf(e) == events.ClassSpec
@@ -104,13 +109,14 @@ func (p *publisher) status(ctx context.Context) (*projections.Status, error) {
 }
 
 // controlled returns the specs that foldout is in charge of, among those that a batch would change.
-func controlled(status *projections.Status, batch []events.Event) []string {
+func (p *publisher) controlled(ctx context.Context, status *projections.Status, batch []events.Event) ([]string, error) {
 	groups, checks, found := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, d := range status.Deployments {
 		groups[d.FullName()] = !d.Shadow
 	}
-	for _, p := range status.Pools {
-		groups[p.FullName()] = !p.Shadow
+	ownPools := false
+	for _, pool := range status.Pools {
+		groups[pool.FullName()], ownPools = !pool.Shadow, ownPools || !pool.Shadow
 	}
 	for _, c := range status.HealthChecks {
 		checks[c.FullName()] = !c.Shadow
@@ -127,11 +133,18 @@ func controlled(status *projections.Status, batch []events.Event) []string {
 		case *events.Machine:
 			name = e.Deployment
 		case *events.Node:
-			name = e.Pool
+			// The report would also take the node out of the pool that it is in now.
+			if name = e.Pool; ownPools && !groups[name] {
+				view, err := p.client.Inspect(ctx, e.Name, "")
+				if err != nil {
+					return nil, err
+				}
+				name = cmp.Or(view.Node, e).Pool
+			}
 		}
 		if ours[name] {
 			found[name] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(found))
+	return slices.Sorted(maps.Keys(found)), nil
 }

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldout-dev/foldout/adapters/client"
+)
+
+// simulatedMark describes the durable consumer of an executor whose machines are simulated.
+const simulatedMark = "foldout work --simulate"
+
+// keepApart refuses to mix simulated and real workers on one executor. The
+// simulator would report new machines that do not exist, and the real worker
+// would then be told to delete the old ones.
+func keepApart(ctx context.Context, c *client.Client, fleet, executor string, simulated, confirmed bool) error {
+	js, err := jetstream.New(c.Conn())
+	if err != nil {
+		return err
+	}
+	stream := "FOLDOUT_" + fleet + "_COMMANDS"
+	consumer, err := js.Consumer(ctx, stream, executor)
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		return fmt.Errorf("%w: the NATS server has no streams for fleet %q; check the name, or run foldout serve for it", client.ErrNoFleet, fleet)
+	case errors.Is(err, jetstream.ErrConsumerNotFound) && !simulated:
+		return nil // subscribing makes one with no mark
+	case errors.Is(err, jetstream.ErrConsumerNotFound):
+		_, err = js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+			Durable: executor, Description: simulatedMark, FilterSubject: "foldout." + fleet + ".commands." + executor + ".*",
+			AckPolicy: jetstream.AckExplicitPolicy, AckWait: 10 * time.Second, MaxAckPending: -1,
+		})
+		return err
+	case err != nil:
+		return fmt.Errorf("looking up executor %s: %w", executor, err)
+	}
+	config := consumer.CachedInfo().Config
+	switch {
+	case simulated == (config.Description == simulatedMark):
+		return nil
+	case simulated && !confirmed:
+		return fmt.Errorf("executor %s has had a real worker, which would delete real machines to make way for simulated ones: use another --fleet, or add --confirm", executor)
+	case !confirmed:
+		return fmt.Errorf("executor %s has been simulated, so some of its machines may not exist: use another --fleet, or add --confirm", executor)
+	case simulated:
+		config.Description = simulatedMark
+	default:
+		config.Description = ""
+	}
+	_, err = js.UpdateConsumer(ctx, stream, config)
+	return err
+}
