@@ -33,8 +33,18 @@ type Input struct {
 	Previous []byte
 	// Messages continue the event stream without a gap.
 	Messages []events.Message
+	// Decoded may hold the events of some messages, at the same index, to save
+	// decoding them here. The engine may alter and keep them.
+	Decoded [][]events.Decoded
 	// Backlog means more messages are waiting: fold these, and plan nothing yet.
 	Backlog bool
+}
+
+func (in Input) batch(message int) ([]events.Decoded, error) {
+	if message < len(in.Decoded) && in.Decoded[message] != nil {
+		return in.Decoded[message], nil
+	}
+	return events.Decode(in.Messages[message].Data)
 }
 
 // An Engine decides for one fleet. It is not safe for concurrent use.
@@ -75,7 +85,7 @@ func (e *Engine) Step(in Input) (*events.Record, []state.Mention, error) {
 	}
 	e.draft = draft{record: r}
 	e.state.Advance(r)
-	mentions := e.takeIn(in.Messages)
+	mentions := e.takeIn(in)
 	if !in.Backlog {
 		e.work()
 		e.forgetTombstones()

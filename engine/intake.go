@@ -25,10 +25,10 @@ func skip(code events.Code, format string, args ...any) *objection {
 }
 
 // takeIn applies the events that are sound and records an objection to each of the others.
-func (e *Engine) takeIn(messages []events.Message) []state.Mention {
+func (e *Engine) takeIn(in Input) []state.Mention {
 	var mentions []state.Mention
-	for _, message := range messages {
-		batch, err := events.Decode(message.Data)
+	for n, message := range in.Messages {
+		batch, err := in.batch(n)
 		if err != nil {
 			e.decline(events.ID{Seq: message.Seq}, nil, reject(events.Malformed, "%v", err))
 		}

@@ -33,6 +33,7 @@ type leader struct {
 	*fleet
 	engine   *engine.Engine
 	messages *stream.Reader
+	ahead    lookahead
 	// target is the message to reach before planning. It moves only after a plan,
 	// so a backlog is folded first, and yet steady load cannot put planning off.
 	target uint64
@@ -161,6 +162,8 @@ func (l *leader) decide(ctx context.Context, run []events.Message) error {
 // commit leaves the state after the new record if that was acknowledged, and
 // otherwise as it was.
 func (l *leader) commit(ctx context.Context, run []events.Message, backlog bool) (_ *events.Record, relayed func(context.Context) error, _ error) {
+	decoded := l.ahead.take(run)
+	l.ahead.start(l.messages.Peek(maxRunMessages, maxRunBytes))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	wall, now := l.time.read()
@@ -170,7 +173,7 @@ func (l *leader) commit(ctx context.Context, run []events.Message, backlog bool)
 	}
 	at, idle := l.state.Position(), l.settling && len(run) == 0
 	l.settling = false
-	record, mentions, err := l.step(engine.Input{Wall: wall, Now: now, Previous: l.journal.LastHash(), Messages: run, Backlog: backlog})
+	record, mentions, err := l.step(engine.Input{Wall: wall, Now: now, Previous: l.journal.LastHash(), Messages: run, Decoded: decoded, Backlog: backlog})
 	if idle && err == nil && len(record.Decisions) == 0 && l.planned.get() == at.Through {
 		// Such a step changed nothing but the position.
 		l.state.Advance(&events.Record{Number: at.Record, Through: at.Through, CommandsBefore: at.Commands, Digest: at.Digest, Wall: at.Wall, Now: at.Now})

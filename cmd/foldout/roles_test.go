@@ -235,7 +235,7 @@ func TestTrimmedBackupRestoresToACluster(t *testing.T) {
 	g := startGuardedCluster(t)
 	g.run("engine", "", "restore", filepath.Join(repoRoot(t), "adapters/daemon/testdata/format1/backup"), "--replicas", "3")
 	serveWith(t, "--nats", g.url("engine"), "--replicas", "3")
-	inBackground(t, "work", "--simulate", "--concurrency", "2", "--ready-after", "10ms", "--delete-after", "10ms", "--nats", g.url("worker"))
+	inBackground(t, "work", "--simulate", "--confirm", "--concurrency", "2", "--ready-after", "10ms", "--delete-after", "10ms", "--nats", g.url("worker"))
 	if !eventually(func() bool { return strings.Contains(g.run("reader", "", "why", "web"), "web is settled") }) {
 		t.Fatal("the rollout in the backup was not finished")
 	}

@@ -62,7 +62,7 @@ type Step struct {
 const maxSteps = 12
 
 // PlanFor returns the next decisions for the machines and specs in input, as if
-// foldout were in charge of all of them.
+// foldout were in charge of all of them. It takes the events over.
 func PlanFor(input []events.Event, now events.Time) (*Plan, error) {
 	s := state.New()
 	e := engine.New(s, Zones)
@@ -94,13 +94,9 @@ func takeCharge(event events.Event) {
 
 // decideAll gives the engine events and returns all it decides while time stands still.
 func decideAll(e *engine.Engine, s *state.State, now events.Time, input []events.Event) ([]events.Decision, error) {
-	messages, err := nextMessages(s, now, input)
-	if err != nil {
-		return nil, err
-	}
 	var decisions []events.Decision
-	for ; ; messages = nil {
-		r, _, err := e.Step(engine.Input{Wall: now, Now: events.Instant(now), Messages: messages})
+	for in := unencoded(s, now, input); ; in.Messages = nil {
+		r, _, err := e.Step(in)
 		if err == nil {
 			err = firstRejection(r)
 		}
@@ -108,10 +104,21 @@ func decideAll(e *engine.Engine, s *state.State, now events.Time, input []events
 			return nil, err
 		}
 		decisions = append(decisions, slices.DeleteFunc(r.Decisions, func(d events.Decision) bool { return !d.Kind.IsCommand() })...)
-		if in, due := e.Due(now, events.Instant(now)); !due || in > 0 {
+		if after, due := e.Due(now, in.Now); !due || after > 0 {
 			return decisions, nil
 		}
 	}
+}
+
+// unencoded makes each event a message of its own, with no bytes. A plan is
+// never stored, and a large dump would spend a quarter of its time on them.
+func unencoded(s *state.State, now events.Time, input []events.Event) engine.Input {
+	in := engine.Input{Wall: now, Now: events.Instant(now)}
+	for i, e := range input {
+		in.Messages = append(in.Messages, events.Message{Seq: s.Position().Through + uint64(i) + 1, At: now, Class: events.ClassOf(e)})
+		in.Decoded = append(in.Decoded, []events.Decoded{{Event: e}})
+	}
+	return in
 }
 
 func describeInput(s *state.State, now events.Time) *Plan {

@@ -28,7 +28,7 @@ func (j *Journal) SnapshotDue(s *state.State) bool {
 }
 
 func snapshotDue(work uint64, s *state.State) bool {
-	return work >= uint64(max(minSnapshotWork, 2*s.Size()))
+	return work >= uint64(max(minSnapshotWork, 4*s.Size()))
 }
 
 // SaveSnapshot stores the state after a record that the journal holds. It may

@@ -111,28 +111,41 @@ func (r *Reader) Head() uint64 {
 func (r *Reader) Take(maxMessages, maxBytes int) ([]events.Message, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	run, deliveries := r.front(maxMessages, maxBytes)
+	for _, d := range r.queue[:deliveries] {
+		if d.receipt != "" && r.err == nil {
+			r.err = r.stream.js.Conn().Publish(d.receipt, nil)
+		}
+	}
 	if r.err != nil {
 		return nil, r.err
 	}
-	var run []events.Message
-	for len(r.queue) > 0 {
-		d := r.queue[0]
-		if d.receipt != "" {
-			if err := r.stream.js.Conn().Publish(d.receipt, nil); err != nil {
-				r.err = err
-				return nil, err
-			}
-		} else {
-			maxBytes -= len(d.message.Class) + len(d.message.Data)
-			if len(run) == maxMessages || len(run) > 0 && maxBytes < 0 {
-				break
-			}
-			run = append(run, d.message)
-		}
-		r.queue[0] = delivery{}
-		r.queue = r.queue[1:]
-	}
+	clear(r.queue[:deliveries])
+	r.queue = r.queue[deliveries:]
 	return run, nil
+}
+
+// Peek returns the messages that Take would, and leaves them to it.
+func (r *Reader) Peek(maxMessages, maxBytes int) []events.Message {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run, _ := r.front(maxMessages, maxBytes)
+	return run
+}
+
+// front returns the next run, and how many deliveries of the queue it spans.
+func (r *Reader) front(maxMessages, maxBytes int) (run []events.Message, deliveries int) {
+	for i, d := range r.queue {
+		if d.receipt != "" {
+			continue
+		}
+		maxBytes -= len(d.message.Class) + len(d.message.Data)
+		if len(run) == maxMessages || len(run) > 0 && maxBytes < 0 {
+			return run, i
+		}
+		run = append(run, d.message)
+	}
+	return run, len(r.queue)
 }
 
 // Await waits, for however long, until a message has come or the reader has failed.
