@@ -192,3 +192,20 @@ func forge(t *testing.T, from *journal.Journal, dir string, alter func(*journal.
 	}
 	return altered
 }
+
+func TestStatusOfManyDeploymentsFitsAScreen(t *testing.T) {
+	t.Parallel()
+	url, _ := serveOn(t, t.TempDir(), "127.0.0.1:0")
+	var input strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&input, `{"kind": "Deployment", "name": "d%d", "template": {"version": "v1"}} {"kind": "Gate", "name": "g%[1]d"}`+"\n", i)
+	}
+	succeed(t, input.String(), "publish", "--nats", url, "-f", "-")
+	brief, whole := succeed(t, "", "status", "--nats", url), succeed(t, "", "status", "--nats", url, "--all")
+	if strings.Count(brief, "\n") > 40 || !strings.Contains(brief, "add --all") || !strings.Contains(brief, "47 more closed gates") {
+		t.Errorf("status is:\n%s", brief)
+	}
+	if strings.Count(whole, "up to date") != 50 || strings.Count(whole, "is closed") != 50 {
+		t.Errorf("status --all is:\n%s", whole)
+	}
+}

@@ -24,6 +24,7 @@ type screen struct {
 	terminal bool
 	colour   bool
 	width    int // 0 if lines are not to be wrapped
+	lines    int // printed so far
 }
 
 func newScreen(w io.Writer) *screen {
@@ -69,6 +70,7 @@ func (s *screen) line(spans ...span) {
 	for _, sp := range spans {
 		b.WriteString(s.render(sp))
 	}
+	s.lines++
 	fmt.Fprintln(s.w, strings.TrimRight(b.String(), " "))
 }
 

@@ -13,8 +13,12 @@ import (
 
 func init() { verbs = append(verbs, statusCommand) }
 
-// screenful bounds the entries of a list that is printed for people.
-const screenful = 10
+const (
+	// screenful bounds the entries of a list that is printed for people.
+	screenful = 10
+	// A status begins no entry after statusLines, and lists statusNotes of each kind below them.
+	statusLines, statusNotes = 25, 3
+)
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -74,7 +78,7 @@ func printStatus(out *screen, s *projections.Status, all bool) {
 		add(c.Subject, func() { printCheck(out, c); printOutlook(out, c.Subject) })
 	}
 	for i, entry := range slices.Concat(busy, quiet) {
-		if i == screenful && !all {
+		if out.lines >= statusLines && !all {
 			out.line(dim.of("… and %d more, %d of them waiting. Name one, or add --all.", len(busy)+len(quiet)-i, max(len(busy)-i, 0)))
 			break
 		}
@@ -83,31 +87,36 @@ func printStatus(out *screen, s *projections.Status, all bool) {
 	if len(busy)+len(quiet) == 0 {
 		out.printf("The fleet has no deployments yet. `foldout apply -f` sends one.")
 	}
-	printFleet(out, s)
+	printFleet(out, s, all)
 }
 
-func printFleet(out *screen, s *projections.Status) {
+func printFleet(out *screen, s *projections.Status, all bool) {
+	list := func(what string, given, total int, print func(i int)) {
+		if !all {
+			given = min(given, statusNotes)
+		}
+		for i := range given {
+			print(i)
+		}
+		if total > given {
+			out.line(dim.of("… and %s.", words.Count(total-given, "more "+what)))
+		}
+	}
 	if s.MaxDisrupted > 0 {
 		out.printf("Fleet cap: %d of %d places in use.", s.Disrupted, s.MaxDisrupted)
 	}
-	for _, gate := range s.ClosedGates {
+	list("closed gate", len(s.ClosedGates), len(s.ClosedGates), func(i int) {
+		gate := s.ClosedGates[i]
 		out.printf("Gate %s is closed: %s", gate.Name, describeMark(gate, s))
-	}
-	for _, name := range s.UnusedGates {
-		out.line(yellow.of("%s.", unusedGate(name)))
-	}
-	for _, hold := range s.Holds {
-		out.printf("%s is held: %s", hold.Name, describeMark(hold, s))
-	}
-	if more := s.Held - len(s.Holds); more > 0 {
-		out.printf("… and %d more are held.", more)
-	}
+		if slices.Contains(s.UnusedGates, gate.Name) {
+			out.line(yellow.of("%s.", unusedGate(gate.Name)))
+		}
+	})
+	list("held machine", len(s.Holds), s.Held, func(i int) { out.printf("%s is held: %s", s.Holds[i].Name, describeMark(s.Holds[i], s)) })
 	if s.Rejected > 0 {
 		out.line(yellow.of("%s rejected so far: `foldout log --kind Reject` says why.", words.Count(s.Rejected, "event")))
 	}
-	for _, warning := range s.Warnings[:min(len(s.Warnings), screenful)] {
-		out.paragraph("", yellow, warning)
-	}
+	list("warning", len(s.Warnings), len(s.Warnings), func(i int) { out.paragraph("", yellow, s.Warnings[i]) })
 }
 
 func describeMark(m projections.Mark, s *projections.Status) string {
