@@ -132,26 +132,3 @@ func nextChunk(ctx context.Context, chunks *nats.Subscription) (*nats.Msg, error
 	}
 	return chunk, nil
 }
-
-// call makes a JetStream request that nats.go has no method for. An empty reply is a plain yes.
-func (f *Fleet) call(ctx context.Context, subject string, request []byte, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, chunkTimeout)
-	defer cancel()
-	msg, err := f.js.Conn().RequestWithContext(ctx, subject, request)
-	if err != nil || len(msg.Data) == 0 {
-		return err
-	}
-	var outcome struct {
-		Error *jetstream.APIError `json:"error"`
-	}
-	if err := json.Unmarshal(msg.Data, &outcome); err != nil {
-		return fmt.Errorf("the server answered %.200q", msg.Data)
-	}
-	if outcome.Error != nil {
-		return classify(outcome.Error)
-	}
-	if reply == nil {
-		return nil
-	}
-	return json.Unmarshal(msg.Data, reply)
-}

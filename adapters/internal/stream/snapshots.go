@@ -62,8 +62,13 @@ func (f *Fleet) Latest(ctx context.Context) (*Snapshot, error) {
 }
 
 // Base returns the snapshot at a mark that FindBase gave.
-func (f *Fleet) Base(ctx context.Context, m Mark) (*Snapshot, error) {
-	return f.get(ctx, baseObject(m.Record))
+func (f *Fleet) Base(ctx context.Context, m Mark) (p *Snapshot, err error) {
+	// The replica that answers may have yet to hear of it.
+	err = untilKnown(ctx, jetstream.ErrObjectNotFound, func() error {
+		p, err = f.get(ctx, baseObject(m.Record))
+		return err
+	})
+	return p, err
 }
 
 // KnownBase returns the last answer of FindBase.
@@ -92,20 +97,29 @@ func (f *Fleet) bucketStream() string { return "OBJ_" + f.Bucket() }
 
 func baseObject(record uint64) string { return basePrefix + strconv.FormatUint(record, 10) }
 
+// bases asks the bucket's leader. The object store's own listing may be served
+// by a replica that is behind, and an old base would make a trim look like damage.
 func (f *Fleet) bases(ctx context.Context) ([]Mark, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	store, err := f.js.ObjectStore(ctx, f.Bucket())
-	var objects []*jetstream.ObjectInfo
-	if err == nil {
-		objects, err = store.List(ctx)
-	}
-	if errors.Is(err, jetstream.ErrBucketNotFound) || errors.Is(err, jetstream.ErrNoObjectsFound) {
+	bucket, err := f.js.Stream(ctx, f.bucketStream())
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, nil
 	}
+	if err != nil {
+		return nil, err
+	}
+	info, err := bucket.Info(ctx, jetstream.WithSubjectFilter("$O."+f.Bucket()+".M.>"))
+	if err != nil {
+		return nil, err
+	}
 	var marks []Mark
-	for _, object := range objects {
-		if strings.HasPrefix(object.Name, basePrefix) {
+	for subject := range info.State.Subjects {
+		object, err := f.describe(ctx, subject)
+		if err != nil {
+			return nil, err
+		}
+		if !object.Deleted && strings.HasPrefix(object.Name, basePrefix) {
 			m, err := markOf(object)
 			if err != nil {
 				return nil, err
@@ -113,7 +127,22 @@ func (f *Fleet) bases(ctx context.Context) ([]Mark, error) {
 			marks = append(marks, m)
 		}
 	}
-	return marks, err
+	return marks, nil
+}
+
+// describe reads the description that the object store keeps under a subject.
+func (f *Fleet) describe(ctx context.Context, subject string) (*jetstream.ObjectInfo, error) {
+	var reply struct {
+		Message struct {
+			Data []byte `json:"data"`
+		} `json:"message"`
+	}
+	request := fmt.Appendf(nil, `{"last_by_subj":%q}`, subject)
+	if err := f.call(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+f.bucketStream(), request, &reply); err != nil {
+		return nil, err
+	}
+	object := new(jetstream.ObjectInfo)
+	return object, json.Unmarshal(reply.Message.Data, object)
 }
 
 // markOf reads the mark from an object's description.

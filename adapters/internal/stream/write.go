@@ -76,27 +76,3 @@ func await(ctx context.Context, ack jetstream.PubAckFuture) error {
 func relayError(r *events.Record, err error) error {
 	return fmt.Errorf("relaying the commands of record %d: %w", r.Number, classify(err))
 }
-
-// Refusals that nats.go has no name for.
-const (
-	accountFull     jetstream.ErrorCode = 10002
-	serverFull      jetstream.ErrorCode = 10023
-	storageFull     jetstream.ErrorCode = 10047
-	storeFailed     jetstream.ErrorCode = 10077
-	rivalIsUnderWay jetstream.ErrorCode = 10164 // its message is still being replicated
-)
-
-// classify names the refusals that callers act on.
-func classify(err error) error {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	if !ok {
-		return err
-	}
-	switch refusal.ErrorCode {
-	case jetstream.JSErrCodeStreamWrongLastSequence, rivalIsUnderWay:
-		return ErrConflict
-	case accountFull, serverFull, storageFull, storeFailed:
-		return fmt.Errorf("%w (%s)", ErrFull, refusal.Description)
-	}
-	return err
-}
