@@ -37,9 +37,14 @@ tasks:
         fi
 
   bench:
-    desc: Measure each target beside its baseline
+    desc: Measure each target beside its baseline; `task bench -- Latency` measures one
+    vars:
+      ALL: EventInALargeDeployment EventAmongManyDeployments Throughput Latency LongHistory Plan Heap Churn SnapshotPause Rollout
+      NAMES: "{{.CLI_ARGS | default .ALL}}"
     cmds:
-      - go test -p 1 -run '^$' -bench . -benchtime 1x -timeout 2h ./...
+      # A process each, since one benchmark's leftovers would count in the next one's heap.
+      - for: {var: NAMES}
+        cmd: go test -p 1 -run '^$' -bench '^Benchmark{{.ITEM}}$' -benchtime 1x -timeout 1h ./adapters/internal/bench
 
   soak:
     desc: Run the fault simulator on 100,000 seeds

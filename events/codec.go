@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -28,14 +29,19 @@ func (enc Encoding) Marshal(value any) ([]byte, error) {
 		return json.Marshal(value)
 	}
 	var buf bytes.Buffer
+	err := WriteMsgpack(&buf, value)
+	return buf.Bytes(), err
+}
+
+// WriteMsgpack is Marshal for a value too large to hold twice. It makes many small writes.
+func WriteMsgpack(w io.Writer, value any) error {
 	e := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(e)
-	e.Reset(&buf)
+	e.Reset(w)
 	e.SetCustomStructTag("json")
 	e.SetSortMapKeys(true)
 	e.UseCompactInts(true)
-	err := e.Encode(value)
-	return buf.Bytes(), err
+	return e.Encode(value)
 }
 
 // Unmarshal reads what Marshal wrote, and is safe on hostile bytes. It passes

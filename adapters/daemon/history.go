@@ -11,10 +11,8 @@ import (
 	"github.com/foldout-dev/foldout/projections/journal"
 )
 
-func storedForm(p *state.Snapshot, hash []byte) (*stream.Snapshot, error) {
-	at := p.Position()
-	data, err := p.Encode()
-	return &stream.Snapshot{Mark: stream.Mark{Record: at.Record, Hash: hash, Through: at.Through, Commands: at.Commands}, State: data}, err
+func markOf(at state.Position, hash []byte) stream.Mark {
+	return stream.Mark{Record: at.Record, Hash: hash, Through: at.Through, Commands: at.Commands}
 }
 
 func restore(p *stream.Snapshot) (*state.State, error) {

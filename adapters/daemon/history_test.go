@@ -318,7 +318,7 @@ func TestWrongLatestSnapshotIsFoundOut(t *testing.T) {
 	p, err := streams.Latest(t.Context())
 	must(t, err)
 	p.State = bytes.ReplaceAll(p.State, []byte("m49"), []byte("m4x"))
-	must(t, streams.SaveLatest(t.Context(), p))
+	must(t, streams.SaveLatest(t.Context(), p.Mark, bytes.NewReader(p.State)))
 	r, err := tryStart(t, daemon.Config{NATS: old.URL()})
 	if err == nil {
 		err = r.Wait()

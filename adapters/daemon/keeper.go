@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -75,9 +76,10 @@ func (k *keeper) upload(ctx context.Context) error {
 		return nil
 	}
 	k.uploaded = time.Now()
-	p, err := storedForm(o.snapshot, o.hash)
-	if err != nil {
-		return err
-	}
-	return k.streams.SaveLatest(ctx, p)
+	r, w := io.Pipe()
+	defer r.Close()
+	go func() {
+		w.CloseWithError(o.snapshot.Stream(func(chunk []byte) error { _, err := w.Write(chunk); return err }))
+	}()
+	return k.streams.SaveLatest(ctx, markOf(o.snapshot.Position(), o.hash), r)
 }

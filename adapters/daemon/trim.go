@@ -135,10 +135,11 @@ func (r *replica) findCut(ctx context.Context, before events.Time) (*stream.Snap
 // verified returns the stored form of s, if that restores to the same state,
 // agrees with the journal's own snapshots, and takes the next record.
 func verified(j *journal.Journal, s *state.State, hash []byte) (*stream.Snapshot, error) {
-	p, err := storedForm(s.Snapshot(), hash)
+	data, err := s.Snapshot().Encode()
 	if err != nil {
 		return nil, err
 	}
+	p := &stream.Snapshot{Mark: markOf(s.Position(), hash), State: data}
 	restored, restoreErr := state.Restore(p.State)
 	kept, keptErr := j.StateAfter(p.Record)
 	next, nextErr := j.Entry(p.Record + 1)

@@ -33,7 +33,9 @@ func FuzzSpecs(f *testing.F) {
 
 func FuzzKubernetes(f *testing.F) {
 	f.Add(manifest)
-	f.Add(string(machineList(2, "")))
+	f.Add(`{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"cluster.x-k8s.io/v1beta2","kind":"Machine","metadata":{"name":"m","resourceVersion":"7",` +
+		`"labels":{"cluster.x-k8s.io/deployment-name":"web"},"ownerReferences":[{"kind":"MachineSet","name":"web-1","controller":true}]},` +
+		`"status":{"conditions":[{"type":"Ready","status":"True","lastTransitionTime":"2026-03-01T10:02:00Z"}],"nodeRef":{"name":"m"}}}]}`)
 	f.Add("kind: List\nitems:\n- " + node + "\n- {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool, metadata: {name: p}, spec: {maxUnavailable: 5%, nodeSelector: {matchExpressions: [{key: a, operator: DoesNotExist}]}}}\n")
 	f.Add("{apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, metadata: {name: c}, spec: {topology: {version: v1, workers: {machineDeployments: [{name: a, machineHealthCheck: {unhealthyRange: '[1-2]'}}]}}}}")
 	f.Fuzz(checkLoad)

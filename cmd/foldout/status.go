@@ -91,12 +91,12 @@ func printStatus(out *screen, s *projections.Status, all bool) {
 }
 
 func printFleet(out *screen, s *projections.Status, all bool) {
-	list := func(what string, given, total int, print func(i int)) {
+	list := func(what string, given, total int, entry func(i int)) {
 		if !all {
 			given = min(given, statusNotes)
 		}
 		for i := range given {
-			print(i)
+			entry(i)
 		}
 		if total > given {
 			out.line(dim.of("… and %s.", words.Count(total-given, "more "+what)))

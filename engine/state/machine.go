@@ -88,7 +88,7 @@ type Condition struct {
 // Conditions are those of one host or node.
 type Conditions []Condition
 
-// get returns the condition of that type, or the zero Condition.
+// Get returns the condition of that type, or the zero Condition.
 func (cs Conditions) Get(conditionType string) Condition {
 	for _, c := range cs {
 		if c.Type == conditionType {

@@ -56,7 +56,7 @@ type PoolMembers struct {
 	Candidates Queue
 	// Degraded nodes that are aimed elsewhere and hold a slot, by whether they are ready.
 	RescueReady, RescueDown Queue
-	// Holders hold a slot, and Others are the managed nodes that do not.
+	// Holders hold a slot, and others are the managed nodes that do not.
 	Holders, others Queue
 	Skipped         Queue
 	// Updates holds the commands that could still be withdrawn, those for an earlier config first.

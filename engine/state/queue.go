@@ -15,7 +15,7 @@ type Key struct {
 	// Group is a zone, or whatever else a rule must be able to seek to.
 	Group string
 	Rank  int8
-	// Zone orders a pool's members within a rank.
+	// zone orders a pool's members within a rank.
 	zone    string
 	age     int64
 	Machine string

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,6 +53,23 @@ func (p *Snapshot) Position() Position { return p.position }
 
 // Encode returns the snapshot's stored form. Equal states give equal bytes.
 func (p *Snapshot) Encode() ([]byte, error) { return events.Msgpack.Marshal(p.sorted()) }
+
+// Stream hands the bytes of Encode to emit, a chunk at a time. Beside a running
+// engine, one buffer for all of them would stall it in the garbage collector.
+// Emit must not keep the chunk.
+func (p *Snapshot) Stream(emit func(chunk []byte) error) error {
+	w := bufio.NewWriterSize(emitter(emit), chunkBytes)
+	if err := events.WriteMsgpack(w, p.sorted()); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+const chunkBytes = 256 << 10
+
+type emitter func([]byte) error
+
+func (emit emitter) Write(chunk []byte) (int, error) { return len(chunk), emit(chunk) }
 
 func (p *Snapshot) sorted() *storedSnapshot {
 	return &storedSnapshot{

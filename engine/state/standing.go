@@ -70,7 +70,7 @@ func (m *Machine) Phase() events.Phase {
 // Doing reports whether the machine's open command is of this kind.
 func (m *Machine) Doing(kind events.DecisionKind) bool { return m.Op != nil && m.Op.Kind == kind }
 
-// ready reports whether the host says it is ready and its node does not say otherwise.
+// Ready reports whether the host says it is ready and its node does not say otherwise.
 func (m *Machine) Ready() bool {
 	if m.Host == nil {
 		return m.Deployment == "" && m.nodeReady()
@@ -159,9 +159,9 @@ type Standing struct {
 	Managed bool
 	// Aim is the config the member has been told to run.
 	Aim string
-	// Ready members can take work, and have no command open for another purpose.
+	// ready members can take work, and have no command open for another purpose.
 	ready bool
-	// Done members run their Aim. Degraded ones failed at something, and Failing
+	// done members run their Aim. Degraded ones failed at something, and failing
 	// ones at a change that is still outstanding.
 	done, Degraded, failing bool
 }

@@ -20,7 +20,7 @@ type SimulateOptions struct {
 	// Broken means that only the last good template serves.
 	Broken bool
 	Zones  engine.Zones
-	// Adjust, if set, has the last word on how the machines behave.
+	// adjust, if set, has the last word on how the machines behave.
 	adjust func(*sim.Behaviour)
 }
 

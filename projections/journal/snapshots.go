@@ -8,11 +8,7 @@ import (
 	"github.com/foldout-dev/foldout/engine/state"
 )
 
-const (
-	minSnapshotWork = 10_000
-	// A snapshot is written in chunks so that Append never queues behind all of it.
-	chunkBytes = 256 << 10
-)
+const minSnapshotWork = 10_000
 
 // A snapshot is the entry that makes a set of chunks count. It is written last.
 type snapshot struct {
@@ -63,16 +59,14 @@ func (j *Journal) StartFrom(base *state.Snapshot, previousHash []byte) error {
 
 // writeSnapshot stores p and, in the same step, a new head if one is given.
 func (j *Journal) writeSnapshot(p *state.Snapshot, work uint64, h *head) error {
-	data, err := p.Encode()
+	n, chunks := p.Position().Record, uint64(0)
+	// Each chunk is a write of its own, so that Append never queues behind them all.
+	err := p.Stream(func(chunk []byte) error {
+		chunks++
+		return j.write(func(b batch) { b.set(key(chunkTable, n, chunks-1), chunk) })
+	})
 	if err != nil {
 		return err
-	}
-	n, chunks := p.Position().Record, uint64(0)
-	for chunk := range slices.Chunk(data, chunkBytes) {
-		if err := j.write(func(b batch) { b.set(key(chunkTable, n, chunks), chunk) }); err != nil {
-			return err
-		}
-		chunks++
 	}
 	return j.write(func(b batch) {
 		b.set(key(snapshotTable, n), appendNumbers(nil, work, chunks))

@@ -11,7 +11,7 @@ import (
 
 // Bounds on a View.
 const (
-	// MaxLanes is the most lanes that a Query may ask for.
+	// maxLanes is the most lanes that a Query may ask for.
 	maxLanes     = 1000
 	defaultLanes = 60
 	// columns is how finely time is divided where there is too much to give in full.

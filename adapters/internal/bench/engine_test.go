@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"runtime"
 	"testing"
 	"time"
@@ -62,26 +63,37 @@ func BenchmarkHeap(b *testing.B) {
 }
 
 // BenchmarkSnapshotPause reports the longest that taking a snapshot holds the
-// engine, and the longest step while one is being encoded.
+// engine, and the longest step while one is being written to a journal. The
+// baseline is the longest step in as much time without one.
 func BenchmarkSnapshotPause(b *testing.B) {
 	r := newRig(b, 1, 100_000, nil)
 	r.roll()
-	var pause, step time.Duration
+	var pause, step, baseline time.Duration
+	longestStep := func(over func() bool) (longest time.Duration) {
+		for !over() {
+			longest = max(longest, timed(func() { r.answer(1) }))
+		}
+		return longest
+	}
 	for b.Loop() {
 		for range 5 {
-			encoded := make(chan error, 1)
+			j, err := journal.Open(b.TempDir())
+			must(b, err)
+			saved, began := make(chan error, 1), time.Now()
 			pause = max(pause, timed(func() {
 				snapshot := r.state.Snapshot()
-				go func() { _, err := snapshot.Encode(); encoded <- err }()
+				go func() { saved <- j.StartFrom(snapshot, nil) }()
 			}))
-			for len(encoded) == 0 {
-				step = max(step, timed(func() { r.answer(1) }))
-			}
-			must(b, <-encoded)
+			step = max(step, longestStep(func() bool { return len(saved) > 0 }))
+			took := time.Since(began)
+			must(b, errors.Join(<-saved, j.Close()))
+			end := time.Now().Add(took)
+			baseline = max(baseline, longestStep(func() bool { return time.Now().After(end) }))
 		}
 	}
 	b.ReportMetric(pause.Seconds()*1000, "ms-longest-pause")
 	b.ReportMetric(step.Seconds()*1000, "ms-longest-step")
+	b.ReportMetric(baseline.Seconds()*1000, "ms-longest-step-baseline")
 }
 
 // BenchmarkChurn compares the live heap of an engine and its journal after a

@@ -57,6 +57,7 @@ func BenchmarkRollout(b *testing.B) {
 		b.ReportMetric(timed(func() { rollTo(0, 1+*rolloutMachines) }).Seconds(), "s-creation")
 		b.ReportMetric(timed(func() { rollTo(1, 1+2**rolloutMachines) }).Seconds(), "s-rollout")
 		b.ReportMetric(float64(strings.Count(ask("status"), "\n")), "lines-of-status")
+		b.ReportMetric(float64(strings.Count(ask("why", "workers-1-50"), "\n")), "lines-of-why")
 
 		c.Close()
 		must(b, serve.Process.Signal(os.Interrupt))

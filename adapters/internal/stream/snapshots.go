@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -47,8 +48,8 @@ type Snapshot struct {
 }
 
 // SaveLatest replaces the snapshot that new engines start from.
-func (f *Fleet) SaveLatest(ctx context.Context, p *Snapshot) error {
-	return f.put(ctx, latestObject, p)
+func (f *Fleet) SaveLatest(ctx context.Context, m Mark, state io.Reader) error {
+	return f.put(ctx, latestObject, m, state)
 }
 
 // Latest returns the snapshot that SaveLatest stored, or nil if there is none.
@@ -158,10 +159,9 @@ func markOf(object *jetstream.ObjectInfo) (m Mark, _ error) {
 }
 
 // put makes the bucket on first use, since a small fleet may never need it.
-func (f *Fleet) put(ctx context.Context, name string, p *Snapshot) error {
+func (f *Fleet) put(ctx context.Context, name string, m Mark, state io.Reader) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
-	m := p.Mark
 	m.V = snapshotFormat
 	description, err := json.Marshal(m)
 	if err != nil {
@@ -172,7 +172,7 @@ func (f *Fleet) put(ctx context.Context, name string, p *Snapshot) error {
 		store, err = f.createBucket(ctx)
 	}
 	if err == nil {
-		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Description: string(description)}, bytes.NewReader(p.State))
+		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Description: string(description)}, state)
 	}
 	if err != nil {
 		return fmt.Errorf("storing snapshot %s in bucket %s: %w", name, f.Bucket(), classify(err))

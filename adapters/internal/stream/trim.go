@@ -21,7 +21,7 @@ func (f *Fleet) Trim(ctx context.Context, base *Snapshot) error {
 	if known.Record < base.Record {
 		// An earlier trim's licence must outlive it.
 		base.FirstCommand = max(base.FirstCommand, known.FirstCommand)
-		if err := f.put(ctx, baseObject(base.Record), base); err != nil {
+		if err := f.put(ctx, baseObject(base.Record), base.Mark, bytes.NewReader(base.State)); err != nil {
 			return err
 		}
 	}

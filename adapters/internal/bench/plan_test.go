@@ -1,8 +1,9 @@
-package files_test
+package bench
 
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -54,25 +55,28 @@ func BenchmarkPlan(b *testing.B) {
 			if err := os.WriteFile(path, machineList(10_000, form.indent), 0o600); err != nil {
 				b.Fatal(err)
 			}
-			var baseline time.Duration
-			for b.Loop() {
+			plan := func() {
 				in, err := files.Load([]string{path}, files.Options{TakeOver: true})
-				if err != nil {
-					b.Fatal(err)
-				}
+				must(b, err)
 				plan, err := analysis.PlanFor(in.Events, events.TimeOf(time.Now()))
 				if err != nil || plan.Deployments[0].Serving != 10_000 || json.NewEncoder(io.Discard).Encode(plan) != nil {
 					b.Fatal("the dump was not planned in full: ", err)
 				}
-				b.StopTimer()
-				start := time.Now()
-				if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, new(any)) != nil {
-					b.Fatal("the baseline failed: ", err)
-				}
-				baseline += time.Since(start)
-				b.StartTimer()
 			}
-			b.ReportMetric(float64(b.Elapsed())/float64(baseline), "x-encoding/json")
+			decode := func() {
+				text, err := os.ReadFile(path)
+				must(b, errors.Join(err, json.Unmarshal(text, new(any))))
+			}
+			for b.Loop() {
+				const rounds = 10
+				var planned, baseline time.Duration
+				for range rounds {
+					planned += timed(plan)
+					baseline += timed(decode)
+				}
+				b.ReportMetric(planned.Seconds()*1000/rounds, "ms")
+				b.ReportMetric(ratio(planned, baseline), "x-baseline")
+			}
 		})
 	}
 }
