@@ -1,6 +1,8 @@
 package projections
 
 import (
+	"cmp"
+
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
@@ -60,6 +62,7 @@ type DeploymentStatus struct {
 	events.Budget
 	Floor      int         `json:"floor"`
 	Ceiling    int         `json:"ceiling"`
+	Executor   string      `json:"executor"`
 	CurrentSet string      `json:"currentSet"`
 	Sets       []SetStatus `json:"sets"`
 }
@@ -80,7 +83,8 @@ func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) Depl
 	b := s.Budget(d)
 	status := DeploymentStatus{
 		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, b.Old),
-		Budget: b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
+		Executor: cmp.Or(d.Spec.Executor, events.DefaultExecutor),
+		Budget:   b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
 	}
 	for _, set := range d.Sets {
 		if members := s.Members(d.Name).Set(set.Name); members.Total() > 0 || set.Name == d.Current {
@@ -99,6 +103,7 @@ type PoolStatus struct {
 	Subject
 	Progress
 	events.Slots
+	Executor       string `json:"executor"`
 	Target         string `json:"target"`
 	MaxUnavailable int    `json:"maxUnavailable"`
 	// Holders are the first few members that hold a slot, and SkippedNodes the
@@ -111,7 +116,8 @@ func poolStatus(s *state.State, d *state.Deployment, now events.Time) PoolStatus
 	slots, nodes := s.Slots(d), s.Members(d.Name).Nodes()
 	status := PoolStatus{
 		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, slots.Machines-slots.Updated),
-		Slots: slots, Target: d.Current, MaxUnavailable: slots.Limit,
+		Executor: cmp.Or(d.Spec.Executor, events.DefaultExecutor),
+		Slots:    slots, Target: d.Current, MaxUnavailable: slots.Limit,
 		Holders: []events.Holder{}, SkippedNodes: ShortNames(&nodes.Skipped, listed),
 	}
 	for _, name := range firstNames(&nodes.Holders, listed) {

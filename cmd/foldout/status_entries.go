@@ -86,7 +86,7 @@ func printCheck(out *screen, c projections.CheckStatus) {
 		out.printf("  Judged unhealthy: %s", words.List(c.Unhealthy, unhealthy))
 	}
 	if c.Undecided > 0 {
-		out.line(dim.of("  Counted as unhealthy while starting, leaving or within a timeout: %d", c.Undecided))
+		out.line(dim.of("  Counted as unhealthy while starting, leaving, within a timeout or with no report on the node: %d", c.Undecided))
 	}
 	if c.RepairsInFlight > 0 {
 		out.printf("  Under repair: %s", words.List(c.Repairing, c.RepairsInFlight))
