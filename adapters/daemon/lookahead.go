@@ -18,10 +18,14 @@ func (a *lookahead) start(next []events.Message) {
 	a.first, a.decoded = next[0].Seq, result
 	go func() {
 		decoded := make([][]events.Decoded, len(next))
+		// The engine meets any error or panic again, and there it touches only this fleet.
+		defer func() {
+			_ = recover()
+			result <- decoded
+		}()
 		for i, m := range next {
-			decoded[i], _ = events.Decode(m.Data) // the engine meets any error again, and records it
+			decoded[i], _ = events.Decode(m.Data)
 		}
-		result <- decoded
 	}()
 }
 
