@@ -98,7 +98,7 @@ type Verdict string
 // The verdicts.
 const (
 	Healthy   Verdict = "Healthy"
-	Undecided Verdict = "Undecided" // starting, leaving or within a timeout; uses up the limit too
+	Undecided Verdict = "Undecided" // starting, leaving, within a timeout or of unknown node; uses up the limit too
 	Unhealthy Verdict = "Unhealthy"
 	Uncovered Verdict = "Uncovered" // the check has ceased to apply
 )

@@ -98,11 +98,15 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 		x.Kind = "Pool"
 		slots := s.Slots(d)
 		x.Summary = fmt.Sprintf("%s is settled: all %s run %s.", name, words.Count(slots.Machines, "node"), d.Current)
-		if slots.Machines == 0 {
+		switch slots.Machines {
+		case 0:
 			x.Summary = name + " has no members: a node joins by naming the pool and the config it runs."
+		case 1:
+			x.Summary = fmt.Sprintf("%s is settled: its one node runs %s.", name, d.Current)
 		}
 	default:
-		x.Summary = fmt.Sprintf("%s is settled: %d of %s serve on set %s.", name, s.Budget(d).Serving, words.Count(d.Replicas, "machine"), words.Short(d.Current))
+		serving := s.Budget(d).Serving
+		x.Summary = fmt.Sprintf("%s is settled: %d of %s %s on set %s.", name, serving, words.Count(d.Replicas, "machine"), words.Pick(serving, "serves", "serve"), words.Short(d.Current))
 		if set := d.Sets.Get(d.Current); set != nil {
 			causes = append(causes, set.Decision)
 		}

@@ -16,7 +16,8 @@ func ceiling(b *events.Budget) string {
 
 // Budget gives a deployment's arithmetic.
 func Budget(b *events.Budget) string {
-	return fmt.Sprintf("%d serve, against %s. %d exist, against %s.", b.Serving, floor(b), b.Machines, ceiling(b))
+	return fmt.Sprintf("%d %s, against %s. %d %s, against %s.",
+		b.Serving, Pick(b.Serving, "serves", "serve"), floor(b), b.Machines, Pick(b.Machines, "exists", "exist"), ceiling(b))
 }
 
 // Slots gives a pool's arithmetic.
@@ -45,7 +46,7 @@ func undecided(h *events.HealthBudget) string {
 	if n == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of those %s only undecided (starting, leaving or within a timeout), which counts against the limit too.", n, Pick(n, "is", "are"))
+	return fmt.Sprintf("%d of those %s only undecided (starting, leaving, within a timeout or with no report on the node), which counts against the limit too.", n, Pick(n, "is", "are"))
 }
 
 // Symptom says what is wrong with a machine, from the grounds of a verdict.

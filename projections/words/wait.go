@@ -176,7 +176,10 @@ func (w *waiting) forRepair() bool {
 			w.Add("%s", text)
 		}
 		over := h.NotHealthy() - h.Limit
-		release = "So many at once suggests a common cause. Repair resumes when " + Count(over, "machine") + Pick(over, " recovers", " recover") + ", or maxUnhealthy is raised."
+		release = "Repair resumes when " + Count(over, "machine") + Pick(over, " recovers", " recover") + ", or maxUnhealthy is raised."
+		if h.Unhealthy > max(h.Limit, 1) {
+			release = "So many at once suggests a common cause. " + release
+		}
 	case events.TooFewUnhealthy:
 		w.say("%s is blocked: %d of %s are unhealthy, below its range of %d to %d.", w.name, h.NotHealthy(), Count(h.Expected, "machine"), h.Min, h.Limit)
 	case events.RepairsInFlight:
