@@ -20,7 +20,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the fault simulator")
 	seedCount = flag.Uint64("seeds", 500, "how many seeds the fault simulator runs")
-	trace     = flag.Bool("trace", false, "print every event and decision")
+	trace     = flag.Bool("story", false, "print every event and decision")
 )
 
 // TestFaults puts a random fleet through a storm of faults and changes, and then
@@ -34,7 +34,7 @@ func TestFaults(t *testing.T) {
 			for i, found := shard, 0; i < *seedCount && found < 5; i += shards {
 				if fault := play(*firstSeed + i); fault != "" {
 					found++
-					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -run Faults -seed %[1]d -seeds 1 -trace", *firstSeed+i, fault)
+					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -v -run Faults -seed %[1]d -seeds 1 -story", *firstSeed+i, fault)
 				}
 			}
 		})
