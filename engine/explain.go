@@ -81,14 +81,15 @@ func ifNews(last state.Outlook, d *events.Decision) *events.Decision {
 }
 
 // sameWait leaves out what merely drifts: times worked out from engine time,
-// messages, and the events that happened to come last.
+// messages, and the events that happened to come last. A soak that has lost its
+// end was stopped, so the next is another.
 func sameWait(a, b *events.Reason) bool {
 	sameHolder := func(x, y events.Holder) bool {
 		return x.Machine == y.Machine && x.Phase == y.Phase && x.Command == y.Command && x.HeldBy == y.HeldBy
 	}
 	return a.Code == b.Code && a.Count == b.Count && a.Limit == b.Limit && a.Stage == b.Stage &&
 		a.Name == b.Name && a.Text == b.Text && a.Timeout == b.Timeout && a.Holding == b.Holding && a.Stalled == b.Stalled &&
-		(a.Code != events.WindowClosed || a.Until == b.Until) &&
+		(a.Code != events.WindowClosed || a.Until == b.Until) && (a.Code != events.Soaking || (a.Until == 0) == (b.Until == 0)) &&
 		sameValue(a.Budget, b.Budget) && sameValue(a.Slots, b.Slots) && sameValue(a.Health, b.Health) &&
 		slices.EqualFunc(a.Holders, b.Holders, sameHolder)
 }

@@ -43,7 +43,7 @@ func TestFaults(t *testing.T) {
 
 // TestSeedsThatOnceFailed keeps what soaks have found beyond the first seeds.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{832, 15482, 35149, 52150, 73917, 96476} {
+	for _, seed := range []uint64{832, 7658, 13640, 15482, 35149, 52150, 73917, 96476} {
 		if fault := play(seed); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}

@@ -168,7 +168,8 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 	case events.StopSoak:
 		r.Soaking = 0
 		if dep.Wait != nil && dep.Wait.Code == events.Soaking {
-			dep.Outlook = Outlook{} // it names the old end, and a new soak's wait would pass for a repeat
+			dep.Wait = edit(dep.Wait)
+			dep.Wait.Until = 0 // or the next soak's wait would pass for a repeat
 		}
 	case events.PassStage:
 		r.Stage, r.Soaking, r.Promoted = d.Reason.Stage, 0, nil
