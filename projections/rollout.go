@@ -1,8 +1,6 @@
 package projections
 
 import (
-	"cmp"
-
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
@@ -62,7 +60,6 @@ type DeploymentStatus struct {
 	events.Budget
 	Floor      int         `json:"floor"`
 	Ceiling    int         `json:"ceiling"`
-	Executor   string      `json:"executor"`
 	CurrentSet string      `json:"currentSet"`
 	Sets       []SetStatus `json:"sets"`
 }
@@ -83,8 +80,7 @@ func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) Depl
 	b := s.Budget(d)
 	status := DeploymentStatus{
 		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, b.Old),
-		Executor: cmp.Or(d.Spec.Executor, events.DefaultExecutor),
-		Budget:   b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
+		Budget: b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
 	}
 	for _, set := range d.Sets {
 		if members := s.Members(d.Name).Set(set.Name); members.Total() > 0 || set.Name == d.Current {
@@ -103,7 +99,6 @@ type PoolStatus struct {
 	Subject
 	Progress
 	events.Slots
-	Executor       string `json:"executor"`
 	Target         string `json:"target"`
 	MaxUnavailable int    `json:"maxUnavailable"`
 	// Holders are the first few members that hold a slot, and SkippedNodes the
@@ -116,8 +111,7 @@ func poolStatus(s *state.State, d *state.Deployment, now events.Time) PoolStatus
 	slots, nodes := s.Slots(d), s.Members(d.Name).Nodes()
 	status := PoolStatus{
 		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, slots.Machines-slots.Updated),
-		Executor: cmp.Or(d.Spec.Executor, events.DefaultExecutor),
-		Slots:    slots, Target: d.Current, MaxUnavailable: slots.Limit,
+		Slots: slots, Target: d.Current, MaxUnavailable: slots.Limit,
 		Holders: []events.Holder{}, SkippedNodes: ShortNames(&nodes.Skipped, listed),
 	}
 	for _, name := range firstNames(&nodes.Holders, listed) {

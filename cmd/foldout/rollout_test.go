@@ -92,7 +92,7 @@ func TestTakeOverOfARealRollout(t *testing.T) {
 		t.Fatalf("a shadowed dump led to commands:\n%s", commands)
 	}
 	succeed(t, "", "apply", "--take-over", "-f", dump, "--data", data)
-	inBackground(t, "work", "--simulate", "--confirm", "--data", data, "--ready-after", "100ms", "--delete-after", "50ms")
+	inBackground(t, "work", "--simulate", "--data", data, "--ready-after", "100ms", "--delete-after", "50ms")
 	awaitDeployment(t, data, settledOn("percentages-md-m2jtn"))
 	if why := succeed(t, "", "why", "percentages-md-spwt5-vwc82", "--data", data); !strings.Contains(why, "was deleted at") || !strings.Contains(why, "floor of 8") {
 		t.Errorf("why says:\n%s", why)

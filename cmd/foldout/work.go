@@ -36,7 +36,7 @@ variables. It may come twice, under the same FOLDOUT_ID. The exit status says ho
 After a timeout the outcome is unknown, and the command keeps its budget.
 
 --simulate is no dry run: the engine takes the simulated machines for real. So an executor that has
-had one kind of worker refuses the other, and one with machines that others reported refuses --simulate.`,
+had one kind of worker refuses the other.`,
 		Example: `  foldout work --exec ./act.sh --concurrency 8 --timeout 20m
   foldout work --exec python3 -- act.py
   foldout work --simulate --ready-after 10s --seed 7`,
