@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // skipped counts what was passed over. Of an object it keeps only the kind.
@@ -38,13 +40,13 @@ func (s *skipped) String() string {
 		for _, n := range s.kinds {
 			total += n
 		}
-		parts = append(parts, fmt.Sprintf("%s that foldout does not read (%s)", count(total, "object"), few(slices.Sorted(maps.Keys(s.kinds)), 8)))
+		parts = append(parts, fmt.Sprintf("%s that foldout does not read (%s)", words.Count(total, "object"), few(slices.Sorted(maps.Keys(s.kinds)), 8)))
 	}
 	if len(s.files) > 0 {
 		parts = append(parts, fmt.Sprintf("recordings or content without a kind in %s", few(s.files, 3)))
 	}
 	if s.otherFiles > 0 {
-		parts = append(parts, count(s.otherFiles, "other file"))
+		parts = append(parts, words.Count(s.otherFiles, "other file"))
 	}
 	if len(parts) == 0 {
 		return ""
@@ -74,13 +76,6 @@ func few(names []string, most int) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // printable quotes text that a terminal might act on.

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/foldout-dev/foldout/adapters/files/internal/tree"
+	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // variables expands the ${VARIABLES} of one document. It works on parsed
@@ -181,5 +182,5 @@ func (u *unsetVariables) err() error {
 	}
 	slices.Sort(u.names)
 	names := slices.Compact(u.names)
-	return errors.New(u.place + ": set " + count(len(names), "variable") + " in the environment: " + few(names, 20))
+	return errors.New(u.place + ": set " + words.Count(len(names), "variable") + " in the environment: " + few(names, 20))
 }

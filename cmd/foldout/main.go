@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata" // for maintenance windows where the system has no zone files
 	_ "time/tzdata" // windows must work on hosts without a time-zone database
 
 	"github.com/spf13/cobra"
