@@ -38,6 +38,9 @@ type Input struct {
 	Decoded [][]events.Decoded
 	// Backlog means more messages are waiting: fold these, and plan nothing yet.
 	Backlog bool
+	// Unattended is the last message that was stored before this engine began to
+	// lead. No engine answered the claims up to there.
+	Unattended uint64
 }
 
 func (in Input) batch(message int) ([]events.Decoded, error) {

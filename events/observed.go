@@ -43,6 +43,9 @@ type Machine struct {
 	Message string `json:"message,omitempty"`
 	// Gone means the machine no longer exists.
 	Gone bool `json:"gone,omitempty"`
+	// Command is the ID of the command whose work this reports. With it, the
+	// report is skipped if it comes too late to be true; see docs/subscribing.md.
+	Command string `json:"command,omitempty"`
 }
 
 // Marks are wishes that someone has attached to a machine.
@@ -76,6 +79,8 @@ type Node struct {
 	// Message is the agent's own account of a failure, for display.
 	Message string `json:"message,omitempty"`
 	Gone    bool   `json:"gone,omitempty"`
+	// Command is as for a Machine.
+	Command string `json:"command,omitempty"`
 }
 
 // A NodeState is how a node's last change of config went.
@@ -177,6 +182,7 @@ func (m *Machine) check(c *checker) {
 	c.time("readySince", m.ReadySince)
 	checkConditions(c, m.Conditions)
 	c.text("message", m.Message)
+	c.optionalName("command", m.Command)
 }
 
 func (n *Node) check(c *checker) {
@@ -190,6 +196,7 @@ func (n *Node) check(c *checker) {
 	c.optionalName("desired", n.Desired)
 	oneOf(c, "state", n.State, "", NodeDone, NodeWorking, NodeDegraded, NodeUnreconcilable)
 	c.text("message", n.Message)
+	c.optionalName("command", n.Command)
 }
 
 func checkConditions(c *checker, conditions []Condition) {
