@@ -40,26 +40,27 @@ func (r *run) calm() {
 }
 
 // tend does one round of what is an operator's to do, and reports whether there was any.
+// The operator goes by what the engine has announced, of which the outside checker keeps notes.
 func (r *run) tend() bool {
 	for _, b := range r.boxes {
 		r.heal(b)
 	}
-	if r.vanished || r.checker.inventory != nil {
-		r.vanished = false
-		r.takeInventory()
+	if r.misreported || r.outside.inventoryBegan != 0 {
+		r.misreported = false
+		r.reportEverything()
 	}
 	if len(r.inbox) > 0 {
 		return true
 	}
-	for _, m := range r.checker.machines {
-		// No worker is busy, so these will never be answered. An update may just be warming up.
-		if m.op != nil && (m.op.overdue || !m.op.shown) {
-			r.publish(&events.Abandon{ID: m.op.id})
+	for _, c := range r.outside.commands {
+		// No worker is busy, so these will never be answered.
+		if c.outcome == "" && c.overdue {
+			r.publish(&events.Abandon{ID: c.ID})
 		}
 	}
-	for _, g := range r.checker.groups {
-		if g.wait != nil && len(r.inbox) == 0 {
-			r.answerWait(g)
+	for _, s := range r.outside.specs {
+		if s.wait != nil && len(r.inbox) == 0 {
+			r.answerWait(s)
 		}
 	}
 	return len(r.agenda)+len(r.inbox) > 0
@@ -68,74 +69,103 @@ func (r *run) tend() bool {
 func (r *run) heal(b *box) {
 	stuck := b.state == events.NodeDegraded || b.state == events.NodeWorking
 	if stuck && isBad(b.desired) {
-		stuck = false // only a rescue can help it
+		// Only a rescue can help it, once its agent has given up.
+		stuck, b.state = b.state == events.NodeWorking, events.NodeDegraded
 	} else if stuck = stuck || b.cordoned; stuck {
 		b.finishConfig()
 	}
-	if stuck || !b.booted || b.updating || b.nodeless || b.marks.Repair {
-		b.booted, b.updating, b.nodeless, b.marks.Repair = true, false, false, false
+	if stuck || !b.booted || b.updating || b.nodeless || b.dead || b.marks.Repair {
+		b.booted, b.updating, b.nodeless, b.dead, b.marks.Repair = true, false, false, false, false
 		r.showNode(b)
 		r.showMachine(b)
 	}
 }
 
-func (r *run) answerWait(g *group) {
-	switch g.wait.Code {
+// reportEverything is the watcher of the fleet listing it afresh.
+func (r *run) reportEverything() {
+	r.takeInventory()
+	for _, b := range r.boxes {
+		r.showNode(b)
+	}
+	for _, h := range r.outside.hosts {
+		if h.exists() && h.machine == nil && r.findBox(h.name) == nil {
+			r.version++
+			gone := *h.node
+			gone.Meta, gone.Gone = events.Meta{Source: "fleet", UID: h.nodeSource.UID, Version: r.version}, true
+			setCommand(&gone, "")
+			r.publish(&gone)
+		}
+	}
+}
+
+func (r *run) answerWait(s *spec) {
+	switch s.wait.Code {
 	case events.Soaking:
 		return // it asks only for time, and a machine deleted meanwhile comes back on the last good set
 	case events.AwaitingPromote:
-		r.publish(&events.Promote{Deployment: g.name, Stage: g.wait.Stage})
+		r.publish(&events.Promote{Deployment: s.name, Stage: s.wait.Stage})
 		return
 	case events.Paused, events.TooManyFailures, events.DeadlinePassed, events.RolledBack:
-		r.publish(&events.Resume{Deployment: g.name})
+		r.publish(&events.Resume{Deployment: s.name})
 		return
 	}
-	for _, h := range g.wait.Holders {
-		b, m := r.findBox(h.Machine), r.checker.machine(h.Machine)
-		switch {
-		case b == nil || m.op != nil || m.doomed():
-		case m.failedAim != "" && m.failedAim == r.checker.group(r.pool.Name).current:
-			b.desired = m.failedAim
+	for _, holder := range s.wait.Holders {
+		r.answerHolder(s, holder)
+	}
+}
+
+func (r *run) answerHolder(s *spec, holder events.Holder) {
+	b, h := r.findBox(holder.Machine), r.outside.host(holder.Machine)
+	failed, onDelete := holder.Phase == events.PhaseFailed, s.strategy.Type == events.OnDelete
+	switch {
+	case holder.Phase == "Gone":
+		r.publish(&events.Abandon{ID: holder.Command})
+	case b == nil || h.open != nil || h.removed:
+	case failed && b.pool != "" && (s.pool || b.running != r.outside.pool().current):
+		// Someone logs in and applies the config by hand.
+		if target := r.outside.pool().current; b.running != target && !isBad(target) {
+			b.desired = target
 			b.finishConfig()
 			r.showNode(b)
-		case g.pool:
-		case h.Set != g.current && (g.wait.Code == events.AwaitingDeletion || g.strategy.Type == events.OnDelete && h.Phase == events.PhaseFailed),
-			g.strategy.Type == events.OnDelete && isBad(b.template["version"]),
-			m.failed == events.UpdateMachine && h.Set == g.current:
-			r.delete(b)
 		}
+	case s.pool:
+	case holder.Set != s.current && (s.wait.Code == events.AwaitingDeletion || onDelete && failed),
+		onDelete && isBad(b.template["version"]),
+		failed && holder.Set == s.current:
+		r.delete(b)
 	}
 }
 
 // shortfall says how the real machines differ from the specs, if they do.
 func (r *run) shortfall() string {
-	for _, g := range r.checker.groups {
-		if g.wait != nil {
-			return fmt.Sprintf("%s waits: %s", g.name, value(events.JSON.Marshal(g.wait)))
+	for _, s := range r.outside.specs {
+		if s.wait != nil {
+			return fmt.Sprintf("%s waits: %s", s.name, value(events.JSON.Marshal(s.wait)))
 		}
-		count := 0
 		for _, b := range r.boxes {
-			if g.pool && b.pool != "" && b.running != r.pool.Target || b.deployment == g.name && !maps.Equal(b.template, g.template) {
-				return fmt.Sprintf("%s is done with %s, which is %+v", g.name, b.name, *b)
-			}
-			if b.deployment == g.name {
-				count++
+			if s.pool && b.pool != "" && b.running != s.target || b.deployment == s.name && !maps.Equal(b.template, s.template) {
+				return fmt.Sprintf("%s is done with %s, which is %+v", s.name, b.name, *b)
 			}
 		}
-		if count != g.replicas {
-			return fmt.Sprintf("%s is done with %d machines for %d replicas", g.name, count, g.replicas)
+		if n := count(r.boxes, func(b *box) bool { return b.deployment == s.name }); n != s.replicas {
+			return fmt.Sprintf("%s is done with %d machines for %d replicas", s.name, n, s.replicas)
 		}
-		if g.rolloutAfter > r.wall() {
-			return g.name + " has a rollout to come"
+		if _, timer := r.engine.Due(r.wall(), r.engineTime()); timer && s.rolloutAfter > r.wall() {
+			return s.name + " has a rollout to come"
 		}
+	}
+	if c := find(r.outside.commands, func(c *command) bool { return c.outcome == "" }); c != nil {
+		return fmt.Sprintf("%v is never settled", c)
 	}
 	return ""
 }
 
 // expectSilence lets the last back-offs run out. Nothing else may be decided, and no timer may stay.
 func (r *run) expectSilence() {
-	r.checker.onDecision = func(d *events.Decision) {
-		must(slices.Contains([]events.DecisionKind{events.Retry, events.Forget}, d.Kind), "%s after the fleet had converged", d.Kind)
+	r.onRecord = func(record *events.Record) {
+		for _, d := range record.Decisions {
+			must(slices.Contains([]events.DecisionKind{events.Retry, events.Forget}, d.Kind), "%s after the fleet had converged", d.Kind)
+		}
 	}
 	for timers := 0; r.advance(); timers++ {
 		must(timers < 20, "timers still fire after the fleet has converged")

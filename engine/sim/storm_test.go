@@ -2,14 +2,16 @@ package sim_test
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
 
 const (
-	firstConfig = "c0"
-	gateName    = "alerts"
-	stormLength = 3 * events.Hour
+	firstConfig    = "c0"
+	symptomTimeout = 5 * events.Minute
+	gateName       = "alerts"
+	stormLength    = 3 * events.Hour
 )
 
 // A script holds the specs as their owner last wrote them.
@@ -17,9 +19,9 @@ type script struct {
 	deployments []*events.Deployment
 	pool        *events.Pool
 	// pooled names the deployment whose nodes are in the pool too.
-	pooled   string
-	serial   int
-	vanished bool
+	pooled string
+	check  *events.HealthCheck
+	serial int
 }
 
 func (r *run) fresh(prefix string) string {
@@ -29,20 +31,24 @@ func (r *run) fresh(prefix string) string {
 
 // populate draws the specs, and mostly a settled fleet to go with them.
 func (r *run) populate() {
-	r.heard, r.hostile = map[string]bool{}, pick(r, 4, 8, 8, 30)
+	r.hostile = pick(r, 4, 8, 8, 30)
 	deployments := pick(r, 0, 1, 1, 1, 1, 2, 2)
-	if deployments == 0 || r.oneIn(4) {
+	if deployments == 0 || r.oneIn(3) {
 		r.pool = &events.Pool{Name: "pool", Target: firstConfig, Strategy: r.drawPoolStrategy()}
-		r.pooled = pick(r, "", "a")
+		r.pooled = pick(r, "", "a", "a")
 		r.publish(new(*r.pool))
-		for range 2 + r.IntN(4) {
+		nodes := 2 + r.IntN(4)
+		if deployments > 0 && r.pooled != "" && r.oneIn(2) {
+			nodes = 0 // the pool and the deployment then contend for every machine
+		}
+		for range nodes {
 			b := r.addBox(r.fresh("node"), "", "", nil)
 			b.booted = true
 			r.showNode(b)
 		}
 	}
 	for _, name := range []string{"a", "b"}[:deployments] {
-		d := &events.Deployment{Name: name, Replicas: new(1 + r.IntN(6)), Template: events.Template{"version": "v0", "image": "i0"}}
+		d := &events.Deployment{Name: name, Replicas: new(pick(r, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6)), Template: events.Template{"version": "v0", "image": "i0"}}
 		d.Strategy, d.MinReady, d.MaxRepairs = r.drawStrategy(name), pick(r, 0, 0, events.Minute), pick[events.Amount](r, "", "", "1")
 		r.deployments = append(r.deployments, d)
 		r.publish(new(*d))
@@ -51,7 +57,8 @@ func (r *run) populate() {
 		}
 	}
 	if r.oneIn(2) {
-		r.publish(r.drawCheck())
+		r.check = r.drawCheck()
+		r.publish(new(*r.check))
 	}
 	if r.oneIn(4) {
 		r.publish(&events.Fleet{MaxDisrupted: 1 + r.IntN(2)})
@@ -101,7 +108,7 @@ func (r *run) drawGates() events.Strategy {
 			{Machines: pick[events.Amount](r, "50%", "100%"), Soak: 5 * events.Minute},
 		}[:1+r.IntN(2)]
 	}
-	if r.oneIn(4) {
+	if r.oneIn(3) {
 		s.FailureStop = &events.FailureStop{MaxFailures: r.IntN(3), ProgressDeadline: pick(r, 40*events.Minute, 2*events.Hour), Rollback: r.oneIn(2)}
 	}
 	if r.oneIn(5) {
@@ -127,7 +134,7 @@ func (r *run) drawCheck() *events.HealthCheck {
 			{Type: "Ready", Status: events.Unknown, Timeout: new(symptomTimeout)},
 		},
 		MaxUnhealthy: pick[events.Amount](r, "", "", "40%", "2"), MaxInFlight: pick[events.Amount](r, "", "1", "30%"),
-		Repair: pick(r, events.Replace, events.Replace, events.ByCommand), MaxAttempts: pick(r, 0, 2), ZoneLabel: pick(r, "", "zone"),
+		Repair: pick(r, events.Replace, events.ByCommand), MaxAttempts: pick(r, 0, 1, 2), ZoneLabel: pick(r, "", "zone"),
 	}
 }
 
@@ -135,6 +142,9 @@ func (r *run) drawCheck() *events.HealthCheck {
 func (r *run) storm() {
 	r.advance()
 	r.within(5*events.Minute, r.changeSpec)
+	if r.pool != nil && r.oneIn(2) {
+		r.within(5*events.Minute, r.changePool)
+	}
 	length := pick(r, stormLength/6, stormLength/2, stormLength)
 	for range 3 + r.IntN(12) {
 		r.within(length, pick(r, r.changeSpec, r.changeSpec, r.steer, r.steer, r.harm, r.harm, r.meddle))
@@ -150,12 +160,7 @@ func (r *run) changeSpec() {
 		return
 	}
 	if r.pool != nil && (len(r.deployments) == 0 || r.oneIn(3)) {
-		if r.oneIn(4) {
-			r.pool.Strategy = r.drawPoolStrategy()
-		} else {
-			r.pool.Target = pick(r, r.fresh("c"), r.fresh("c"), r.fresh("bad"), firstConfig)
-		}
-		r.publish(new(*r.pool))
+		r.changePool()
 		return
 	}
 	d := pick(r, r.deployments...)
@@ -186,43 +191,78 @@ func (r *run) changeSpec() {
 	r.publish(new(*d))
 }
 
+func (r *run) changePool() {
+	if r.hostile == 0 {
+		return
+	}
+	if r.oneIn(4) {
+		r.pool.Strategy = r.drawPoolStrategy()
+	} else {
+		r.pool.Target = pick(r, r.fresh("c"), r.fresh("c"), r.fresh("bad"), firstConfig)
+	}
+	r.publish(new(*r.pool))
+}
+
 // steer does what an operator might, and may undo it later.
 func (r *run) steer() {
 	if r.hostile == 0 {
 		return
 	}
-	group := pick(r, r.checker.groups...).name
-	forAWhile := func(do, undo events.Event) {
-		r.publish(do)
-		r.within(events.Hour, func() { r.publish(undo) })
-	}
-	switch r.IntN(9) {
+	group := pick(r, r.outside.specs...).name
+	switch r.IntN(10) {
 	case 0, 1:
-		r.publish(&events.Scale{Deployment: group, Replicas: new(r.IntN(8))})
+		r.publish(&events.Scale{Deployment: group, Replicas: new(pick(r, 0, r.IntN(8), r.IntN(8), r.IntN(8)))})
 	case 2:
-		forAWhile(&events.Pause{Deployment: group}, &events.Resume{Deployment: group})
+		r.pause()
 	case 3:
-		forAWhile(&events.Freeze{}, &events.Thaw{})
+		r.forAWhile(&events.Freeze{}, &events.Thaw{})
 	case 4:
-		forAWhile(&events.Gate{Name: gateName}, &events.Gate{Name: gateName, Open: true})
+		r.forAWhile(&events.Gate{Name: gateName}, &events.Gate{Name: gateName, Open: true})
 	case 5:
 		restart := &events.Restart{Deployment: group, ID: r.fresh("restart")}
-		forAWhile(restart, restart)
+		r.forAWhile(restart, restart)
 	case 6:
 		r.publish(&events.Promote{Deployment: group, Stage: 1 + r.IntN(2)})
+	case 7:
+		if r.check != nil {
+			frozen := *r.check
+			frozen.Frozen = true
+			r.forAWhile(&frozen, new(*r.check))
+		}
 	default:
-		if len(r.checker.machines) == 0 {
-			return
-		}
-		switch m := pick(r, r.checker.machines...); {
-		case m.op != nil && r.oneIn(3):
-			r.publish(&events.Abandon{ID: m.op.id})
-		case r.oneIn(2):
-			forAWhile(&events.Remove{Machine: m.name}, &events.Remove{Machine: m.name})
-		default:
-			hold := &events.Hold{Meta: events.Meta{By: "owner"}, Machine: m.name, Until: pick(r, 0, r.wall().Add(20*events.Minute))}
-			forAWhile(hold, &events.Release{Machine: m.name})
-		}
+		r.steerMachine()
+	}
+}
+
+func (r *run) steerMachine() {
+	known := slices.DeleteFunc(slices.Clone(r.outside.hosts), func(h *host) bool { return !h.exists() && h.open == nil })
+	if len(known) == 0 {
+		return
+	}
+	switch h := pick(r, known...); {
+	case h.open != nil && r.oneIn(3):
+		r.publish(&events.Abandon{ID: h.open.ID})
+	case r.oneIn(2):
+		r.forAWhile(&events.Remove{Machine: h.name}, &events.Remove{Machine: h.name})
+	default:
+		r.hold(h.name)
+	}
+}
+
+func (r *run) forAWhile(do, undo events.Event) {
+	r.publish(do)
+	r.within(events.Hour, func() { r.publish(undo) })
+}
+
+func (r *run) pause() {
+	name := pick(r, r.outside.specs...).name
+	r.forAWhile(&events.Pause{Deployment: name}, &events.Resume{Deployment: name})
+}
+
+func (r *run) hold(machine string) {
+	if machine != "" {
+		hold := &events.Hold{Meta: events.Meta{By: "owner"}, Machine: machine, Until: pick(r, 0, r.wall().Add(20*events.Minute))}
+		r.forAWhile(hold, &events.Release{Machine: machine})
 	}
 }
 
@@ -232,7 +272,7 @@ func (r *run) harm() {
 		return
 	}
 	b := pick(r, r.boxes...)
-	switch kind := r.IntN(9); {
+	switch kind := r.IntN(12); {
 	case kind < 3:
 		r.outage(b, events.False)
 	case kind == 3:
@@ -241,6 +281,13 @@ func (r *run) harm() {
 				r.outage(other, events.Unknown)
 			}
 		}
+	case kind == 9:
+		b.dead = true
+		r.showNode(b)
+	case kind == 10:
+		r.vanish(b)
+	case kind == 11:
+		r.reinstall(b)
 	case b.deployment == "":
 		b.cordoned = true
 		r.showNode(b)
@@ -248,11 +295,10 @@ func (r *run) harm() {
 		r.delete(b)
 	case kind == 5:
 		r.destroy(b)
-		r.vanished = true
+		r.misreported = true
 		r.within(20*events.Minute, r.takeInventory)
 	case kind == 6:
-		b.nodeless = true
-		r.showNode(b)
+		r.loseNode(b)
 	default:
 		b.marks = pick(r, events.Marks{Delete: true}, events.Marks{Repair: true})
 		r.showMachine(b)
@@ -274,12 +320,15 @@ func (r *run) outage(b *box, status events.Status) {
 
 // meddle upsets the engine's input.
 func (r *run) meddle() {
-	switch r.IntN(4) {
+	switch r.IntN(6) {
 	case 0:
-		r.checker.expect(nil)
-		r.append(events.ClassObserved, []byte("\xdd\xff\xff\xff\xff"))
+		r.append(nil, events.ClassObserved, []byte("\xdd\xff\xff\xff\xff"))
 	case 1:
 		r.skew += events.Hour
+	case 3:
+		r.skew -= pick(r, tick, 20*events.Minute, 2*events.Hour)
+	case 4:
+		r.failOver("")
 	case 2:
 		r.publish(&events.Fleet{MaxDisrupted: r.IntN(3)})
 	default:

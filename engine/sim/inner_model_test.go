@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -137,13 +136,7 @@ func (m *machine) schedulable() bool {
 func (m *machine) unavailable() bool { return !m.schedulable() || !m.configured() && !m.failing() }
 
 func (c *checker) count(match func(*machine) bool) int {
-	n := 0
-	for _, m := range c.machines {
-		if match(m) {
-			n++
-		}
-	}
-	return n
+	return count(c.machines, match)
 }
 
 func (c *checker) machine(name string) *machine {
@@ -156,32 +149,6 @@ func (c *checker) ordered(id string) *machine {
 
 func (c *checker) group(name string) *group {
 	return find(c.groups, func(g *group) bool { return g.name == name })
-}
-
-func find[T any](all []*T, match func(*T) bool) *T {
-	if i := slices.IndexFunc(all, match); i >= 0 {
-		return all[i]
-	}
-	return nil
-}
-
-// share resolves an amount without the product's arithmetic.
-func share(a events.Amount, total, unset int, up bool) int {
-	if a == "" {
-		return unset
-	}
-	n := 0
-	for _, digit := range a {
-		if digit == '%' {
-			whole := n * total / 100
-			if up && whole*100 < n*total {
-				whole++
-			}
-			return whole
-		}
-		n = 10*n + int(digit-'0')
-	}
-	return n
 }
 
 func (c *checker) budget(g *group) events.Budget {
@@ -236,13 +203,6 @@ func (c *checker) health() events.HealthBudget {
 	}
 	h.Limit = share(c.check.MaxUnhealthy, h.Expected, h.Expected, false)
 	return h
-}
-
-func one(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // good returns the last good set: the newest that finished, or else the oldest with machines.

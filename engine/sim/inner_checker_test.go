@@ -3,16 +3,12 @@ package sim_test
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
-const (
-	symptomTimeout = 5 * events.Minute
-	startupTimeout = 10 * events.Minute
-)
+const startupTimeout = 10 * events.Minute
 
 // A checker holds the engine to its promises. They are about our own commands,
 // so they hold even when the world has already broken a limit.
@@ -29,21 +25,16 @@ type checker struct {
 
 	now  events.Instant
 	wall events.Time
-	// stream holds one event a message, or nil for garbage.
-	stream     []events.Event
-	onDecision func(*events.Decision)
 }
 
 func newChecker() *checker { return &checker{dead: map[string]bool{}, restarts: map[string]bool{}} }
 
-func (c *checker) expect(e events.Event) { c.stream = append(c.stream, e) }
-
 // review checks a record. The state is only compared with, never learnt from.
-func (c *checker) review(r *events.Record, s *state.State) {
+func (c *checker) review(r *events.Record, stream []events.Event, s *state.State) {
 	c.now, c.wall = r.Now, r.Wall
 	decisions := r.Decisions
 	for seq := r.After + 1; seq <= r.Through; seq++ {
-		if e := c.stream[seq-1]; len(decisions) > 0 && decisions[0].Kind != events.Forget && decisions[0].Event != nil && decisions[0].Event.Seq == seq {
+		if e := stream[seq-1]; len(decisions) > 0 && decisions[0].Kind != events.Forget && decisions[0].Event != nil && decisions[0].Event.Seq == seq {
 			c.declined(e, seq)
 			decisions = decisions[1:]
 		} else {
@@ -54,9 +45,6 @@ func (c *checker) review(r *events.Record, s *state.State) {
 	must(!r.Backlog || len(decisions) == 0, "planning on half a backlog")
 	for i := range decisions {
 		d := &decisions[i]
-		if c.onDecision != nil {
-			c.onDecision(d)
-		}
 		c.vet(d)
 		c.enact(d)
 	}
@@ -311,17 +299,4 @@ func (c *checker) closedGate(g *group) string {
 		return "window"
 	}
 	return ""
-}
-
-// isOpen reads the clock on the wall through the standard library.
-func isOpen(w events.Window, t time.Time) bool {
-	if w.TimeZone != "" {
-		t = t.In(berlin)
-	}
-	opensOn := func(day time.Weekday) bool { return w.Days == nil || slices.Contains(w.Days, day.String()[:3]) }
-	clock, today := t.Format("15:04"), t.Weekday()
-	if w.Start < w.End {
-		return opensOn(today) && w.Start <= clock && clock < w.End
-	}
-	return opensOn(today) && w.Start <= clock || opensOn((today+6)%7) && clock < w.End
 }

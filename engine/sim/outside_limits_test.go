@@ -1,0 +1,263 @@
+package sim_test
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// counts picks the open commands that have a hold on the budget when another is judged.
+type counts func(*command) bool
+
+// breaches names each promise that the command would break if it began now.
+func (o *outside) breaches(c *command, spent counts) []string {
+	others := func(other *command) bool { return other != nil && other != c && spent(other) }
+	all := o.handsOff(c)
+	add := func(breach string) {
+		if breach != "" {
+			all = append(all, breach)
+		}
+	}
+	if c.Reason == events.Repair {
+		add(o.repairBreach(c, others))
+		return all
+	}
+	if c.isTake() && !c.isExempt() && o.surelyServes(c.host) {
+		add(o.floorBreach(c, others))
+		add(o.poolBreach(c, others))
+	}
+	if c.isTake() && c.Reason == events.Rollout {
+		add(o.fleetCapBreach(c, others))
+		add(o.gateBreach(c))
+	}
+	if c.Reason == events.Rollout || c.Reason == events.Rescue {
+		add(o.stopBreach(c))
+	}
+	if c.Kind != events.DeleteMachine {
+		add(o.stageBreach(c, others))
+	}
+	return all
+}
+
+// isExempt reports whether the command asks neither floors nor slots.
+func (c *command) isExempt() bool {
+	return c.Reason == events.Repair || c.Reason == events.CleanUp || c.Reason == events.Rescue
+}
+
+// judgeReason keeps a command from gaining an exemption by its label alone.
+func (o *outside) judgeReason(c *command) {
+	if c.isTake() {
+		o.demand(!c.isExempt() || !o.surelyServes(c.host), "reason: %v takes a host that is in good order", c)
+		o.demand(c.Reason != events.Removal || c.host.removed, "reason: nobody asked for %v", c)
+	}
+}
+
+func (o *outside) frozenFor(c *command) bool {
+	stopped := func(s *spec) bool { return s != nil && (s.control.Frozen || s.control.Shadow) }
+	return o.frozen || stopped(c.spec) || stopped(o.spec(c.host.deployment)) || c.Reason == events.Repair && o.check.Frozen
+}
+
+// handsOff names what stops even work that is under way from being taken up again.
+func (o *outside) handsOff(c *command) (breaches []string) {
+	if o.frozenFor(c) {
+		breaches = append(breaches, "freeze: all is frozen")
+	}
+	if c.isTake() && c.host.hold != nil {
+		breaches = append(breaches, "hold: the host is held")
+	}
+	return breaches
+}
+
+// mayServe reports whether the engine may count on the host: no stored report says
+// otherwise, and no command of its own has it down.
+func (o *outside) mayServe(h *host, others counts) bool {
+	return h.looksUp() && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h })
+}
+
+func (h *host) isTaken(by counts) bool {
+	return by(h.open) && h.open.isTake()
+}
+
+func (o *outside) floorBreach(c *command, others counts) string {
+	s := o.spec(c.host.deployment)
+	if s == nil {
+		return ""
+	}
+	kind, unavailable := "floor", share(s.strategy.MaxUnavailable, s.replicas, 0, false)
+	if c.Pool != "" {
+		kind = "pool floor"
+	}
+	if c.Pool != "" || s.strategy.Type == events.OnDelete || share(s.strategy.MaxSurge, s.replicas, 1, true) == 0 {
+		unavailable = max(unavailable, 1)
+	}
+	left := count(o.hosts, func(h *host) bool { return h != c.host && h.deployment == s.name && o.mayServe(h, others) })
+	if left >= s.replicas-unavailable {
+		return ""
+	}
+	return fmt.Sprintf("%s: %d of %s would serve, and its floor is %d", kind, left, s.name, s.replicas-unavailable)
+}
+
+// holdsPlace reports whether a working host was taken by another command than c, and is not back.
+func (o *outside) holdsPlace(h *host, c *command, inPool bool) bool {
+	return slices.ContainsFunc(o.takes, func(t *command) bool { return t != c && t.host == h && t.working && (t.slot || !inPool) })
+}
+
+// poolSize includes the nodes that have gone and still hold a place, which can only raise a limit.
+func (o *outside) poolSize() int {
+	return count(o.hosts, func(h *host) bool {
+		return h.inPool() || h.exists() && h.node != nil && h.node.Pool != "" || slices.ContainsFunc(o.takes, func(t *command) bool { return t.host == h && t.slot })
+	})
+}
+
+func (o *outside) poolBreach(c *command, others counts) string {
+	if !c.host.inPool() {
+		return ""
+	}
+	var out []string
+	for _, h := range o.hosts {
+		switch {
+		case h == c.host:
+		case !h.inPool() && o.holdsPlace(h, c, true):
+			out = append(out, h.name+" (gone)")
+		case h.inPool() && (h.nodeLooksDown() || h.node.Cordoned || h.isTaken(others) || o.holdsPlace(h, c, true)):
+			out = append(out, h.name)
+		}
+	}
+	limit := max(share(o.pool().strategy.MaxUnavailable, o.poolSize(), 1, false), 1)
+	if len(out) < limit {
+		return ""
+	}
+	return fmt.Sprintf("pool: its limit is %d, and out are %s", limit, strings.Join(out, ", "))
+}
+
+func (o *outside) fleetCapBreach(c *command, others counts) string {
+	costly := o.surelyServes(c.host)
+	disrupted := count(o.hosts, func(h *host) bool {
+		return h != c.host && (h.isTaken(others) || costly && o.holdsPlace(h, c, false))
+	})
+	if o.maxDisrupted == 0 || disrupted < o.maxDisrupted {
+		return ""
+	}
+	return fmt.Sprintf("fleet cap: it is %d, and %d are disrupted", o.maxDisrupted, disrupted)
+}
+
+// gateBreach is for what the way back may pass.
+func (o *outside) gateBreach(c *command) string {
+	switch s := c.spec; {
+	case len(s.strategy.Windows) > 0 && !isOpen(s.strategy.Windows[0], o.wall.Std()):
+		return "window: it is closed"
+	case len(s.strategy.Gates) > 0 && o.gateClosed && s.isNew(s.current):
+		return "gate: it is closed"
+	}
+	return ""
+}
+
+// stopBreach is for what stops a rollout, and the way back too.
+func (o *outside) stopBreach(c *command) string {
+	s := c.spec
+	onward := s.isNew(s.current) && (c.Kind == events.DeleteMachine || c.aim() == s.current)
+	limit := 0
+	if stop := s.strategy.FailureStop; stop != nil && onward {
+		limit = stop.MaxFailures
+	}
+	switch {
+	case s.paused && c.isTake():
+		return "pause: the rollout is paused"
+	case s.halted && onward:
+		return "halt: the rollout has halted"
+	case limit > 0 && s.failures-s.vanished >= limit:
+		return fmt.Sprintf("failure stop: %d have failed on %s, and the limit is %d", s.failures, s.current, limit)
+	case limit > 0 && s.failures >= limit:
+		return fmt.Sprintf("vanishing: %d have died on %s, %d of them by vanishing, and the limit is %d", s.failures, s.current, s.vanished, limit)
+	case c.Kind == events.UpdateMachine && onward && s.fellBack[c.Machine]:
+		return "fallback: the host fell back from " + s.current
+	}
+	return ""
+}
+
+func (o *outside) stageBreach(c *command, others counts) string {
+	s := c.spec
+	if c.aim() != s.current || !s.isNew(s.current) || s.stage >= len(s.strategy.Stages) {
+		return ""
+	}
+	size := s.replicas
+	if s.pool {
+		size = o.poolSize()
+	}
+	there := count(o.hosts, func(h *host) bool {
+		if h == c.host || h.leaving() || h.troubled {
+			return false
+		}
+		if open := h.open; open != nil && open.spec == s && open.Kind != events.RepairMachine {
+			return others(open) && open.granted && open.aim() == s.current && (!s.pool || h.inPool())
+		}
+		return s.reportedSet(h) == s.current && (!s.pool || h.node.Desired == s.current)
+	})
+	if there < s.stageCap(size) {
+		return ""
+	}
+	return fmt.Sprintf("stage: it allows %d on %s, and %d are there", s.stageCap(size), s.current, there)
+}
+
+// repairing reports whether a worker may be at work on a repair, for all the engine has been told.
+func (c *command) repairing() bool {
+	if c.Reason != events.Repair || c.orphaned || c.host.gone {
+		return false
+	}
+	return c.outcome == "" || c.Kind == events.RepairMachine && c.granted && c.said == "" && !c.overdue && c.outcome != events.Abandoned
+}
+
+func (o *outside) repairBreach(c *command, others counts) string {
+	covered := count(o.hosts, func(h *host) bool { return h.exists() || h.open != nil })
+	inFlight := func(other *command) bool { return others(other) && other.repairing() }
+	sick := count(o.hosts, func(h *host) bool {
+		rebooting := func(other *command) bool { return other.host == h && other.granted && inFlight(other) }
+		return h.exists() && (h.nodeLooksDown() || slices.ContainsFunc(o.commands, rebooting))
+	})
+	if limit := share(o.check.MaxUnhealthy, covered, covered, false); sick > limit {
+		return fmt.Sprintf("repair: %d are not healthy, and the limit is %d", sick, limit)
+	}
+	if n := count(o.commands, inFlight); n >= share(o.check.MaxInFlight, covered, n+1, true) {
+		return fmt.Sprintf("repair: %d are in flight already", n)
+	}
+	if s := o.spec(c.host.deployment); s != nil {
+		n := count(o.commands, func(other *command) bool { return inFlight(other) && other.host.deployment == s.name })
+		if n >= max(share(s.maxRepairs, s.replicas, n+1, true), 1) {
+			return fmt.Sprintf("repair: %d are in flight in %s already", n, s.name)
+		}
+	}
+	if limit := o.check.MaxAttempts; limit > 0 && c.host.reboots >= limit {
+		return fmt.Sprintf("attempts: %d were made", c.host.reboots)
+	}
+	return ""
+}
+
+// share resolves an amount without the product's arithmetic.
+func share(a events.Amount, total, unset int, up bool) int {
+	if a == "" {
+		return unset
+	}
+	digits, percent := strings.CutSuffix(string(a), "%")
+	n := value(strconv.Atoi(digits))
+	if !percent {
+		return n
+	}
+	return n*total/100 + one(up && n*total%100 != 0)
+}
+
+// isOpen reads the clock on the wall through the standard library.
+func isOpen(w events.Window, t time.Time) bool {
+	if w.TimeZone != "" {
+		t = t.In(berlin)
+	}
+	opensOn := func(day time.Weekday) bool { return w.Days == nil || slices.Contains(w.Days, day.String()[:3]) }
+	clock, today := t.Format("15:04"), t.Weekday()
+	if w.Start < w.End {
+		return opensOn(today) && w.Start <= clock && clock < w.End
+	}
+	return opensOn(today) && w.Start <= clock || opensOn((today+6)%7) && clock < w.End
+}

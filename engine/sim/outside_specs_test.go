@@ -1,0 +1,187 @@
+package sim_test
+
+import (
+	"maps"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A spec is what operators have asked of a deployment or a pool, and what the
+// engine has announced about its rollout. A pool's configs take the place of sets.
+type spec struct {
+	name         string
+	pool, paused bool
+	replicas     int
+	template     events.Template
+	target       string
+	rolloutAfter events.Time
+	strategy     events.Strategy
+	control      events.Control
+	minReady     events.Duration
+	maxRepairs   events.Amount
+
+	templates         map[string]events.Template
+	current, lastGood string
+	halted            bool
+	wait              *events.Reason
+	// blamed holds each host and set that has counted as a failure, since none counts twice.
+	blamed map[[2]string]bool
+	progress
+}
+
+// progress starts afresh with each rollout.
+type progress struct {
+	finished bool
+	// stage counts those that have passed, and promoted is the last that an operator ended.
+	stage, promoted int
+	fullSince       events.Instant
+	// joinedIn gives the stage in which each host was sent to the current set.
+	joinedIn map[string]int
+	fellBack map[string]bool
+	// failures counts every death, and vanished those among them that were a vanishing.
+	failures, vanished int
+}
+
+func (o *outside) spec(name string) *spec {
+	return find(o.specs, func(s *spec) bool { return s.name == name })
+}
+
+func (o *outside) pool() *spec { return find(o.specs, func(s *spec) bool { return s.pool }) }
+
+func (o *outside) specify(name string, strategy events.Strategy, control events.Control) *spec {
+	s := o.spec(name)
+	if s == nil {
+		s = &spec{name: name, templates: map[string]events.Template{}, blamed: map[[2]string]bool{}}
+		s.begin("")
+		o.specs = append(o.specs, s)
+	}
+	s.strategy, s.control = strategy, control
+	return s
+}
+
+func (s *spec) begin(set string) {
+	s.current, s.progress = set, progress{joinedIn: map[string]int{}, fellBack: map[string]bool{}}
+}
+
+func (s *spec) tryAgain() {
+	s.halted, s.failures, s.vanished = false, 0, 0
+	clear(s.fellBack)
+}
+
+// isNew reports whether a set is on trial: another is known to be good, and differs from it.
+func (s *spec) isNew(set string) bool {
+	return s.lastGood != "" && set != s.lastGood && (s.pool || !maps.Equal(s.templates[set], s.templates[s.lastGood]))
+}
+
+func (o *outside) readAboutSpec(event events.Event) {
+	switch e := event.(type) {
+	case *events.Deployment:
+		s := o.specify(e.Name, e.Strategy, e.Control)
+		if !maps.Equal(s.template, e.Template) || s.rolloutAfter != e.RolloutAfter {
+			s.tryAgain()
+		}
+		s.template, s.rolloutAfter, s.minReady, s.maxRepairs = e.Template, e.RolloutAfter, e.MinReady, e.MaxRepairs
+		if e.Replicas != nil {
+			o.resize(s, *e.Replicas)
+		}
+	case *events.Pool:
+		if s := o.specify(e.Name, e.Strategy, e.Control); s.target != e.Target {
+			s.pool, s.target, s.halted = true, e.Target, false
+			s.begin(e.Target)
+		}
+	case *events.Set:
+		o.spec(e.Deployment).templates[e.Name] = e.Template
+	case *events.Scale:
+		o.resize(o.spec(e.Deployment), *e.Replicas)
+	case *events.Pause:
+		o.spec(e.Deployment).paused = true
+	case *events.Resume:
+		s := o.spec(e.Deployment)
+		s.paused = false
+		s.tryAgain()
+		if s.pool && s.current != s.target {
+			s.begin(s.target)
+		}
+	case *events.Promote:
+		o.spec(e.Deployment).promoted = e.Stage
+	}
+}
+
+func (o *outside) resize(s *spec, replicas int) {
+	s.replicas = replicas
+	o.freePlaces(s.name, 0)
+}
+
+func (o *outside) hearAboutSpec(s *spec, d *events.Decision) {
+	switch d.Kind {
+	case events.CreateSet:
+		s.templates[d.Set] = s.template
+		s.begin(d.Set)
+	case events.UseSet:
+		s.begin(d.Set)
+	case events.AcceptRemoval:
+		o.host(d.Machine).removed = true
+		o.resize(s, d.Number)
+	case events.Halt:
+		if s.halted = true; s.pool && d.Set != "" {
+			s.begin(d.Set)
+		}
+	case events.PassStage:
+		o.timeStage(s)
+		stage := s.strategy.Stages[s.stage]
+		soaked := !stage.Manual && s.fullSince != 0 && o.now.Sub(s.fullSince) >= stage.Soak
+		o.demand(soaked || s.promoted > s.stage, "stage: %s passes stage %d too soon", s.name, s.stage+1)
+		s.stage, s.fullSince = s.stage+1, 0
+	case events.Finish:
+		o.judgeFinish(s)
+		s.lastGood = s.current
+		s.begin(s.current)
+		s.finished = true
+	case events.Wait, events.Advise:
+		s.wait = &d.Reason
+	case events.EndWait:
+		s.wait = nil
+	}
+}
+
+func (o *outside) judgeFinish(s *spec) {
+	up := o.upOnCurrent(s)
+	o.demand(up >= o.members(s), "finish: %s is done with %d of %d up on %s", s.name, up, o.members(s), s.current)
+	o.demand(up > 0 || !s.isNew(s.current), "finish: %s takes %s for good, and no machine has run it", s.name, s.current)
+}
+
+// members is the size that shares are taken of.
+func (o *outside) members(s *spec) int {
+	if s.pool {
+		return count(o.hosts, (*host).inPool)
+	}
+	return s.replicas
+}
+
+// reportedSet is the set or config that the host last reported.
+func (s *spec) reportedSet(h *host) string {
+	switch {
+	case s.pool && h.inPool():
+		return h.node.Running
+	case h.deployment == s.name && h.machine != nil:
+		return h.machine.Set
+	}
+	return ""
+}
+
+func (o *outside) upOnCurrent(s *spec) int {
+	return count(o.hosts, func(h *host) bool { return h.looksUp() && s.reportedSet(h) == s.current })
+}
+
+// timeStage keeps the time since which enough hosts have been up for the stage to soak.
+func (o *outside) timeStage(s *spec) {
+	if s.stage >= len(s.strategy.Stages) || o.upOnCurrent(s) < s.stageCap(o.members(s)) {
+		s.fullSince = 0
+	} else if s.fullSince == 0 {
+		s.fullSince = o.now
+	}
+}
+
+func (s *spec) stageCap(size int) int {
+	return min(share(s.strategy.Stages[s.stage].Machines, size, 0, true), size)
+}

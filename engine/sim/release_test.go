@@ -1,0 +1,33 @@
+package sim_test
+
+import (
+	"github.com/foldout-dev/foldout/engine"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// This file holds all that would not compile against release 1, apart from the
+// inner checker. TestOutsideCheckerFindsTheFaultsOfRelease1 swaps it for another.
+
+func newInnerChecker() innerChecker { return newChecker() }
+
+func setUnattended(in *engine.Input, seq uint64) { in.Unattended = seq }
+
+// setCommand names the command whose work a report shows.
+func setCommand(report events.Event, id string) {
+	switch e := report.(type) {
+	case *events.Machine:
+		e.Command = id
+	case *events.Node:
+		e.Command = id
+	}
+}
+
+func commandOf(report events.Event) string {
+	switch e := report.(type) {
+	case *events.Machine:
+		return e.Command
+	case *events.Node:
+		return e.Command
+	}
+	return ""
+}
