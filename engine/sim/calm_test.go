@@ -55,7 +55,7 @@ func (r *run) tend() bool {
 	for _, c := range r.outside.commands {
 		// No worker is busy, so these will never be answered.
 		if c.outcome == "" && c.overdue {
-			r.publish(&events.Abandon{ID: c.ID})
+			r.abandonOnce(c.ID)
 		}
 	}
 	for _, s := range r.outside.specs {
@@ -64,6 +64,13 @@ func (r *run) tend() bool {
 		}
 	}
 	return len(r.agenda)+len(r.inbox) > 0
+}
+
+func (r *run) abandonOnce(id string) {
+	if !slices.Contains(r.abandoned, id) {
+		r.abandoned = append(r.abandoned, id)
+		r.publish(&events.Abandon{ID: id})
+	}
 }
 
 func (r *run) heal(b *box) {
@@ -119,11 +126,11 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 	failed, onDelete := holder.Phase == events.PhaseFailed, s.strategy.Type == events.OnDelete
 	switch {
 	case holder.Phase == "Gone":
-		r.publish(&events.Abandon{ID: holder.Command})
+		r.abandonOnce(holder.Command)
 	case b == nil || h.open != nil || h.removed:
 	case failed && b.pool != "" && (s.pool || b.running != r.outside.pool().current):
 		// Someone logs in and applies the config by hand.
-		if target := r.outside.pool().current; b.running != target && !isBad(target) {
+		if target := r.outside.pool().current; !isBad(target) {
 			b.desired = target
 			b.finishConfig()
 			r.showNode(b)

@@ -170,7 +170,10 @@ func (s *spec) reportedSet(h *host) string {
 }
 
 func (o *outside) upOnCurrent(s *spec) int {
-	return count(o.hosts, func(h *host) bool { return h.looksUp() && s.reportedSet(h) == s.current })
+	return count(o.hosts, func(h *host) bool {
+		// A pool is concerned with nodes alone, even if their machines are not ready.
+		return s.reportedSet(h) == s.current && (h.looksUp() || s.pool && !h.nodeLooksDown())
+	})
 }
 
 // timeStage keeps the time since which enough hosts have been up for the stage to soak.
