@@ -13,6 +13,7 @@ const (
 	RolledBack      Code = "RolledBack" // Name: the set that failed. Also a wait.
 	SetEmpty        Code = "SetEmpty"
 	Complete        Code = "Complete"
+	Adopted         Code = "Adopted" // the machines that a spec without replicas found
 )
 
 // Why a machine is created, deleted or updated.
@@ -25,7 +26,7 @@ const (
 	Removal     Code = "Removal"
 	CleanUp     Code = "CleanUp" // Name: the kind of command that failed; Text: its error
 	TakenOver   Code = "TakenOver"
-	Rescue      Code = "Rescue" // Name: the config it failed on
+	Rescue      Code = "Rescue" // Name: the set or config that it is down on
 	Repair      Code = "Repair" // Name: the verdict's code; Text, Since, Timeout as in the verdict; Count: the attempt
 )
 
@@ -41,6 +42,13 @@ const (
 	ReadyLongEnough Code = "ReadyLongEnough" // Timeout
 	KeepsFailing    Code = "KeepsFailing"    // Count: repairs so far
 	Surplus         Code = "Surplus"         // a removal that does not lower the count
+	StillWanted     Code = "StillWanted"     // a claim is granted
+	Vanished        Code = "Vanished"        // the machine or its node went unasked
+	NewUID          Code = "NewUID"          // another machine has taken the name
+	FellBack        Code = "FellBack"        // Name: the set or config that it runs again
+	FoundUnhealthy  Code = "FoundUnhealthy"
+	DeletedByOther  Code = "DeletedByOther"
+	MadeUp          Code = "MadeUp" // the machine is gone, and its deployment is not short of it
 )
 
 // The grounds for a verdict.
@@ -90,6 +98,7 @@ const (
 	RateLimited      Code = "RateLimited"      // Limit an hour; Until
 	FleetCap         Code = "FleetCap"         // Limit
 	AwaitingDeletion Code = "AwaitingDeletion" // OnDelete leaves old machines to others
+	Planning         Code = "Planning"         // the record was full; more commands follow
 	Held             Code = "Held"             // a withdrawal, or a repair that waits
 )
 
@@ -103,6 +112,8 @@ const (
 	Shadowed         Code = "Shadowed"         // Name: a deployment that another controller runs
 	Unrepairable     Code = "Unrepairable"     // the unhealthy machines are held, backing off or busy
 	RepairsExhausted Code = "RepairsExhausted" // Limit attempts were made
+	RebootFirst      Code = "RebootFirst"      // a check that repairs by command has its turn first
+	ReplaceInstead   Code = "ReplaceInstead"   // a command cannot help, and another check replaces the machine
 )
 
 // Why an event is rejected or skipped. Name is its kind, By its source and Text the cause.
@@ -115,4 +126,5 @@ const (
 	Unconfirmed  Code = "Unconfirmed"
 	Stale        Code = "Stale"
 	Repeated     Code = "Repeated"
+	Unanswered   Code = "Unanswered" // a claim that was stored while no engine led
 )

@@ -45,7 +45,7 @@ type Outcome string
 
 // What a worker can report.
 const (
-	// Started keeps the engine from withdrawing the command.
+	// Started claims the command. Once the engine has granted that, it does not withdraw the command.
 	Started Outcome = "Started"
 	// Done says the worker has finished. It settles a repair. Any other command
 	// keeps its budget until a Machine or Node report shows the effect.

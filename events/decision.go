@@ -13,16 +13,51 @@ type Decision struct {
 	Machine string `json:"machine,omitempty"`
 	Reason  Reason `json:"reason"`
 
-	// The remaining fields each belong to the kinds named.
+	// The remaining fields each belong to the kinds named. They, and never the
+	// Reason, say what a decision does to the state.
 
-	Command  string    `json:"command,omitempty"`  // Settle, WithdrawCommand, Alarm
-	Outcome  Outcome   `json:"outcome,omitempty"`  // Settle
-	Backoff  Duration  `json:"backoff,omitempty"`  // Settle, Postpone
-	Verdict  Verdict   `json:"verdict,omitempty"`  // Judge
-	Number   int       `json:"number,omitempty"`   // CreateSet, CreateMachine: the ordinal in the name; AcceptRemoval: the new replicas
+	Command string   `json:"command,omitempty"` // Settle, WithdrawCommand, Alarm, Start, Defer, FreePlace
+	Outcome Outcome  `json:"outcome,omitempty"` // Settle
+	Backoff Duration `json:"backoff,omitempty"` // Settle, Postpone
+	Verdict Verdict  `json:"verdict,omitempty"` // Judge
+	// Number is the ordinal in the name for CreateSet and CreateMachine, the new
+	// replicas for AcceptRemoval and Resize, the attempt for a repair, the
+	// failures in a row for Settle, and the machines that serve for StartSoak.
+	Number   int       `json:"number,omitempty"`
 	Event    *ID       `json:"event,omitempty"`    // Reject, Skip; Forget: the horizon
 	Advice   *Advice   `json:"advice,omitempty"`   // Advise
 	TimeZone *TimeZone `json:"timeZone,omitempty"` // LearnTimeZone
+	// Effect is absent from the decisions of rules 1, and from those that need none.
+	Effect *Effect `json:"effect,omitempty"`
+}
+
+// An Effect holds what else a decision does to the state. Each field belongs to the kinds named.
+type Effect struct {
+	// Purpose is what a command is for, why Postpone rules a repair out, or why
+	// Defer keeps a worker waiting.
+	Purpose Code `json:"purpose,omitempty"`
+	// Stage is how many stages had passed when a command was issued, or have after PassStage.
+	Stage int `json:"stage,omitempty"`
+	// From is the set or config that UpdateMachine leaves, or that was the last good one before Finish.
+	From string `json:"from,omitempty"`
+	// A command that TakesPlace holds it in its pool and under the fleet's cap,
+	// until FreePlace or a Settle that FreesPlace.
+	TakesPlace bool `json:"takesPlace,omitempty"`
+	FreesPlace bool `json:"freesPlace,omitempty"`
+	// AwaitsReport lets the worker of a command that Settle ends still report on its machine.
+	AwaitsReport bool `json:"awaitsReport,omitempty"`
+	// Message is the account of a failure that Settle leaves on its machine.
+	Message string `json:"message,omitempty"`
+	// Forgives has Judge forget the check's earlier repairs of the machine.
+	Forgives bool `json:"forgives,omitempty"`
+	// Stalled and Best are the clock of the progress deadline after a Wait: when
+	// the rollout reached Best, its furthest point. Stalled is 0 while the clock stands.
+	Stalled Instant `json:"stalled,omitempty"`
+	Best    int     `json:"best,omitempty"`
+	// Whole has Reject cover a message that is unreadable as a whole. Spoils lists
+	// the open inventories that the rejected event may have been part of.
+	Whole  bool     `json:"whole,omitempty"`
+	Spoils []string `json:"spoils,omitempty"`
 }
 
 // A DecisionKind says what was decided.
@@ -56,6 +91,12 @@ const (
 	Retry         DecisionKind = "Retry"         // a back-off is over
 	EndHold       DecisionKind = "EndHold"       // its hold has run out
 	AcceptRemoval DecisionKind = "AcceptRemoval" // a Remove takes effect
+	Start         DecisionKind = "Start"         // a worker's claim on its command is granted
+	Defer         DecisionKind = "Defer"         // the worker must claim again later
+	MarkFailed    DecisionKind = "MarkFailed"    // it fell back after an update
+	CountFailure  DecisionKind = "CountFailure"  // it counts against the rollout's template
+	Excuse        DecisionKind = "Excuse"        // it vanished, and that says nothing against the template
+	FreePlace     DecisionKind = "FreePlace"     // the place that its take held is free
 )
 
 // Decisions on deployments, pools and health checks.
@@ -71,6 +112,8 @@ const (
 	EndWait       DecisionKind = "EndWait" // nothing is left to wait for
 	Advise        DecisionKind = "Advise"  // what foldout would do in a shadowed controller's place
 	LearnTimeZone DecisionKind = "LearnTimeZone"
+	Resize        DecisionKind = "Resize" // a spec without replicas keeps the machines it finds
+	Reopen        DecisionKind = "Reopen" // every machine fell back, so the rollout is not finished after all
 )
 
 // DecisionKinds returns every kind of decision.
@@ -79,6 +122,7 @@ func DecisionKinds() []DecisionKind {
 		CreateSet, DeleteSet, CreateMachine, DeleteMachine, UpdateMachine, RepairMachine, WithdrawCommand,
 		Reject, Skip, Forget, MarkAvailable, Judge, Settle, Alarm, Postpone, Retry, EndHold, AcceptRemoval,
 		UseSet, RetireSet, StartSoak, StopSoak, PassStage, Halt, Finish, Wait, EndWait, Advise, LearnTimeZone,
+		Start, Defer, MarkFailed, CountFailure, Excuse, FreePlace, Resize, Reopen,
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// FormatVersion is the newest version of the event, command and record formats.
+// FormatVersion is the newest version of the event and command formats.
 const FormatVersion = 1
 
 // An Event is something a publisher saw or wants: a pointer to one of this

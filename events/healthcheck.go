@@ -59,6 +59,13 @@ type Range struct {
 	Max int `json:"max"`
 }
 
+func (r *Range) check(c *checker, field string) {
+	if r != nil {
+		c.between(field+".min", r.Min, 0, MaxReplicas)
+		c.between(field+".max", r.Max, r.Min, MaxReplicas)
+	}
+}
+
 // About implements Event.
 func (h *HealthCheck) About() string { return h.Name }
 
@@ -72,10 +79,7 @@ func (h *HealthCheck) check(c *checker) {
 		c.duration("startupTimeout", *h.StartupTimeout)
 	}
 	c.amount("maxUnhealthy", h.MaxUnhealthy)
-	if r := h.UnhealthyRange; r != nil {
-		c.between("unhealthyRange.min", r.Min, 0, MaxReplicas)
-		c.between("unhealthyRange.max", r.Max, r.Min, MaxReplicas)
-	}
+	h.UnhealthyRange.check(c, "unhealthyRange")
 	c.amount("maxInFlight", h.MaxInFlight)
 	oneOf(c, "repair", h.Repair, "", Replace, ByCommand)
 	c.between("maxAttempts", h.MaxAttempts, 0, MaxReplicas)

@@ -32,6 +32,20 @@ type Reason struct {
 	Stalled bool `json:"stalled,omitempty"`
 	// Events led to the decision, oldest first.
 	Events []ID `json:"events,omitempty"`
+	// Owner names the deployment or pool whose limit the Code is about, if that is
+	// another than the one that waits.
+	Owner string `json:"owner,omitempty"`
+	// Refusals are the first few limits that turned down the Refused candidates.
+	Refusals []Refusal `json:"refusals,omitempty"`
+	Refused  int       `json:"refused,omitempty"`
+}
+
+// A Refusal counts the machines that one limit keeps from being taken.
+type Refusal struct {
+	Code Code `json:"code"`
+	// Owner names the deployment or pool whose limit it is, if any.
+	Owner    string `json:"owner,omitempty"`
+	Machines int    `json:"machines"`
 }
 
 // A Budget is a deployment's limits and what counts against them.
@@ -110,7 +124,7 @@ type Holder struct {
 	Phase   Phase  `json:"phase"`
 	// Since is when it entered that phase.
 	Since Time `json:"since,omitempty"`
-	// Command is the ID of its open command.
+	// Command is the ID of its open command, or of the one that took its place.
 	Command string `json:"command,omitempty"`
 	// HeldBy is the owner of a hold on it.
 	HeldBy string `json:"heldBy,omitempty"`
@@ -134,6 +148,7 @@ const (
 	PhaseUpdating  Phase = "Updating"
 	PhaseRepairing Phase = "Repairing"
 	PhaseDeleting  Phase = "Deleting"
+	PhaseGone      Phase = "Gone" // it vanished after it was taken, and still holds its place
 )
 
 // A Rank is a machine's place in the order of taking.

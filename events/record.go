@@ -16,6 +16,10 @@ type Message struct {
 	Data  []byte `json:"data"`
 }
 
+// RecordVersion is the newest version of the record format. It rises with the
+// rules, so that an earlier release halts on a record that it would fold wrongly.
+const RecordVersion = 2
+
 // A Record is one run of messages and the decisions taken after it. Records
 // form a chain, and state is the fold of their events and decisions.
 type Record struct {
@@ -40,6 +44,11 @@ type Record struct {
 	// They take the numbers after CommandsBefore.
 	CommandsBefore uint64     `json:"commandsBefore"`
 	Commands       []Outgoing `json:"commands,omitempty"`
+	// Unattended is the last message of the run that was stored before its engine began to lead.
+	Unattended uint64 `json:"unattended,omitempty"`
+	// LastTurn is set while planning is unfinished. It names the deployment or pool
+	// that was planned for last, so that the next record begins with another.
+	LastTurn string `json:"lastTurn,omitempty"`
 }
 
 // An Outgoing is an encoded Command with the tokens of its subject.
@@ -69,19 +78,19 @@ func Digest(digest []byte, messages []Message) []byte {
 
 // DecodeRecord reads a record's stored bytes.
 func DecodeRecord(data []byte) (*Record, error) {
-	return decodeVersioned(data, "record", func(r *Record) int { return r.V })
+	return decodeVersioned(data, "record", RecordVersion, func(r *Record) int { return r.V })
 }
 
 // DecodeCommand reads a command in either encoding.
 func DecodeCommand(data []byte) (*Command, error) {
-	return decodeVersioned(data, "command", func(c *Command) int { return c.V })
+	return decodeVersioned(data, "command", FormatVersion, func(c *Command) int { return c.V })
 }
 
-func decodeVersioned[T any](data []byte, what string, version func(*T) int) (*T, error) {
+func decodeVersioned[T any](data []byte, what string, newest int, version func(*T) int) (*T, error) {
 	value := new(T)
 	err := Unmarshal(data, value)
-	if v := version(value); v > FormatVersion {
-		return nil, fmt.Errorf("%s has format %d, and this release reads up to %d: upgrade foldout", what, v, FormatVersion)
+	if v := version(value); v > newest {
+		return nil, fmt.Errorf("%s has format %d, and this release reads up to %d: upgrade foldout", what, v, newest)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("unreadable %s: %w", what, err)

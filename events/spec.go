@@ -9,7 +9,8 @@ import (
 type Deployment struct {
 	Meta
 	Name string `json:"name"`
-	// Replicas keeps its present value when absent, and starts at 1.
+	// Replicas keeps its present value when absent. A first spec without it keeps
+	// the machines that it finds, or else starts at 1.
 	Replicas *int     `json:"replicas,omitempty"`
 	Template Template `json:"template,omitempty"`
 	Strategy Strategy `json:"strategy"`
@@ -23,6 +24,9 @@ type Deployment struct {
 	MaxRepairs Amount `json:"maxRepairs,omitempty"`
 	// Paused keeps its present value when absent, so that sending a spec again does not resume.
 	Paused *bool `json:"paused,omitempty"`
+	// ReplicaRange takes the place of Replicas where someone else sets the size: the
+	// present size stays, moved into the range, and a new deployment starts at Min.
+	ReplicaRange *Range `json:"replicaRange,omitempty"`
 	Control
 }
 
@@ -148,6 +152,8 @@ func (d *Deployment) check(c *checker) {
 	if d.Replicas != nil {
 		c.between("replicas", *d.Replicas, 0, MaxReplicas)
 	}
+	d.ReplicaRange.check(c, "replicaRange")
+	c.that(d.Replicas == nil || d.ReplicaRange == nil, "replicaRange", "has no effect beside replicas")
 	c.that(len(d.Template) > 0 || d.Gone, "template", "is missing: give at least one field, such as version")
 	c.that(len(d.Name) <= MaxNameBytes-nameSuffixBytes, "name", "leaves no room for the numbers in its machines' names")
 	c.template("template", d.Template)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -10,6 +11,13 @@ import (
 // Apply applies a decision. An error means that the decision does not belong
 // to this history. Reject and Skip take effect through Decline, among the events.
 func (s *State) Apply(d *events.Decision) error {
+	if s.underRules1() {
+		return s.applyRules1(d)
+	}
+	return s.apply(d, s.effectOf(d))
+}
+
+func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 	switch d.Kind {
 	case events.Reject, events.Skip:
 		if d.Event == nil {
@@ -20,6 +28,7 @@ func (s *State) Apply(d *events.Decision) error {
 			return errors.New("it names no horizon")
 		}
 		s.graveyard.forget(d.Event.Seq)
+		s.forgetAttempts()
 	case events.LearnTimeZone:
 		if d.TimeZone == nil {
 			return errors.New("it holds no time zone")
@@ -28,51 +37,49 @@ func (s *State) Apply(d *events.Decision) error {
 		s.fleet.TimeZones = with(others, *d.TimeZone)
 		s.notify(OfPolicy, "")
 	case events.CreateMachine, events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
-		return s.issue(d)
+		return s.issue(d, effect)
 	case events.Settle:
-		return s.settle(d)
-	case events.WithdrawCommand, events.Alarm:
-		return s.flagOperation(d)
-	case events.MarkAvailable, events.Judge, events.Postpone, events.Retry, events.EndHold, events.AcceptRemoval:
-		return s.applyToMachine(d)
+		return s.settle(d, effect)
+	case events.WithdrawCommand, events.Alarm, events.Start, events.Defer:
+		return s.flagOperation(d, effect)
+	case events.MarkAvailable, events.Judge, events.Postpone, events.Retry, events.EndHold, events.AcceptRemoval, events.MarkFailed:
+		return s.applyToMachine(d, effect)
+	case events.CountFailure, events.Excuse:
+		s.judgeFailure(d)
+	case events.FreePlace:
+		s.editLedger(d.Machine, func(l *Ledger) { l.Place = nil })
 	default:
 		if d.Check != "" {
 			return s.applyToCheck(d)
 		}
-		return s.applyToDeployment(d)
+		return s.applyToDeployment(d, effect)
 	}
 	return nil
 }
 
-func (s *State) applyToMachine(d *events.Decision) error {
+func (s *State) applyToMachine(d *events.Decision, effect *events.Effect) error {
 	before := s.Machine(d.Machine)
-	if before == nil || d.Kind == events.AcceptRemoval && before.Removal == nil {
+	if before == nil || d.Kind == events.AcceptRemoval && before.Removal == nil || d.Kind == events.MarkFailed && before.Updated == nil {
 		return fmt.Errorf("machine %q is not there to apply it to", d.Machine)
 	}
 	m := edit(before)
-	now := s.position.Now
 	switch d.Kind {
 	case events.MarkAvailable:
 		m.Proven = true
 	case events.Judge:
-		s.judge(m, d)
-	case events.Postpone:
-		m.setTrouble(func(t *Trouble) {
-			if t.Exhausted = d.Backoff == 0; !t.Exhausted {
-				t.RepairAt = now.Add(d.Backoff)
-			}
-		})
-	case events.Retry:
-		m.setTrouble(func(t *Trouble) {
-			t.RetryAt, t.RepairAt = ifAfter(t.RetryAt, now), ifAfter(t.RepairAt, now)
-			t.Exhausted = t.Exhausted && d.Reason.Code == events.TimeUp
-		})
+		s.judge(m, d, effect)
+	case events.Postpone, events.Retry:
+		s.postpone(m, d, effect)
 	case events.EndHold:
 		m.Hold = nil
+	case events.MarkFailed:
+		m.setTrouble(func(t *Trouble) {
+			t.spoil(&Operation{Kind: events.UpdateMachine, To: m.Updated.To, InPool: m.Updated.InPool}, effect.Message)
+		})
 	case events.AcceptRemoval:
 		m.Removal = &Removal{m.Removal.Note, true}
 		s.editDeployment(m.Deployment, func(dep *Deployment) {
-			if dep.Replicas != d.Number {
+			if dep.AdoptsUpTo = 0; dep.Replicas != d.Number {
 				dep.Replicas, dep.Resized = d.Number, m.Removal.Event
 			}
 		})
@@ -81,41 +88,54 @@ func (s *State) applyToMachine(d *events.Decision) error {
 	return nil
 }
 
-func ifAfter(deadline, now events.Instant) events.Instant {
-	if deadline > now {
-		return deadline
+// postpone says when a check may next repair m. Without a check, it ends the
+// back-off after a failed command.
+func (s *State) postpone(m *Machine, d *events.Decision, effect *events.Effect) {
+	if d.Check == "" {
+		m.setTrouble(func(t *Trouble) { t.RetryAt = 0 })
+		return
 	}
-	return 0
+	s.editAttempts(m.Name, d.Check, func(a *Attempts) {
+		if a.Barred, a.Until = effect.Purpose, 0; d.Backoff > 0 {
+			a.Until = s.position.Now.Add(d.Backoff)
+		}
+	})
 }
 
-func (s *State) judge(m *Machine, d *events.Decision) {
+func (s *State) judge(m *Machine, d *events.Decision, effect *events.Effect) {
 	verdict := Verdict{Check: shared(d.Check), Verdict: shared(d.Verdict), At: s.position.Now}
 	if d.Verdict == events.Unhealthy {
 		verdict.Grounds = edit(&d.Reason)
-		s.blame(m, m.Deployment, m.Set)
-		if m.Pool() != "" {
-			s.blame(m, m.Pool(), m.InPool().Aim)
-		}
 	}
 	m.Verdicts = without(m.Verdicts, func(v Verdict) bool { return v.Check == d.Check })
 	if d.Verdict != events.Uncovered {
 		m.Verdicts = append(m.Verdicts, verdict)
 	}
 	m.setTrouble(func(t *Trouble) {
-		if t.Repairs = d.Number; d.Verdict == events.Healthy && t.Failed == events.RepairMachine {
+		if d.Verdict == events.Healthy && t.Failed == events.RepairMachine {
 			t.Failed, t.Message = "", ""
 		}
+		if effect.Forgives {
+			t.Repairs, t.RepairedAt = 0, 0
+		}
 	})
+	if effect.Forgives {
+		s.editAttempts(m.Name, d.Check, func(a *Attempts) { *a = Attempts{Check: a.Check} })
+	}
 }
 
-// blame counts m, once, as a failure of the rollout to set.
-func (s *State) blame(m *Machine, deployment, set string) {
-	d := s.Deployment(deployment)
-	if d == nil || d.Current != set || d.LastGood == set || m.Troubles().Blamed == set || m.Reported().Deleting {
-		return
+// judgeFailure counts a machine against a rollout, or excuses it. Either ends
+// the question that its loss raised.
+func (s *State) judgeFailure(d *events.Decision) {
+	s.editLedger(d.Machine, func(l *Ledger) {
+		l.Losses = without(l.Losses, func(loss Loss) bool { return loss.Group == d.Deployment })
+	})
+	if d.Kind == events.CountFailure {
+		s.editDeployment(d.Deployment, func(dep *Deployment) {
+			dep.Rollout.Failures++
+			s.editMachine(d.Machine, func(m *Machine) { m.setTrouble(func(t *Trouble) { *t.blame(dep.Pool) = d.Set }) })
+		})
 	}
-	m.setTrouble(func(t *Trouble) { t.Blamed = set })
-	s.editDeployment(deployment, func(d *Deployment) { d.Rollout.Failures++ })
 }
 
 func (s *State) applyToCheck(d *events.Decision) error {
@@ -146,7 +166,7 @@ func (o *Outlook) apply(d *events.Decision, wall events.Time) error {
 	return nil
 }
 
-func (s *State) applyToDeployment(d *events.Decision) error {
+func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) error {
 	dep := edit(s.Deployment(d.Deployment))
 	if dep.Spec == nil {
 		return fmt.Errorf("deployment %q is not there to apply it to", d.Deployment)
@@ -164,7 +184,7 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 	case events.DeleteSet:
 		dep.dropSet(d.Set)
 	case events.StartSoak:
-		r.Soaking, r.Fewest = s.position.Now, d.Reason.Count
+		r.Soaking, r.Fewest = s.position.Now, d.Number
 	case events.StopSoak:
 		r.Soaking = 0
 		if dep.Wait != nil && dep.Wait.Code == events.Soaking {
@@ -172,7 +192,7 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 			dep.Wait.Until = 0 // or the next soak's wait would pass for a repeat
 		}
 	case events.PassStage:
-		r.Stage, r.Soaking, r.Promoted = d.Reason.Stage, 0, nil
+		r.Stage, r.Soaking, r.Promoted, r.Confirmed = effect.Stage, 0, nil, false
 	case events.Halt:
 		dep.Halt = &Halt{Reason: d.Reason, Return: d.Set, Decision: d.ID}
 		if dep.Pool && d.Set != "" {
@@ -180,12 +200,17 @@ func (s *State) applyToDeployment(d *events.Decision) error {
 		}
 	case events.Finish:
 		dep.LastGood, dep.Owed, dep.Shrink = dep.Current, nil, 0
+		dep.EarlierGood = cmp.Or(effect.From, dep.EarlierGood)
 		*r = Rollout{Began: r.Began, Finished: s.position.Wall}
+	case events.Reopen:
+		dep.LastGood, dep.EarlierGood, r.Finished = d.Set, "", 0
+	case events.Resize:
+		dep.Replicas = d.Number
 	default:
 		if err := dep.apply(d, s.position.Wall); err != nil {
 			return err
 		}
-		r.noteWait(&d.Reason, s.position.Now)
+		r.Stalled, r.Best = effect.Stalled, effect.Best
 	}
 	s.storeDeployment(dep.Name, dep)
 	return nil
@@ -196,20 +221,5 @@ func (d *Deployment) setRetired(name string, retired bool) {
 		set = edit(set)
 		set.Retired = retired
 		d.putSet(set)
-	}
-}
-
-// noteWait runs the clock of the progress deadline.
-func (r *Rollout) noteWait(wait *events.Reason, now events.Instant) {
-	progress := 0
-	if b := wait.Budget; b != nil {
-		progress = b.CurrentServing - b.Old
-	} else if wait.Slots != nil {
-		progress = wait.Slots.Ready
-	}
-	if !wait.Stalled {
-		r.Stalled = 0
-	} else if r.Stalled == 0 || progress > r.Best {
-		r.Stalled, r.Best = now, progress
 	}
 }

@@ -28,8 +28,15 @@ func (s *State) Budget(d *Deployment) events.Budget {
 }
 
 // Slots resolves a pool's limit, which is at least 1, and counts its members.
+// One that has vanished and still holds its slot counts as unavailable.
 func (s *State) Slots(d *Deployment) events.Slots {
-	slots := s.Members(d.Name).Nodes().Slots
+	nodes := s.Members(d.Name).Nodes()
+	slots := nodes.Slots
+	slots.Machines += nodes.Missing.Len()
+	slots.Unavailable += nodes.Missing.Len()
+	if aimed := nodes.missingByAim[d.Current]; aimed != nil {
+		slots.Aimed += *aimed
+	}
 	slots.Limit = max(d.Spec.Strategy.MaxUnavailable.RoundDown(slots.Machines, 1), 1)
 	return slots
 }

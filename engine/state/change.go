@@ -23,6 +23,7 @@ const (
 	OfCheck           // a health check's wait or advice
 	OfPolicy          // something that bears on every deployment and check
 	OfEverything      // something that bears on every machine as well
+	OfLedger          // what is kept under a machine's name
 )
 
 // Watch has f called after each change, in place of any earlier watcher.

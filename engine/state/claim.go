@@ -13,17 +13,18 @@ func (s *State) Claim(commandID string) events.Claim {
 	if m.Op.Withdrawing {
 		return events.ClaimWithdrawn
 	}
-	// A start is not taken down during a freeze, so the command stays open to withdrawal.
-	if s.Suspended(m.Op) || m.Op.Outcome != events.Started {
+	if s.Suspended(m.Op) || m.Op.Outcome != events.Started || m.Op.Claimed || m.Op.Deferred != "" {
 		return events.ClaimFrozen
 	}
 	return events.ClaimGranted
 }
 
-// Suspended reports whether the spec that ordered op may not act at present.
+// Suspended reports whether a spec that ordered op may not act at present. A
+// repair is ordered by its check as well as by its deployment.
 func (s *State) Suspended(op *Operation) bool {
-	control := s.ControlOf(op)
-	return control.Shadow || s.Freeze(control) != nil
+	suspended := func(c events.Control) bool { return c.Shadow || s.Freeze(c) != nil }
+	check := s.Check(op.Check)
+	return suspended(s.ControlOf(op)) || check != nil && suspended(check.Spec.Control)
 }
 
 // ControlOf returns the Control of the spec that ordered op.

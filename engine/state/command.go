@@ -7,7 +7,7 @@ import (
 )
 
 // issue opens a command. This is the moment its budget is spent.
-func (s *State) issue(d *events.Decision) error {
+func (s *State) issue(d *events.Decision, effect *events.Effect) error {
 	before := s.Machine(d.Machine)
 	if before == nil && d.Kind != events.CreateMachine || before != nil && before.Op != nil {
 		return fmt.Errorf("machine %q is unknown, or has a command open", d.Machine)
@@ -15,7 +15,7 @@ func (s *State) issue(d *events.Decision) error {
 	dep, now := s.Deployment(d.Deployment), s.position.Now
 	m := edit(before)
 	m.Inherited = false
-	m.Op = &Operation{ID: d.ID, Kind: d.Kind, Reason: d.Reason.Code, Deployment: d.Deployment, Check: d.Check, Issued: now}
+	m.Op = &Operation{ID: d.ID, Kind: d.Kind, Reason: effect.Purpose, Deployment: d.Deployment, Check: d.Check, Issued: now}
 	switch {
 	case before == nil:
 		m.Name, m.Deployment, m.Set = d.Machine, shared(d.Deployment), shared(d.Set)
@@ -25,21 +25,39 @@ func (s *State) issue(d *events.Decision) error {
 	case d.Kind == events.UpdateMachine:
 		m.Op.From, m.Op.To, m.Set = m.Set, d.Set, shared(d.Set)
 	}
-	if d.Reason.Code == events.Repair {
-		m.setTrouble(func(t *Trouble) { t.Repairs, t.RepairedAt = d.Reason.Count, now })
+	if d.Kind == events.CreateMachine || d.Kind == events.UpdateMachine {
+		m.Stage = uint8(effect.Stage)
+	}
+	if effect.From != "" {
+		m.Updated = &Update{From: shared(effect.From), To: shared(d.Set), InPool: m.Op.InPool}
+		m.setTrouble(func(t *Trouble) { *t.blame(m.Op.InPool) = "" }) // each attempt can fail once
+	}
+	if effect.TakesPlace {
+		s.takePlace(m)
+	}
+	if effect.Purpose == events.Repair && d.Number > 0 {
+		s.editAttempts(m.Name, d.Check, func(a *Attempts) { a.Count, a.Began = d.Number, now })
 	}
 	s.editDeployment(d.Deployment, func(dep *Deployment) { s.account(dep, d, m) })
 	s.update(before, m)
 	return nil
 }
 
+// blame returns the field that says what a pool, or a deployment, has blamed the machine for.
+func (t *Trouble) blame(inPool bool) *string {
+	if inPool {
+		return &t.BlamedInPool
+	}
+	return &t.Blamed
+}
+
 // account enters a new command in its deployment's books.
 func (s *State) account(dep *Deployment, d *events.Decision, m *Machine) {
-	code, now := d.Reason.Code, s.position.Now
+	code, now := m.Op.Reason, s.position.Now
 	if d.Kind == events.CreateMachine {
 		dep.MachinesMade = max(dep.MachinesMade, d.Number)
 		if len(dep.Owed) > 0 && code != events.TakenOver {
-			m.setTrouble(func(t *Trouble) { t.Repairs, t.RepairedAt = dep.Owed[0].Repairs, now })
+			s.inheritAttempts(m, dep.Owed[0])
 			dep.Owed = dep.Owed[1:]
 		}
 		return
@@ -51,15 +69,23 @@ func (s *State) account(dep *Deployment, d *events.Decision, m *Machine) {
 		keep := max(dep.Spec.Strategy.MaxPerHour, 1)
 		dep.Takes = with(dep.Takes[max(len(dep.Takes)+1-keep, 0):], now)
 		if dep.Pool || !m.NeverReady() {
-			dep.Rollout.Zone = m.zone(dep.Spec.Strategy.ZoneLabel)
+			dep.Rollout.Zone = m.Zone(dep.Spec.Strategy.ZoneLabel)
 		}
 	}
 }
 
-func (s *State) flagOperation(d *events.Decision) error {
+func (s *State) flagOperation(d *events.Decision, effect *events.Effect) error {
 	m := s.editOperation(d.Command, func(op *Operation) {
-		op.Withdrawing = op.Withdrawing || d.Kind == events.WithdrawCommand
-		op.Overdue = op.Overdue || d.Kind == events.Alarm
+		switch d.Kind {
+		case events.Alarm:
+			op.Overdue = true
+		case events.WithdrawCommand:
+			op.Withdrawing, op.Claimed, op.Deferred = true, false, ""
+		case events.Start:
+			op.Outcome, op.Claimed, op.Deferred = events.Started, false, ""
+		case events.Defer:
+			op.Claimed, op.Deferred = false, effect.Purpose
+		}
 	})
 	if m == nil {
 		return fmt.Errorf("command %s is not open", d.Command)
@@ -67,20 +93,27 @@ func (s *State) flagOperation(d *events.Decision) error {
 	return nil
 }
 
-// settle closes a command.
-func (s *State) settle(d *events.Decision) error {
-	before := s.MachineOfCommand(d.Command)
-	if before == nil {
+// settle closes a command. It fails for one that is not open, so none is settled twice.
+func (s *State) settle(d *events.Decision, effect *events.Effect) error {
+	before, op := s.MachineOfCommand(d.Command), s.removeUnsettled(d.Machine, d.Command)
+	name := d.Machine
+	if before != nil {
+		name, op = before.Name, before.Op
+	}
+	if op == nil {
 		return fmt.Errorf("command %s is not open", d.Command)
 	}
-	m, op := edit(before), before.Op
-	m.Op = nil
-	s.settleMachine(m, op, d)
-	s.editDeployment(op.Deployment, func(dep *Deployment) { s.settleDeployment(dep, m, op, d) })
+	s.editDeployment(op.Deployment, func(dep *Deployment) { s.settleDeployment(dep, name, op, d, effect) })
+	s.settleLedger(name, op, d.Outcome, effect)
+	if before == nil {
+		return nil
+	}
 
+	m := edit(before)
+	m.Op = nil
+	s.settleMachine(m, op, d, effect)
 	neverCame := m.Host == nil && m.Deployment != "" && m.Troubles().Failed == ""
-	bareAndGone := m.Host == nil && m.Deployment == "" && m.Node.Gone
-	if m.Reported().Gone || neverCame || bareAndGone {
+	if m.Gone() || neverCame {
 		s.store(before, nil)
 	} else {
 		s.update(before, m)
@@ -88,33 +121,40 @@ func (s *State) settle(d *events.Decision) error {
 	return nil
 }
 
-func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision) {
-	// Nobody knows what an abandoned update did, so it counts as failed.
-	harmed := d.Outcome == events.Failed || d.Outcome == events.Abandoned && op.Kind == events.UpdateMachine
+// harmed reports whether a command that ended so went wrong part-way. Nobody
+// knows what an abandoned update did, so it counts as failed.
+func (op *Operation) harmed(outcome events.Outcome) bool {
+	return outcome == events.Failed || outcome == events.Abandoned && op.Kind == events.UpdateMachine
+}
+
+func hadNoEffect(outcome events.Outcome) bool {
+	return outcome == events.FailedNoEffect || outcome == events.Withdrawn
+}
+
+func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision, effect *events.Effect) {
 	m.setTrouble(func(t *Trouble) {
 		switch {
 		case d.Outcome == events.Done:
 			t.Failures = 0
 			t.makeGood(op)
-		case harmed, d.Outcome == events.Superseded:
-			t.spoil(op, d.Reason.Text)
+		case op.harmed(d.Outcome), d.Outcome == events.Superseded:
+			t.spoil(op, effect.Message)
 		case d.Outcome == events.FailedNoEffect:
-			t.Message = d.Reason.Text
+			t.Message = effect.Message
 		}
 		if d.Backoff > 0 && op.Kind != events.CreateMachine {
-			t.Failures, t.RetryAt = d.Reason.Count, s.position.Now.Add(d.Backoff)
+			t.Failures, t.RetryAt = d.Number, s.position.Now.Add(d.Backoff)
 		}
-		if op.Reason == events.Repair && d.Outcome != events.Done && !harmed {
-			t.Repairs = max(t.Repairs-1, 0) // it was never tried
+		if t.Reporter, t.Booting = "", false; effect.AwaitsReport {
+			t.Reporter, t.Booting = op.ID, d.Outcome == events.Done
 		}
 	})
-	switch {
-	case harmed && op.Kind == events.CreateMachine:
-		s.blame(m, op.Deployment, m.Set)
-	case harmed && op.Kind == events.UpdateMachine:
-		s.blame(m, op.Deployment, op.To)
-	case op.From != "" && (d.Outcome == events.FailedNoEffect || d.Outcome == events.Withdrawn):
+	if op.From != "" && hadNoEffect(d.Outcome) {
 		m.Set = op.From
+		// The failure that it had there is not a new one.
+		if m.Updated != nil && m.Troubles().Failed != "" {
+			m.setTrouble(func(t *Trouble) { t.Blamed = op.From })
+		}
 	}
 	m.Inherited = op.Reason == events.TakenOver && op.Kind == events.DeleteMachine && d.Outcome == events.FailedNoEffect
 }
@@ -142,16 +182,17 @@ func (t *Trouble) makeGood(op *Operation) {
 	}
 }
 
-func (s *State) settleDeployment(dep *Deployment, m *Machine, op *Operation, d *events.Decision) {
+func (s *State) settleDeployment(dep *Deployment, machine string, op *Operation, d *events.Decision, effect *events.Effect) {
 	switch {
 	case op.Kind == events.CreateMachine && d.Outcome == events.Done:
 		dep.Backoff = Backoff{}
 	case op.Kind == events.CreateMachine && d.Backoff > 0:
-		dep.Backoff = Backoff{d.Reason.Count, s.position.Now.Add(d.Backoff), d.Reason.Text}
+		dep.Backoff = Backoff{d.Number, s.position.Now.Add(d.Backoff), effect.Message}
 	case op.Kind != events.DeleteMachine:
-	case op.Reason == events.ScaleDown && (d.Outcome == events.FailedNoEffect || d.Outcome == events.Withdrawn):
+	case op.Reason == events.ScaleDown && hadNoEffect(d.Outcome):
 		dep.Shrink++
 	case op.Reason == events.Repair && d.Outcome == events.Done:
-		dep.Owed = with(dep.Owed, Owed{m.Name, m.Troubles().Repairs})
+		attempts := s.Attempts(machine, op.Check)
+		dep.Owed = with(dep.Owed, Owed{machine, attempts.Count, attempts.Check})
 	}
 }

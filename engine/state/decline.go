@@ -13,11 +13,11 @@ func (s *State) Decline(event events.Event, d *events.Decision) {
 		return
 	}
 	s.fleet.Rejected++
-	// Reason.By is the event's source. A later release may be able to read an
-	// event that this one cannot, so only the decision may be consulted.
-	unread := d.Reason.Name == ""
+	// A later release may be able to read an event that this one cannot, so only
+	// the decision may be consulted.
+	spoils := s.effectOf(d).Spoils
 	for i, inv := range s.fleet.Inventories {
-		if inv.Spoiled == nil && (unread || d.Reason.By == inv.Source) {
+		if inv.Spoiled == nil && slices.Contains(spoils, inv.ID) {
 			s.fleet.Inventories = slices.Clone(s.fleet.Inventories)
 			s.fleet.Inventories[i].Spoiled = d.Event
 			s.notify(OfPolicy, "")

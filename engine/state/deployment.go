@@ -47,6 +47,16 @@ type Deployment struct {
 	Takes   []events.Instant `json:"takes,omitempty"`
 	Backoff Backoff          `json:"backoff"`
 	Outlook
+	// EarlierGood was the last good set or config before LastGood.
+	EarlierGood string `json:"earlierGood,omitempty"`
+	// AdoptsUpTo is above 0 while nobody has stated Replicas. They then grow with
+	// the machines that are found, up to this number.
+	AdoptsUpTo int `json:"adoptsUpTo,omitempty"`
+}
+
+// OnTrial reports whether foldout is rolling out this set or config, and it has yet to prove good.
+func (d *Deployment) OnTrial(set string) bool {
+	return set != "" && set == d.Current && set != d.LastGood && !d.Spec.Shadow
 }
 
 // A Set is a deployment's machines on one template.
@@ -93,6 +103,8 @@ type Rollout struct {
 	// waiting for machines. It is 0 during any other wait.
 	Stalled events.Instant `json:"stalled,omitempty"`
 	Best    int            `json:"best,omitempty"`
+	// Confirmed means that Promoted is meant even if the stage's machines do not serve.
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 // A Halt is a failure stop. It lasts until the template changes or someone resumes.
@@ -108,6 +120,8 @@ type Halt struct {
 type Owed struct {
 	Machine string `json:"machine"`
 	Repairs int    `json:"repairs"`
+	// Check is the one that made those Repairs. It is empty under rules 1.
+	Check string `json:"check,omitempty"`
 }
 
 // A Backoff delays creation after failures.

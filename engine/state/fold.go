@@ -34,7 +34,7 @@ func (s *State) FoldEvents(r *events.Record, run []events.Message) ([]Mention, e
 	var mentions []Mention
 	declined := r.Decisions // in the order of their events, ahead of all others
 	for _, message := range run {
-		if declines(declined, events.ID{Seq: message.Seq}) && declined[0].Reason.Code == events.Malformed {
+		if declines(declined, events.ID{Seq: message.Seq}) && s.effectOf(&declined[0]).Whole {
 			s.Decline(nil, &declined[0])
 			declined = declined[1:]
 			continue
@@ -81,6 +81,10 @@ func (s *State) follows(r *events.Record, run []events.Message) error {
 	switch {
 	case r.Number != p.Record+1:
 		return fmt.Errorf("does not follow record %d", p.Record)
+	case r.Rules > latestRules:
+		return fmt.Errorf("was decided by version %d of the rules, and this release knows up to %d: upgrade foldout", r.Rules, latestRules)
+	case max(r.Rules, 1) < s.rules:
+		return fmt.Errorf("was decided by version %d of the rules, after a record of version %d", r.Rules, s.rules)
 	case r.After != p.Through || r.Through != r.After+uint64(len(run)):
 		return fmt.Errorf("covers the messages after %d up to %d, but was given %d after %d", r.After, r.Through, len(run), p.Through)
 	case r.CommandsBefore != p.Commands:
@@ -104,6 +108,8 @@ func (s *State) Advance(r *events.Record) {
 		Wall:     r.Wall,
 		Now:      r.Now,
 	}
+	s.lastTurn = r.LastTurn
+	s.adoptRules(r.Rules)
 }
 
 // Accept applies an event that the engine has admitted.

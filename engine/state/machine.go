@@ -36,6 +36,24 @@ type Machine struct {
 	Removal  *Removal    `json:"removal,omitempty"`
 	// Inherited means another controller left its creation or deletion under way.
 	Inherited bool `json:"inherited,omitempty"`
+	// Stage is how many stages its rollout had passed when it was ordered or updated.
+	Stage uint8 `json:"stage,omitempty"`
+	// Working is since when it or its node has reported a change under way, whoever ordered that.
+	Working events.Instant `json:"working,omitempty"`
+	Updated *Update        `json:"updated,omitempty"`
+}
+
+// An Update is the last one that foldout ordered for a machine, kept to notice a fall back.
+type Update struct {
+	// From and To name sets or, InPool, configs.
+	From   string `json:"from"`
+	To     string `json:"to"`
+	InPool bool   `json:"inPool,omitempty"`
+	// Shown means that a report has shown the machine on To, and Source is whose it was.
+	Shown  bool   `json:"shown,omitempty"`
+	Source string `json:"source,omitempty"`
+	// FellBack means that it has since been reported on From again.
+	FellBack bool `json:"fellBack,omitempty"`
 }
 
 // A Host is what Machine reports have said.
@@ -123,6 +141,10 @@ type Operation struct {
 	Withdrawing bool  `json:"withdrawing,omitempty"`
 	Overdue     bool  `json:"overdue,omitempty"`
 	Abandoned   *Note `json:"abandoned,omitempty"`
+	// Claimed means that a worker's claim awaits the engine's answer, and Deferred
+	// is why the last one was not granted.
+	Claimed  bool        `json:"claimed,omitempty"`
+	Deferred events.Code `json:"deferred,omitempty"`
 }
 
 // Unstarted reports whether the command can still be withdrawn.
@@ -130,6 +152,13 @@ func (op *Operation) Unstarted() bool { return op.Outcome == "" && !op.Withdrawi
 
 // Finished reports whether a worker has said all it will say.
 func (op *Operation) Finished() bool { return op.Outcome != "" && op.Outcome != events.Started }
+
+// unattended reports whether work on the command has been done and has stopped.
+// A worker that shows the effect need not report as well, so one that stays
+// silent is taken to be at work only until the command is overdue.
+func (op *Operation) unattended() bool {
+	return op.Finished() || op.Shown && (op.Overdue || op.Outcome == "" && !op.Claimed)
+}
 
 // A Verdict is one health check's view of a machine.
 type Verdict struct {
@@ -150,15 +179,23 @@ type Trouble struct {
 	// Failures counts commands that failed in a row. None is issued before RetryAt.
 	Failures int            `json:"failures,omitempty"`
 	RetryAt  events.Instant `json:"retryAt,omitempty"`
-	// Repairs counts those in a row, of this machine and the ones it replaced.
+	// These four are kept by rules 1, which counted the repairs of all checks
+	// together. State.Attempts gives the count of one check under any rules.
 	Repairs    int            `json:"repairs,omitempty"`
 	RepairedAt events.Instant `json:"repairedAt,omitempty"`
-	// RepairAt postpones the next repair, and Exhausted rules it out.
-	RepairAt  events.Instant `json:"repairAt,omitempty"`
-	Exhausted bool           `json:"exhausted,omitempty"`
-	// Blamed is the set whose rollout has counted this machine as a failure.
-	Blamed string `json:"blamed,omitempty"`
+	RepairAt   events.Instant `json:"repairAt,omitempty"`
+	Exhausted  bool           `json:"exhausted,omitempty"`
+	// Blamed is the set, and BlamedInPool the config, whose rollout has counted
+	// this machine as a failure.
+	Blamed       string `json:"blamed,omitempty"`
+	BlamedInPool string `json:"blamedInPool,omitempty"`
+	// Reporter is a settled command whose worker may still report on the machine.
+	// Booting means that it is a creation, which was settled at first sight.
+	Reporter string `json:"reporter,omitempty"`
+	Booting  bool   `json:"booting,omitempty"`
 }
+
+func (t Trouble) blamedFor(set string) bool { return t.Blamed == set || t.BlamedInPool == set }
 
 // A Hold keeps commands away from a machine.
 type Hold struct {
@@ -221,8 +258,8 @@ func (m *Machine) Label(key string) (string, bool) {
 	return m.Reported().Labels.get(key)
 }
 
-// zone returns the machine's zone, by a label of its host or node.
-func (m *Machine) zone(label string) string {
+// Zone returns the machine's zone, by a label of its host or node.
+func (m *Machine) Zone(label string) string {
 	if label == "" {
 		return ""
 	}

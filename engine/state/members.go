@@ -25,6 +25,20 @@ type Members struct {
 	Held int
 	// Inherited machines still need a command after a take-over.
 	Inherited Queue
+	// Repairing counts the machines that someone else is repairing.
+	Repairing int
+	// Of the machines that are to stay, Found counts those that foldout did not
+	// create, and Unproven the new ones that have yet to serve.
+	Found, Unproven int
+	// Unlabelled counts the reported machines that lack the spec's zone label.
+	Unlabelled int
+	// Missing machines are gone and still hold a place. Owing counts them together
+	// with those that hold one while they leave.
+	Missing Queue
+	Owing   int
+	// Failing machines have failed on their set, or on the pool's config, and have
+	// not been counted against it. They are grouped by that set.
+	Failing Queue
 }
 
 // SetMembers indexes the machines of one set.
@@ -38,6 +52,8 @@ type SetMembers struct {
 	Lingering int
 	// Creates, Deletes and Updates hold the rollout's commands that could still be withdrawn.
 	Creates, Deletes, Updates Queue
+	// Stranded machines are left down by an update that nobody is at work on.
+	Stranded Queue
 }
 
 // Total counts every machine of the set.
@@ -54,8 +70,13 @@ type PoolMembers struct {
 	Slots events.Slots
 	// Candidates can be updated if there is room, and are grouped by zone.
 	Candidates Queue
-	// Degraded nodes that are aimed elsewhere and hold a slot, by whether they are ready.
-	RescueReady, RescueDown Queue
+	// Degraded nodes that are aimed elsewhere and hold a slot, by whether they are
+	// ready. Stranded ones are not degraded, but down on another config. All three
+	// are grouped by that config.
+	RescueReady, RescueDown, Stranded Queue
+	// Missing members have vanished and still hold a slot.
+	Missing      Queue
+	missingByAim map[string]*int
 	// Holders hold a slot, and others are the managed nodes that do not.
 	Holders, others Queue
 	Skipped         Queue
@@ -72,6 +93,10 @@ type Coverage struct {
 	Untreated Queue
 	Undecided Queue
 	InFlight  Queue
+	// Repairable holds the unhealthy machines that may get a command, in the same order.
+	Repairable Queue
+	// Elsewhere holds the machines that another check or controller is repairing.
+	Elsewhere Queue
 	zones     map[string]*ZoneCount
 }
 
@@ -144,6 +169,18 @@ func (ms *Members) Nodes() *PoolMembers {
 		return &noPoolMembers
 	}
 	return ms.pool
+}
+
+func (ms *Members) ensurePool() *PoolMembers {
+	if ms.pool == nil {
+		ms.pool = new(PoolMembers)
+	}
+	return ms.pool
+}
+
+func (ms *Members) empty() bool {
+	nodes := ms.Nodes()
+	return len(ms.Sets)+ms.Owing+nodes.Slots.Machines+nodes.Slots.Skipped+nodes.Missing.Len() == 0
 }
 
 // Size counts the machines that are to stay, in all sets.

@@ -29,6 +29,7 @@ func (s *State) update(before, m *Machine) *Machine {
 		d := s.Deployment(m.Deployment)
 		m.Proven = m.Deployment == "" || d != nil && d.Spec.MinReady == 0
 	}
+	s.clockWork(m)
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
 		m.Since = s.position.Wall
 	}
@@ -36,10 +37,20 @@ func (s *State) update(before, m *Machine) *Machine {
 	return m
 }
 
+// clockWork notes since when a machine or its node has reported a change under way.
+func (s *State) clockWork(m *Machine) {
+	if working := m.Reported().Updating || m.Node != nil && m.Node.State == events.NodeWorking; !working {
+		m.Working = 0
+	} else if m.Working == 0 && !s.underRules1() {
+		m.Working = s.position.Now
+	}
+}
+
 func (s *State) observeMachine(e *events.Machine) *Machine {
 	before := s.Machine(e.Name)
+	var hold *Hold
 	if before != nil && before.Host != nil && (before.Host.Gone || before.Host.Differs(e.UID)) {
-		s.removeMachine(before) // the name has passed to another machine
+		hold = s.passName(before)
 		before = nil
 	}
 	if e.Gone {
@@ -52,6 +63,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	m := edit(before)
 	first := m.Host == nil && !m.Ordered
 	m.Name, m.Host = e.Name, s.hostAfter(m.Host, e, first)
+	m.Hold = cmp.Or(m.Hold, hold)
 	if first {
 		m.Created, m.Born = cmp.Or(e.Created, s.position.Wall), s.instantOf(max(e.Created, e.Provisioned))
 		m.Since, m.ReadyAt = min(cmp.Or(e.ReadySince, e.Created), s.position.Wall), 0
@@ -64,6 +76,8 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	}
 	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
 	m.noteProgress(e)
+	s.watchFallback(m, false, e.Set, e.Source, e.Command)
+	m.endReporting(e.Command, e.Ready)
 	if before == nil || before.NodeName() != m.NodeName() {
 		s.claimNode(m)
 	}
@@ -109,6 +123,39 @@ func (m *Machine) noteProgress(e *events.Machine) {
 	}
 }
 
+// watchFallback compares a report of what a machine runs with its last update. A
+// host's report counts against it only if the same source has shown the update:
+// an inventory that is sent again from a file still names the old set.
+func (s *State) watchFallback(m *Machine, inPool bool, runs, source, command string) {
+	if m.Updated == nil || m.Updated.InPool != inPool || runs == "" {
+		return
+	}
+	u, owner := *m.Updated, m.Deployment
+	if inPool {
+		owner = m.Pool()
+	}
+	d := s.Deployment(owner)
+	switch {
+	case runs == u.To && (!u.Shown || command == ""):
+		u.Shown, u.Source, u.FellBack = true, shared(source), false
+	case runs != u.From:
+		u.FellBack = false
+	case u.Shown && (inPool || source == u.Source && m.Set == u.To) && d != nil && d.Current == u.To && u.From != u.To:
+		u.FellBack = true
+	}
+	if u != *m.Updated {
+		m.Updated = &u
+	}
+}
+
+// endReporting stops listening to the worker of a settled command once someone
+// else has news. That a new machine is still not ready is no news.
+func (m *Machine) endReporting(command string, ready bool) {
+	if t := m.Troubles(); t.Reporter != "" && t.Reporter != command && (!t.Booting || ready || m.Started) {
+		m.setTrouble(func(t *Trouble) { t.Reporter, t.Booting = "", false })
+	}
+}
+
 // claimNode gives m the node it names, if that was reported on before.
 func (s *State) claimNode(m *Machine) {
 	m.Node = nil
@@ -119,6 +166,7 @@ func (s *State) claimNode(m *Machine) {
 	m.Node = holder.Node
 	if holder.Host == nil && holder.Deployment == "" {
 		s.store(holder, nil)
+		s.mergeLedgers(holder, m)
 		m.Op, m.Hold, m.Trouble = cmp.Or(m.Op, holder.Op), cmp.Or(m.Hold, holder.Hold), cmp.Or(m.Trouble, holder.Trouble)
 		return
 	}
@@ -157,6 +205,7 @@ func (s *State) conditionsAfter(last Conditions, reported []events.Condition, fi
 // loseMachine handles the end of m, an edited copy of before. A machine with an
 // open command stays until the engine has settled that.
 func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
+	s.noteLoss(before, false)
 	s.bury("Machine", m.Name, m.Host.Origin, omitted)
 	if m.Node != nil {
 		s.bury("Node", m.NodeName(), m.Node.Origin, omitted)
@@ -173,11 +222,19 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 	return m
 }
 
-func (s *State) removeMachine(m *Machine) {
+// passName removes a machine whose name has passed to another, and returns the
+// hold that goes with the name.
+func (s *State) passName(m *Machine) *Hold {
 	if !m.Host.Gone {
+		s.noteLoss(m, true)
 		s.bury("Machine", m.Name, m.Host.Origin, false)
 	}
 	s.store(m, nil)
+	if s.underRules1() {
+		return nil
+	}
+	s.leaveUnsettled(m)
+	return m.Hold
 }
 
 var noNode Node
@@ -204,6 +261,8 @@ func (s *State) observeNode(e *events.Node) *Machine {
 		m.Node.Pool, m.Node.Running = m.Op.Deployment, cmp.Or(m.Node.Running, last.Running)
 	}
 	m.notePoolProgress(last)
+	s.watchFallback(m, true, e.Running, e.Source, e.Command)
+	m.endReporting(e.Command, false)
 	return s.update(before, m)
 }
 
@@ -226,6 +285,7 @@ func (m *Machine) notePoolProgress(last *Node) {
 }
 
 func (s *State) loseNode(before *Machine, name string, origin Origin, omitted bool) *Machine {
+	s.noteLoss(before, false)
 	if before == nil || before.Host == nil && before.Deployment == "" {
 		s.bury("Node", name, origin, omitted)
 		if before != nil && before.Op == nil {
@@ -242,7 +302,12 @@ func (s *State) loseNode(before *Machine, name string, origin Origin, omitted bo
 
 func (s *State) takeResult(e *events.Result) *Machine {
 	return s.editOperation(e.Command, func(op *Operation) {
-		op.Outcome, op.Message, op.Result = e.Outcome, e.Message, s.event
+		// Started only asks. The Start decision answers it.
+		if op.Claimed = e.Outcome == events.Started && !s.underRules1(); !op.Claimed {
+			op.Outcome, op.Message, op.Result, op.Deferred = e.Outcome, e.Message, s.event, ""
+		} else if op.Outcome == "" {
+			op.Message, op.Result = e.Message, s.event
+		}
 	})
 }
 

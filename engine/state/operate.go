@@ -18,6 +18,7 @@ func (s *State) operate(event events.Event) Mention {
 		return s.mention(s.editMachine(e.Machine, func(m *Machine) { m.Hold = nil }))
 	case *events.Abandon:
 		s.closeInventory(func(inventory Inventory) bool { return inventory.ID == e.ID })
+		s.releasePlace(e)
 		return s.mention(s.editOperation(e.ID, func(op *Operation) { op.Abandoned = s.note(&e.Meta, e.Note) }))
 	case *events.Freeze:
 		s.fleet.Frozen = s.note(&e.Meta, e.Note)
@@ -41,6 +42,7 @@ func (s *State) steer(d *Deployment, event events.Event) {
 	switch e := event.(type) {
 	case *events.Scale:
 		s.resize(d, *e.Replicas)
+		d.AdoptsUpTo = 0
 	case *events.Pause:
 		d.Paused = s.note(&e.Meta, "")
 	case *events.Resume:
@@ -56,7 +58,7 @@ func (s *State) steer(d *Deployment, event events.Event) {
 		d.RestartCount++
 		d.Changed = s.event
 	case *events.Promote:
-		d.Rollout.Promoted = s.note(&e.Meta, "")
+		d.Rollout.Promoted, d.Rollout.Confirmed = s.note(&e.Meta, ""), e.Confirm && !s.underRules1()
 	}
 }
 

@@ -9,7 +9,9 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-const snapshotVersion = 1
+// snapshotVersion is the newest format. A snapshot has the version of its rules,
+// so that an earlier release refuses a state that it would take further wrongly.
+const snapshotVersion = latestRules
 
 // A Snapshot is a State at one position. Taking it copies only pointers, and
 // it may be encoded on another goroutine while the State moves on.
@@ -21,6 +23,9 @@ type Snapshot struct {
 	checks      []row[Check]
 	clusters    []row[Cluster]
 	tombstones  []*Tombstone
+	ledgers     []row[Ledger]
+	rules       int
+	lastTurn    string
 }
 
 // storedSnapshot is the stored format. Indexes are not stored: they are rebuilt.
@@ -33,6 +38,8 @@ type storedSnapshot struct {
 	Checks      []*Check      `json:"checks,omitempty"`
 	Clusters    []*Cluster    `json:"clusters,omitempty"`
 	Tombstones  []*Tombstone  `json:"tombstones,omitempty"`
+	Ledgers     []*Ledger     `json:"ledgers,omitempty"`
+	LastTurn    string        `json:"lastTurn,omitempty"`
 }
 
 // Snapshot returns the state as it is now.
@@ -45,6 +52,9 @@ func (s *State) Snapshot() *Snapshot {
 		checks:      slices.Clone(s.checks.rows),
 		clusters:    slices.Clone(s.clusters.rows),
 		tombstones:  s.graveyard.inOrder,
+		ledgers:     slices.Clone(s.ledgers.rows),
+		rules:       s.rules,
+		lastTurn:    s.lastTurn,
 	}
 }
 
@@ -53,6 +63,14 @@ func (p *Snapshot) Position() Position { return p.position }
 
 // Encode returns the snapshot's stored form. Equal states give equal bytes.
 func (p *Snapshot) Encode() ([]byte, error) { return events.Msgpack.Marshal(p.sorted()) }
+
+// EncodeAs is Encode for a reader that knows formats only up to some version, and
+// passes over the fields that came later. The result is to be looked at, never stored.
+func (p *Snapshot) EncodeAs(version int) ([]byte, error) {
+	stored := p.sorted()
+	stored.V = min(stored.V, version)
+	return events.Msgpack.Marshal(stored)
+}
 
 // Stream hands the bytes of Encode to emit, a chunk at a time. Beside a running
 // engine, one buffer for all of them would stall it in the garbage collector.
@@ -73,7 +91,7 @@ func (emit emitter) Write(chunk []byte) (int, error) { return len(chunk), emit(c
 
 func (p *Snapshot) sorted() *storedSnapshot {
 	return &storedSnapshot{
-		V:           snapshotVersion,
+		V:           p.rules,
 		Position:    p.position,
 		Fleet:       p.fleet,
 		Machines:    byName(slices.Clone(p.machines)),
@@ -81,6 +99,8 @@ func (p *Snapshot) sorted() *storedSnapshot {
 		Checks:      byName(slices.Clone(p.checks)),
 		Clusters:    byName(slices.Clone(p.clusters)),
 		Tombstones:  p.tombstones,
+		Ledgers:     byName(slices.Clone(p.ledgers)),
+		LastTurn:    p.lastTurn,
 	}
 }
 
@@ -108,7 +128,7 @@ func (s *State) Clone() *State { return s.Snapshot().sorted().index() }
 
 func (p *storedSnapshot) index() *State {
 	s := New()
-	s.position, s.fleet = p.Position, p.Fleet
+	s.position, s.fleet, s.rules, s.lastTurn = p.Position, p.Fleet, p.V, p.LastTurn
 	for _, d := range p.Deployments {
 		s.deployments.put(d.Name, d)
 	}
@@ -124,6 +144,9 @@ func (p *storedSnapshot) index() *State {
 	for _, m := range p.Machines {
 		s.store(nil, m)
 	}
+	for _, l := range p.Ledgers {
+		s.storeLedger(l.Machine, l)
+	}
 	return s
 }
 
@@ -134,6 +157,7 @@ func (p *storedSnapshot) check() error {
 	if slices.ContainsFunc(p.Machines, func(m *Machine) bool { return m == nil || m.Host == nil && m.Node == nil && m.Deployment == "" }) ||
 		slices.ContainsFunc(p.Deployments, func(d *Deployment) bool { return d == nil || slices.Contains(d.Sets, nil) }) ||
 		slices.ContainsFunc(p.Checks, func(c *Check) bool { return c == nil || c.Spec == nil }) ||
+		slices.ContainsFunc(p.Ledgers, func(l *Ledger) bool { return l == nil || slices.Contains(l.Unsettled, nil) }) ||
 		slices.Contains(p.Clusters, nil) || slices.Contains(p.Tombstones, nil) {
 		return errors.New("it has an empty entry")
 	}

@@ -43,7 +43,7 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	}
 	last := d.Spec
 	d.Spec = edit(e)
-	d.Spec.Meta, d.Spec.Replicas, d.Spec.Paused = events.Meta{}, nil, nil
+	d.Spec.Meta, d.Spec.Replicas, d.Spec.ReplicaRange, d.Spec.Paused = events.Meta{}, nil, nil, nil
 	if e.Paused != nil && *e.Paused != (d.Paused != nil) {
 		d.Paused = nil
 		if *e.Paused {
@@ -58,22 +58,43 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 			s.makeCurrent(d, pool.Target)
 		}
 	case last == nil:
-		d.Changed, d.Resized, d.Replicas = s.event, s.event, 1
-		if e.Replicas != nil {
-			d.Replicas = *e.Replicas
+		d.Changed, d.Resized, d.Replicas = s.event, s.event, s.ReplicasUnder(e)
+		if !s.underRules1() {
+			d.AdoptsUpTo = events.MaxReplicas
 		}
 	default:
 		if last.RolloutAfter != e.RolloutAfter || last.Template.Diff(e.Template) != nil {
 			d.Changed, d.Halt = s.event, nil
 		}
-		if e.Replicas != nil {
-			s.resize(d, *e.Replicas)
+		if e.Replicas != nil || e.ReplicaRange != nil {
+			s.resize(d, s.ReplicasUnder(e))
 		}
+	}
+	if e.Replicas != nil {
+		d.AdoptsUpTo = 0
+	} else if e.ReplicaRange != nil {
+		d.AdoptsUpTo = min(d.AdoptsUpTo, e.ReplicaRange.Max)
 	}
 	s.storeDeployment(d.Name, d)
 	if !reflect.DeepEqual(last, d.Spec) {
 		s.notify(OfSpec, d.Name)
 	}
+}
+
+// ReplicasUnder returns the replicas that a spec would leave its deployment with.
+// Leaving them out never asks for a deletion: the present size stays.
+func (s *State) ReplicasUnder(spec *events.Deployment) int {
+	if spec.Replicas != nil {
+		return *spec.Replicas
+	}
+	size, bounds := 0, events.Range{Min: 1, Max: events.MaxReplicas}
+	if d := s.Deployment(spec.Name); d != nil {
+		size, bounds.Min = d.Replicas, 0
+	} else if !s.underRules1() {
+		size = s.Members(spec.Name).Size()
+	}
+	bounds = *cmp.Or(spec.ReplicaRange, &bounds)
+	return min(max(size, bounds.Min), bounds.Max)
 }
 
 func (s *State) forgetDeployment(d *Deployment, omitted bool) {
@@ -126,6 +147,9 @@ func (d *Deployment) dropSet(name string) {
 	d.Sets = without(d.Sets, func(set *Set) bool { return set.Name == name })
 	if d.LastGood == name {
 		d.LastGood = ""
+	}
+	if d.EarlierGood == name {
+		d.EarlierGood = ""
 	}
 }
 

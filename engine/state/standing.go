@@ -70,6 +70,20 @@ func (m *Machine) Phase() events.Phase {
 // Doing reports whether the machine's open command is of this kind.
 func (m *Machine) Doing(kind events.DecisionKind) bool { return m.Op != nil && m.Op.Kind == kind }
 
+// Begun reports whether the machine or its node shows work on its open command.
+func (m *Machine) Begun() bool {
+	if m.updatingInPool() {
+		return m.Op.Shown || m.Node != nil && (m.Node.State == events.NodeWorking || m.Node.Desired == m.Op.To)
+	}
+	return m.Op.Shown || m.Reported().Deleting || m.Reported().Updating
+}
+
+// Gone reports whether the machine has ceased to exist. It stays in the state
+// until its command is settled. A node that no machine claims is its own machine.
+func (m *Machine) Gone() bool {
+	return m.Reported().Gone || m.Host == nil && m.Deployment == "" && m.Node.Gone
+}
+
 // Ready reports whether the host says it is ready and its node does not say otherwise.
 func (m *Machine) Ready() bool {
 	if m.Host == nil {
@@ -91,6 +105,22 @@ func (m *Machine) Sound() bool {
 	h, t := m.Reported(), m.Troubles()
 	failed := t.Failed != "" || t.Aim != "" && m.Pool() != ""
 	return m.Available() && !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && !failed
+}
+
+// Serves reports whether taking the machine would cost its deployment a working
+// one. A machine that waits to be removed still works.
+func (m *Machine) Serves() bool {
+	class := m.Class()
+	return class == Serving || class == Doomed && m.Op == nil && m.Sound()
+}
+
+// AvailableInPool reports whether taking the machine would cost its pool a slot.
+func (m *Machine) AvailableInPool() bool {
+	if m.Pool() == "" {
+		return false
+	}
+	st := m.InPool()
+	return st.Managed && !st.Unavailable()
 }
 
 // Unhealthy reports whether any check has judged the machine so.
@@ -137,7 +167,13 @@ func (m *Machine) deleting() bool {
 }
 
 func (m *Machine) updating() bool {
-	return m.Doing(events.UpdateMachine) || m.Reported().Updating || m.Pool() != "" && m.InPool().AtWork()
+	if m.Doing(events.UpdateMachine) || m.Reported().Updating {
+		return true
+	}
+	if m.Pool() != "" {
+		return m.InPool().AtWork()
+	}
+	return m.Working != 0
 }
 
 func (m *Machine) updatingInPool() bool { return m.Op != nil && m.Op.InPool }

@@ -3,7 +3,8 @@
 // work without scanning.
 //
 // It judges nothing. Whatever takes judgement arrives as a decision, so a
-// release with different rules still reproduces the past exactly.
+// release with different rules still reproduces the past exactly. The first
+// version of the rules did leave some judgements to the fold; see rules1.go.
 //
 // Machines, deployments and checks are immutable once stored: a change stores
 // a copy. That is what makes snapshots cheap. A State is not safe for
@@ -32,11 +33,16 @@ type State struct {
 	deployments table[Deployment]
 	checks      table[Check]
 	clusters    table[Cluster]
+	ledgers     table[Ledger]
 	graveyard   graveyard
+	// rules and lastTurn are those of the last record.
+	rules    int
+	lastTurn string
 
 	// Derived from the above.
 	byNode    map[string]string // only for nodes not named like their machine
 	byCommand map[string]string
+	byPlace   map[string]string // by the command that took the place
 	members   table[Members]
 	coverage  map[string]*Coverage
 	attention Attention
@@ -52,12 +58,20 @@ func New() *State {
 	return &State{
 		byNode:    map[string]string{},
 		byCommand: map[string]string{},
+		byPlace:   map[string]string{},
+		rules:     1,
 		coverage:  map[string]*Coverage{},
 	}
 }
 
 // Position returns how much has been folded, and the time of the last record.
 func (s *State) Position() Position { return s.position }
+
+// Rules returns the version of the rules that decided the last record.
+func (s *State) Rules() int { return s.rules }
+
+// LastTurn returns that of the last record.
+func (s *State) LastTurn() string { return s.lastTurn }
 
 // Size returns the number of objects held.
 func (s *State) Size() int {
@@ -109,14 +123,16 @@ func (s *State) Deployments() []*Deployment {
 // Checks returns all health checks, ordered by name.
 func (s *State) Checks() []*Check { return s.checks.sorted() }
 
-// Disrupted returns how many machines are being deleted, updated or repaired on our command.
-func (s *State) Disrupted() int { return s.attention.Disrupted.Len() }
+// Disrupted returns how many places under the fleet's cap are in use.
+func (s *State) Disrupted() int { return s.attention.Disrupted.Len() + s.attention.Unreturned.Len() }
 
 // Attention indexes the machines that an operator may want to know of.
 type Attention struct {
 	Held, Overdue Queue
 	// Disrupted machines are being deleted, updated or repaired on our command.
 	Disrupted Queue
+	// Unreturned machines hold a place although their command is over. Some are gone.
+	Unreturned Queue
 	// Open counts open commands.
 	Open int
 }
