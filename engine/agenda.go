@@ -9,16 +9,17 @@ import (
 )
 
 // A job is one kind of work. The agenda always takes the earliest job that has
-// a task, so machines are judged before anything is planned from them, and
-// repair is seen by the rollout at once.
+// a task, so machines are judged before anything is planned from them, claims
+// are answered on all that is known, and repair is seen by the rollout at once.
 type job int
 
 const (
 	judgeMachine job = iota
-	chooseSet
+	prepare
+	answerClaim
 	repair
 	advance
-	explainDeployment // the fleet's cap is shared out before this
+	explainDeployment // the turns at shared limits are given out before this
 	explainCheck
 )
 
@@ -35,24 +36,6 @@ func (t task) less(other task) bool {
 	return t.name < other.name
 }
 
-// A contender is a deployment that wants a place under the fleet's cap. The
-// one with the fewest places goes first, then the one served longest ago.
-type contender struct {
-	taking   int
-	lastTake events.Instant
-	name     string
-}
-
-func (c contender) less(other contender) bool {
-	if c.taking != other.taking {
-		return c.taking < other.taking
-	}
-	if c.lastTake != other.lastTake {
-		return c.lastTake < other.lastTake
-	}
-	return c.name < other.name
-}
-
 // An agenda holds the tasks that may have something to do.
 type agenda struct {
 	tasks *btree.BTreeG[task]
@@ -61,11 +44,8 @@ type agenda struct {
 	// everything, policy and specs stand for many tasks, added once per step.
 	everything, policy bool
 	specs              *btree.BTreeG[string]
-
-	contenders  *btree.BTreeG[contender]
-	contenderOf map[string]contender
 	// dependants are the tasks that last looked at another deployment than their own.
-	dependants map[string]*btree.BTreeG[task]
+	dependants waiters
 
 	engineTimers, wallTimers timers
 }
@@ -76,9 +56,7 @@ func newAgenda() agenda {
 	return agenda{
 		tasks:        btree.NewG(degree, task.less),
 		specs:        btree.NewOrderedG[string](degree),
-		contenders:   btree.NewG(degree, contender.less),
-		contenderOf:  map[string]contender{},
-		dependants:   map[string]*btree.BTreeG[task]{},
+		dependants:   waiters{},
 		engineTimers: newTimers(),
 		wallTimers:   newTimers(),
 	}
@@ -95,43 +73,57 @@ func (a *agenda) add(j job, name string) {
 	}
 }
 
-func (a *agenda) removeFirst() {
-	t, _ := a.tasks.DeleteMin()
+// first returns the next task. Deployments advance in the order of their names,
+// but from a given name on, and then from the start.
+func (a *agenda) first(from string) (task, bool) {
+	t, ok := a.tasks.Min()
+	if ok && t.job == advance && t.name < from {
+		a.tasks.AscendGreaterOrEqual(task{advance, from}, func(later task) bool {
+			if later.job == advance {
+				t = later
+			}
+			return false
+		})
+	}
+	return t, ok
+}
+
+func (a *agenda) remove(t task) {
+	a.tasks.Delete(t)
 	a.latest[t.job] = ""
 }
 
 // reconsider starts a task's machine, deployment or check again from its first job.
 func (a *agenda) reconsider(t task) {
 	switch t.job {
-	case judgeMachine:
+	case judgeMachine, answerClaim:
 		a.add(judgeMachine, t.name)
 	case repair, explainCheck:
 		a.add(repair, t.name)
 	default:
-		a.add(chooseSet, t.name)
-	}
-}
-
-func (a *agenda) dependOn(deployment string, t task) {
-	if a.dependants[deployment] == nil {
-		a.dependants[deployment] = btree.NewG(degree, task.less)
-	}
-	a.dependants[deployment].ReplaceOrInsert(t)
-}
-
-func (a *agenda) contend(c contender) {
-	a.contenders.ReplaceOrInsert(c)
-	a.contenderOf[c.name] = c
-}
-
-func (a *agenda) withdrawContender(name string) {
-	if c, ok := a.contenderOf[name]; ok {
-		a.contenders.Delete(c)
-		delete(a.contenderOf, name)
+		a.add(prepare, t.name)
 	}
 }
 
 func (a *agenda) nextTimer(wall events.Time, now events.Instant) (events.Duration, bool) {
 	in := min(a.engineTimers.next(int64(now)), a.wallTimers.next(int64(wall)))
 	return events.Duration(max(in, 0)), in != math.MaxInt64
+}
+
+// waiters lists, under the name of a deployment or pool, tasks to run again.
+type waiters map[string]map[task]bool
+
+func (w waiters) add(name string, t task) {
+	if w[name] == nil {
+		w[name] = map[task]bool{}
+	}
+	w[name][t] = true
+}
+
+// wake empties one list. The agenda is sorted, so the order of waking does not matter.
+func (w waiters) wake(name string, a *agenda) {
+	for t := range w[name] {
+		a.reconsider(t)
+	}
+	delete(w, name)
 }

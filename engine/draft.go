@@ -5,10 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/foldout-dev/foldout/engine/internal/propose"
+	"github.com/foldout-dev/foldout/engine/internal/settle"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -31,7 +32,7 @@ type draft struct {
 
 func (r *draft) full() bool { return r.bytes >= fullRecordBytes || r.err != nil }
 
-func (r *draft) blame(t task, cause events.ID) {
+func (r *draft) noteCause(t task, cause events.ID) {
 	if cause.Seq == 0 {
 		return
 	}
@@ -62,7 +63,7 @@ func (r *draft) add(d *events.Decision) {
 // weigh bounds a decision's stored size, less its names, without encoding it.
 func weigh(d *events.Decision) int {
 	reason := &d.Reason
-	size := 160 + len(reason.Name) + len(reason.Text) + len(reason.By)
+	size := 160 + len(reason.Name) + len(reason.Text) + len(reason.By) + len(reason.Owner)
 	if d.Kind != events.Reject && d.Kind != events.Skip {
 		size += 400
 	}
@@ -72,8 +73,14 @@ func weigh(d *events.Decision) int {
 	for _, c := range reason.Diff {
 		size += 30 + len(c.Field) + len(c.From) + len(c.To)
 	}
+	for _, r := range reason.Refusals {
+		size += 60 + len(r.Owner)
+	}
+	if e := d.Effect; e != nil {
+		size += 40 + len(e.From) + len(e.Message) + len(e.Spoils)*events.MaxNameBytes
+	}
 	if d.Advice != nil {
-		size += 2 * maxAdvice * events.MaxNameBytes
+		size += 2 * propose.MaxAdvice * events.MaxNameBytes
 	}
 	if d.TimeZone != nil {
 		size += 40 * len(d.TimeZone.Offsets)
@@ -86,30 +93,14 @@ func (e *Engine) decide(d *events.Decision) {
 	if d == nil {
 		return
 	}
-	if ended := e.supersede(d); ended != nil {
-		e.decide(ended)
-	}
+	e.decide(settle.Supersede(&e.view, d))
 	e.draft.add(d)
-	e.apply(d)
-	if d.Kind.IsCommand() && e.draft.err == nil {
-		e.draft.err = e.send(d)
-	}
-}
-
-func (e *Engine) apply(d *events.Decision) {
 	if err := e.state.Apply(d); err != nil {
 		e.draft.err = fmt.Errorf("the rules made a %s that cannot be applied: %w", d.Kind, err)
 	}
-}
-
-// supersede ends the update that a deletion or repair cuts short, so that a
-// machine never has two operations.
-func (e *Engine) supersede(d *events.Decision) *events.Decision {
-	m := e.state.Machine(d.Machine)
-	if d.Kind != events.DeleteMachine && d.Kind != events.RepairMachine || m == nil || !m.Doing(events.UpdateMachine) {
-		return nil
+	if d.Kind.IsCommand() && e.draft.err == nil {
+		e.draft.err = e.send(d)
 	}
-	return settlement(m, events.Superseded, events.Reason{Code: d.Reason.Code})
 }
 
 // send appends the command for a decision that has just been applied.
@@ -143,26 +134,4 @@ func (e *Engine) send(d *events.Decision) error {
 	r.Commands = append(r.Commands, events.Outgoing{Executor: c.Executor, Kind: c.Kind, Data: data})
 	e.draft.bytes += len(data) + len(c.Executor) + 48
 	return err
-}
-
-// trail orders the events behind a decision, and drops those that are unset.
-func trail(ids ...events.ID) []events.ID {
-	ids = slices.DeleteFunc(ids, func(id events.ID) bool { return id.Seq == 0 })
-	if len(ids) == 0 {
-		return nil
-	}
-	slices.SortFunc(ids, compareIDs)
-	return slices.Compact(ids)
-}
-
-func compareIDs(a, b events.ID) int {
-	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
-}
-
-// clip shortens text for a reason. The whole of it stays in its event.
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }

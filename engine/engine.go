@@ -9,18 +9,27 @@
 // function of the state, the time and the messages alone. The agenda and the
 // timers only spare the engine from looking at what cannot have changed, which
 // is why an engine started from any snapshot decides exactly the same.
+//
+// This package only schedules. The rules are in its internal packages: intake
+// judges events, health and settle judge machines and commands, propose plans,
+// gate stops whole rollouts, and admit says whether one machine may be taken.
 package engine
 
 import (
+	"cmp"
 	"errors"
 
+	"github.com/foldout-dev/foldout/engine/internal/health"
+	"github.com/foldout-dev/foldout/engine/internal/intake"
+	"github.com/foldout-dev/foldout/engine/internal/propose"
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
 // Rules is the version of the rules, written in each record. It rises with any
 // change that can alter a decision.
-const Rules = 1
+const Rules = 2
 
 // Zones looks up a time zone's offsets from some time on.
 type Zones func(name string, from events.Time) events.TimeZone
@@ -53,20 +62,29 @@ func (in Input) batch(message int) ([]events.Decoded, error) {
 // An Engine decides for one fleet. It is not safe for concurrent use.
 type Engine struct {
 	state *state.State
-	zones Zones
 	// Amend, if set, may alter each event before it is judged. It is how history
 	// is run again under another policy.
 	Amend func(events.Event)
 
+	view    view.View
+	planner *propose.Planner
+	checks  health.Index
+
 	agenda agenda
-	checks checkIndex
+	lines  lines
+	// foundSlot lists, for each pool, the tasks that last found it to have room.
+	foundSlot waiters
+
+	// These two are those of the record being built.
 	draft  draft
+	shares shares
 }
 
 // New returns an engine that takes over s. Zones may be nil if no spec has a
 // window outside UTC.
 func New(s *state.State, zones Zones) *Engine {
-	e := &Engine{state: s, zones: zones, agenda: newAgenda()}
+	e := &Engine{state: s, view: view.View{State: s, Zones: zones}, agenda: newAgenda(), lines: newLines(), foundSlot: waiters{}}
+	e.planner = propose.New(&e.view)
 	e.agenda.everything = true
 	s.Watch(e.touch)
 	return e
@@ -81,40 +99,61 @@ func (e *Engine) Step(in Input) (*events.Record, []state.Mention, error) {
 		return nil, nil, errors.New("engine time must not run backwards")
 	}
 	r := &events.Record{
-		V: events.FormatVersion, Number: p.Record + 1, Previous: in.Previous, Rules: Rules,
+		V: events.RecordVersion, Number: p.Record + 1, Previous: in.Previous, Rules: Rules,
 		Wall: in.Wall, Now: in.Now, Backlog: in.Backlog,
 		After: p.Through, Through: p.Through + uint64(len(in.Messages)), Digest: events.Digest(p.Digest, in.Messages),
 		CommandsBefore: p.Commands,
 	}
-	e.draft = draft{record: r}
+	if in.Unattended > r.After {
+		r.Unattended = min(in.Unattended, r.Through)
+	}
+	// Timers only look ahead, so they say nothing of a clock that has been set back.
+	e.agenda.policy = e.agenda.policy || in.Wall < p.Wall
+	e.draft, e.shares = draft{record: r}, newShares(e.state.LastTurn())
+	e.view.Wall, e.view.Now = in.Wall, in.Now
 	e.state.Advance(r)
 	mentions := e.takeIn(in)
-	if !in.Backlog {
+	if in.Backlog {
+		r.LastTurn = e.shares.last
+	} else {
 		e.work()
-		e.forgetTombstones()
+		e.decide(intake.ForgetTombstones(&e.view))
 	}
 	e.state.Advance(r)
-	return r, mentions, e.draft.err
+	return r, mentions, cmp.Or(e.draft.err, e.planner.Err)
+}
+
+// takeIn applies the events that are sound and records an objection to each of the others.
+func (e *Engine) takeIn(in Input) []state.Mention {
+	var mentions []state.Mention
+	decline := func(id events.ID, event events.Event, o *intake.Objection) {
+		d := o.Decision(e.state, id, event, e.draft.full())
+		e.draft.add(d)
+		e.state.Decline(event, d)
+	}
+	e.view.Begin(events.ID{})
+	for n, message := range in.Messages {
+		batch, err := in.batch(n)
+		if err != nil {
+			decline(events.ID{Seq: message.Seq}, nil, intake.Unreadable(err))
+		}
+		for i, item := range batch {
+			id := events.ID{Seq: message.Seq, Index: i}
+			arrival := intake.Arrival{Decoded: item, Class: message.Class, Unattended: message.Seq <= in.Unattended}
+			if o := intake.Examine(&e.view, arrival, e.Amend); o != nil {
+				decline(id, item.Event, o)
+			} else {
+				mentions = append(mentions, e.state.Accept(id, item.Event))
+			}
+		}
+	}
+	return mentions
 }
 
 // Due returns how soon a Step is needed even if no message arrives.
 func (e *Engine) Due(wall events.Time, now events.Instant) (in events.Duration, ok bool) {
-	if e.agenda.pending() || e.agenda.contenders.Len() > 0 && e.fleetHasRoom() {
+	if _, turn := e.lines.next(e.planner.HasRoom); turn || e.agenda.pending() {
 		return 0, true
 	}
 	return e.agenda.nextTimer(wall, now)
-}
-
-func (e *Engine) now() events.Instant { return e.draft.record.Now }
-func (e *Engine) wall() events.Time   { return e.draft.record.Wall }
-
-// passed reports whether engine time has reached the deadline. If not, the
-// present task will run again when it does.
-func (e *Engine) passed(deadline events.Instant) bool {
-	return e.agenda.engineTimers.passed(int64(deadline), int64(e.now()))
-}
-
-// passedOnCalendar is passed for a wall-clock time.
-func (e *Engine) passedOnCalendar(deadline events.Time) bool {
-	return e.agenda.wallTimers.passed(int64(deadline), int64(e.wall()))
 }

@@ -61,12 +61,12 @@ func (n nonsense) machine() string {
 }
 
 func (n nonsense) control() events.Control {
-	return events.Control{Shadow: n.rarely(), Gone: n.rarely(), Cluster: pick(n, "", "", "", "a")}
+	return events.Control{Shadow: n.rarely(), Frozen: n.rarely() && n.rarely(), Gone: n.rarely(), Cluster: pick(n, "", "", "", "a")}
 }
 
 func (n nonsense) gates() events.Strategy {
 	return events.Strategy{
-		MaxUnavailable: pick[events.Amount](n, "", "2"), ZoneLabel: pick(n, "", "zone"), After: pick(n, nil, nil, []string{n.name()}),
+		Gates: pick(n, nil, []string{"g"}), MaxPerHour: pick(n, 0, 0, 1), MaxUnavailable: pick[events.Amount](n, "", "2"), ZoneLabel: pick(n, "", "zone"), After: pick(n, nil, nil, []string{n.name()}),
 		Stages:      pick(n, nil, []events.Stage{{Machines: "1", Soak: events.Minute}}),
 		FailureStop: pick(n, nil, &events.FailureStop{MaxFailures: 1, ProgressDeadline: events.Minute, Rollback: true}),
 	}
@@ -78,6 +78,7 @@ func (n nonsense) event() events.Event {
 		return &events.Machine{
 			Meta: n.meta(), Name: n.machine(), Deployment: n.maybeName(), Set: n.maybeName(), Node: pick(n, "", "", n.machine()), Zone: n.maybeName(),
 			Ready: !n.rarely(), Creating: n.rarely(), Updating: n.rarely(), Deleting: n.rarely(), Gone: n.rarely(), Marks: &events.Marks{Repair: n.rarely()},
+			Repairing: n.rarely(), Command: pick(n, "", "", n.command().ID),
 		}
 	case 4, 5, 6:
 		return &events.Node{
@@ -88,12 +89,12 @@ func (n nonsense) event() events.Event {
 	case 7, 8:
 		strategy := n.gates()
 		strategy.InPlace, strategy.DeleteOrder = pick(n, nil, []string{"version"}), pick(n, "", events.Oldest)
-		return &events.Deployment{Name: n.name(), Replicas: new(n.IntN(4)), Template: events.Template{"version": n.version()}, Strategy: strategy, Control: n.control()}
+		return &events.Deployment{Name: n.name(), Replicas: pick(n, nil, new(n.IntN(4)), new(n.IntN(4))), Template: events.Template{"version": n.version()}, Strategy: strategy, Control: n.control()}
 	case 9:
 		return &events.Pool{Name: n.name(), Target: n.version(), Strategy: n.gates(), Control: n.control()}
 	case 10:
 		return &events.HealthCheck{
-			Name: n.name(), Deployment: n.maybeName(), Repair: pick(n, events.Replace, events.ByCommand), ZoneLabel: pick(n, "", "zone"), Control: n.control(),
+			Name: n.name(), Deployment: n.maybeName(), Repair: pick(n, events.Replace, events.ByCommand), MaxAttempts: n.IntN(2), MaxInFlight: pick[events.Amount](n, "", "1"), ZoneLabel: pick(n, "", "zone"), Control: n.control(),
 			NodeConditions: []events.Symptom{{Type: "Ready", Status: events.Unknown, Timeout: new(events.Minute)}},
 		}
 	case 11:
@@ -105,7 +106,7 @@ func (n nonsense) event() events.Event {
 		&events.Remove{Machine: n.machine()}, &events.Hold{Meta: n.meta(), Machine: n.machine()}, &events.Release{Machine: n.machine()},
 		&events.Abandon{ID: n.command().ID}, &events.TakeOver{Deployment: n.name()}, &events.Restart{Deployment: n.name(), ID: n.name()},
 		&events.Pause{Deployment: n.name()}, &events.Resume{Deployment: n.name()}, &events.Promote{Deployment: n.name(), Stage: 1},
-		&events.Fleet{MaxDisrupted: n.IntN(2)}, &events.Cluster{Name: "a", Frozen: n.rarely(), Starting: n.rarely()},
+		&events.Gate{Name: "g", Open: n.rarely()}, &events.Fleet{MaxDisrupted: n.IntN(2)}, &events.Cluster{Name: "a", Frozen: n.rarely(), Starting: n.rarely()},
 		&events.InventoryBegin{ID: "i", Covers: []string{"Machine", "Node", "Set", "Deployment"}, Scope: []string{n.name()}},
 		&events.InventoryComplete{ID: "i"}, &events.InventoryComplete{ID: "i"}, &events.Abandon{ID: "i"},
 	)

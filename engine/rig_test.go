@@ -127,7 +127,7 @@ func (r *rig) crossCheck(record *events.Record, in engine.Input) {
 	r.check(err)
 	stored := r.marshal(record)
 	if !bytes.Equal(stored, r.marshal(again)) {
-		r.Fatalf("record %d: a restored engine decides\n%+v\ninstead of\n%+v", record.Number, again.Decisions, record.Decisions)
+		r.Fatalf("record %d: a restored engine decides\n%s\ninstead of\n%s", record.Number, describeAll(again), describeAll(record))
 	}
 	if len(stored) > events.MaxMessageBytes {
 		r.Fatalf("record %d is %d bytes long", record.Number, len(stored))

@@ -10,7 +10,6 @@ import (
 type timers struct {
 	queue    *btree.BTreeG[timer]
 	deadline map[task]int64
-	earliest int64 // for the task now running
 }
 
 type timer struct {
@@ -23,29 +22,19 @@ func newTimers() timers {
 	return timers{queue: btree.NewG(degree, less), deadline: map[task]int64{}}
 }
 
-func (ts *timers) begin() { ts.earliest = math.MaxInt64 }
-
-func (ts *timers) passed(deadline, now int64) bool {
-	if deadline <= now {
-		return true
-	}
-	ts.earliest = min(ts.earliest, deadline)
-	return false
-}
-
-// end makes the earliest deadline since begin the task's only timer.
-func (ts *timers) end(t task) {
+// set makes a deadline the task's only timer. It has none if that is math.MaxInt64.
+func (ts *timers) set(t task, deadline int64) {
 	was, had := ts.deadline[t]
-	if had && was == ts.earliest {
+	if had && was == deadline {
 		return
 	}
 	if had {
 		ts.queue.Delete(timer{was, t})
 		delete(ts.deadline, t)
 	}
-	if ts.earliest != math.MaxInt64 {
-		ts.queue.ReplaceOrInsert(timer{ts.earliest, t})
-		ts.deadline[t] = ts.earliest
+	if deadline != math.MaxInt64 {
+		ts.queue.ReplaceOrInsert(timer{deadline, t})
+		ts.deadline[t] = deadline
 	}
 }
 

@@ -16,7 +16,7 @@ func (s *script) transcribe(r *events.Record) {
 		d := &r.Decisions[i]
 		line := describe(d)
 		s.said = append(s.said, line)
-		if s.brief && isRoutine(d) || d.Verdict == events.Healthy && d.Number == 0 {
+		if s.brief && isRoutine(d) || d.Verdict == events.Healthy {
 			continue
 		}
 		if r.Wall != s.shown {
@@ -29,7 +29,15 @@ func (s *script) transcribe(r *events.Record) {
 
 func isRoutine(d *events.Decision) bool {
 	return d.Kind == events.Wait && d.Reason.Stalled || d.Outcome == events.Done || d.Verdict == events.Undecided ||
-		slices.Contains([]events.DecisionKind{events.EndWait, events.Skip, events.MarkAvailable, events.Retry, events.RetireSet}, d.Kind)
+		slices.Contains([]events.DecisionKind{events.EndWait, events.Skip, events.Start, events.MarkAvailable, events.Retry, events.RetireSet}, d.Kind)
+}
+
+func describeAll(r *events.Record) string {
+	var lines []string
+	for i := range r.Decisions {
+		lines = append(lines, describe(&r.Decisions[i]))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func describe(d *events.Decision) string {
@@ -50,6 +58,7 @@ func describe(d *events.Decision) string {
 	add(r.Stage > 0, "stage=%d", r.Stage)
 	add(r.Count > 0, "count=%d", r.Count)
 	add(r.Limit > 0, "limit=%d", r.Limit)
+	add(r.Owner != "", "of=%s", r.Owner)
 	add(r.By != "", "by=%s", r.By)
 	add(r.Until != 0, "until=%s", r.Until.Std().Format(clockLayout))
 	add(d.Backoff != 0, "backoff=%v", d.Backoff)
@@ -58,6 +67,10 @@ func describe(d *events.Decision) string {
 	}
 	if d.Kind == events.Wait {
 		words = append(words, arithmetic(r))
+	}
+	for _, refusal := range r.Refusals {
+		// The wait's own limit is in its arithmetic already.
+		add(refusal.Code != r.Code || refusal.Owner != d.Deployment, "[%d %s]", refusal.Machines, strings.TrimSpace(string(refusal.Code)+" "+refusal.Owner))
 	}
 	for _, h := range r.Holders {
 		add(true, "%s:%s", h.Machine, h.Phase)

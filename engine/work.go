@@ -1,143 +1,166 @@
 package engine
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/health"
+	"github.com/foldout-dev/foldout/engine/internal/propose"
+	"github.com/foldout-dev/foldout/engine/internal/settle"
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
-// touch is the state's watcher: it puts whatever a change bears on onto the agenda.
-func (e *Engine) touch(c state.Change) {
-	a := &e.agenda
-	switch c.Of {
-	case state.OfMachine:
-		a.add(judgeMachine, c.Name)
-		cause := c.Event
-		if cause.Seq != 0 && c.Before != nil && c.After != nil && c.Before.Phase() == c.After.Phase() {
-			cause = events.ID{}
-		}
-		e.touchOwners(c.Before, cause)
-		e.touchOwners(c.After, cause)
-	case state.OfDeployment:
-		e.touchDeployment(c.Name, c.Event)
-	case state.OfSpec:
-		a.specs.ReplaceOrInsert(c.Name)
-	case state.OfCheck:
-		a.add(repair, c.Name)
-	case state.OfPolicy:
-		a.policy = true
-	case state.OfEverything:
-		a.everything = true
-	}
-}
-
-func (e *Engine) touchOwners(m *state.Machine, cause events.ID) {
-	if m == nil {
-		return
-	}
-	e.touchDeployment(m.Deployment, cause)
-	e.touchDeployment(m.Pool(), cause)
-	for _, v := range m.Verdicts {
-		e.agenda.add(repair, v.Check)
-		e.draft.blame(task{repair, v.Check}, cause)
-	}
-	if m.Op != nil {
-		e.agenda.add(repair, m.Op.Check)
-	}
-}
-
-func (e *Engine) touchDeployment(name string, cause events.ID) {
-	if name == "" {
-		return
-	}
-	a := &e.agenda
-	a.add(chooseSet, name)
-	e.draft.blame(task{advance, name}, cause)
-	if waiting := a.dependants[name]; waiting != nil {
-		delete(a.dependants, name)
-		waiting.Ascend(func(t task) bool { a.reconsider(t); return true })
-	}
-}
-
-// expand turns the agenda's shorthands into tasks.
-func (e *Engine) expand() {
-	a := &e.agenda
-	if a.everything {
-		e.checks = indexChecks(e.state.Checks())
-		for _, m := range e.state.Machines() {
-			a.add(judgeMachine, m.Name)
-		}
-	}
-	if a.everything || a.policy {
-		for _, d := range e.state.Deployments() {
-			a.add(chooseSet, d.Name)
-		}
-		for _, c := range e.state.Checks() {
-			a.add(repair, c.Spec.Name)
-		}
-	}
-	a.everything, a.policy = false, false
-	for a.specs.Len() > 0 {
-		name, _ := a.specs.DeleteMin()
-		for member := range e.state.Members(name).Names() {
-			a.add(judgeMachine, member)
-			for _, v := range e.state.Machine(member).Verdicts {
-				a.add(repair, v.Check) // the spec's zone label groups the check's machines
-			}
-		}
-	}
-}
-
 // work runs tasks until none has anything to do or the record is full.
 func (e *Engine) work() {
 	a := &e.agenda
-	a.engineTimers.fire(int64(e.now()), a.reconsider)
-	a.wallTimers.fire(int64(e.wall()), a.reconsider)
+	a.engineTimers.fire(int64(e.view.Now), a.reconsider)
+	a.wallTimers.fire(int64(e.view.Wall), a.reconsider)
 	for !e.draft.full() {
 		e.expand()
-		t, ok := a.tasks.Min()
-		switch {
-		case (!ok || t.job >= explainDeployment) && a.contenders.Len() > 0 && e.fleetHasRoom():
-			c, _ := a.contenders.Min()
-			a.withdrawContender(c.name)
-			e.decide(e.advance(c.name, true))
-		case !ok:
+		t, found := a.first(e.shares.from)
+		if !found || t.job >= explainDeployment {
+			if name, ok := e.lines.next(e.planner.HasRoom); ok {
+				e.run(task{advance, name}, true)
+				continue
+			}
+		}
+		if found {
+			a.remove(t)
+			e.run(t, false)
+		} else if !e.renewShares() {
 			return
-		default:
-			a.removeFirst()
-			e.run(t)
 		}
 	}
+	e.draft.record.LastTurn = e.shares.last
+	for _, name := range e.shares.unfinished() {
+		e.view.Begin(events.ID{})
+		e.decide(e.planner.ExplainUnfinished(name))
+	}
+	e.renewShares()
+}
+
+// renewShares wakes those that rest, and reports whether there were any.
+func (e *Engine) renewShares() bool {
+	resting := e.shares.unfinished()
+	for _, name := range resting {
+		e.agenda.add(prepare, name)
+	}
+	clear(e.shares.used)
+	return len(resting) > 0
 }
 
 // run does one task. After a decision its subject starts again from its first
 // job; without one, it moves on to its next.
-func (e *Engine) run(t task) {
-	a := &e.agenda
-	a.engineTimers.begin()
-	a.wallTimers.begin()
-	var d *events.Decision
-	next := t.job
+func (e *Engine) run(t task, hasTurn bool) {
+	if t.job == prepare || t.job == advance {
+		e.lines.leave(t.name)
+	}
+	if (t.job == advance || t.job == explainDeployment) && e.shares.resting(t.name) {
+		return
+	}
+	e.view.Begin(e.causeOf(t))
+	d, next := e.perform(t, hasTurn)
+	e.noteNeeds(t)
+	if d == nil {
+		if next != t.job {
+			e.agenda.add(next, t.name)
+		}
+		return
+	}
+	e.agenda.reconsider(t)
+	before := e.draft.bytes
+	if e.decide(d); t.job == advance {
+		e.shares.spend(t.name, e.draft.bytes-before)
+	}
+}
+
+// perform returns a task's decision, if any, and the job that follows it.
+func (e *Engine) perform(t task, hasTurn bool) (*events.Decision, job) {
 	switch t.job {
 	case judgeMachine:
-		d = e.judgeMachine(t.name)
-	case chooseSet:
-		a.withdrawContender(t.name)
-		d, next = e.chooseSet(t.name), advance
+		m := e.state.Machine(t.name)
+		if m != nil && m.Op != nil && m.Op.Claimed {
+			return e.judgeMachine(t.name, m), answerClaim
+		}
+		return e.judgeMachine(t.name, m), t.job
+	case prepare:
+		return e.planner.Prepare(t.name), advance
+	case answerClaim:
+		return e.planner.Answer(t.name), t.job
 	case repair:
-		d, next = e.repair(t.name), explainCheck
+		return e.planner.Repair(t.name), explainCheck
 	case advance:
-		d, next = e.advance(t.name, false), explainDeployment
+		return e.planner.Advance(t.name, hasTurn), explainDeployment
 	case explainDeployment:
-		d = e.explainDeployment(t.name)
-	case explainCheck:
-		d = e.explainCheck(t.name)
+		delete(e.shares.rested, t.name)
+		return e.planner.Explain(t.name), t.job
+	default:
+		return e.planner.ExplainCheck(t.name), t.job
 	}
-	a.engineTimers.end(t)
-	a.wallTimers.end(t)
-	if d != nil {
-		a.reconsider(t)
-		e.decide(d)
-	} else if next != t.job {
-		a.add(next, t.name)
+}
+
+// judgeMachine returns the next judgement on a name, and on its machine if there is one.
+func (e *Engine) judgeMachine(name string, m *state.Machine) *events.Decision {
+	ledger := e.state.Ledger(name)
+	for _, rule := range [...]func(*view.View, *state.Ledger) *events.Decision{health.JudgeLoss, settle.Unsettled, settle.Place} {
+		if d := rule(&e.view, ledger); d != nil {
+			return d
+		}
+	}
+	if m == nil {
+		return nil
+	}
+	if op := m.Op; op != nil && op.Deployment != m.Deployment && op.Deployment != m.Pool() {
+		e.view.DependOn(op.Deployment) // the machine has left the spec that ordered its command
+	}
+	for _, rule := range [...]func(*view.View, *state.Machine) *events.Decision{
+		settle.Command, settle.Alarm, settle.EndHold, settle.Retry, health.MarkAvailable, health.MarkFailed,
+		propose.AcceptRemoval, e.checks.Judge, health.Postpone, propose.WithdrawForMachine,
+	} {
+		if d := rule(&e.view, m); d != nil {
+			return d
+		}
+	}
+	return nil
+}
+
+// causeOf returns the last event of this record that mattered to a task's deployment or check.
+func (e *Engine) causeOf(t task) events.ID {
+	switch t.job {
+	case judgeMachine, answerClaim:
+		return events.ID{}
+	case repair, explainCheck:
+		return e.draft.causes[task{repair, t.name}]
+	}
+	return e.draft.causes[task{advance, t.name}]
+}
+
+// noteNeeds arranges for a task to run again when what it has looked at changes.
+func (e *Engine) noteNeeds(t task) {
+	if t.job == answerClaim {
+		return // a claim is answered at once, and for good
+	}
+	a, needs := &e.agenda, &e.view.Needs
+	a.engineTimers.set(t, int64(needs.Instant))
+	a.wallTimers.set(t, int64(needs.Time))
+	for _, name := range needs.Others {
+		a.dependants.add(name, t)
+	}
+	for _, pool := range needs.FreeSlots {
+		e.foundSlot.add(pool, t)
+	}
+	if len(needs.Lines) == 0 || t.job != advance && t.job != explainDeployment {
+		return
+	}
+	c := contender{taking: e.state.Members(t.name).Taking, name: t.name}
+	if takes := e.state.Deployment(t.name).Takes; len(takes) > 0 {
+		c.lastTake = takes[len(takes)-1]
+	}
+	// Advice reserves nothing, so a shadowed deployment cannot wait in line.
+	if !e.state.Deployment(t.name).Spec.Shadow {
+		e.lines.join(c, needs.Lines)
+		return
+	}
+	for _, line := range needs.Lines {
+		a.dependants.add(line.Pool, t)
 	}
 }

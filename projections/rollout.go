@@ -43,14 +43,33 @@ func progressOf(s *state.State, d *state.Deployment, outdated int) Progress {
 		p.State = Halted
 	case d.Paused != nil:
 		p.State = Paused
-	case d.Wait == nil:
+	case d.Wait == nil && !unplanned(s, d):
 		p.State = Settled
-	case outdated > 0 || p.Finished == 0 && d.LastGood != "":
+	case outdated > 0 || p.Finished == 0 && d.LastGood != "" || d.Wait == nil && !onTemplate(d):
 		p.State = RollingOut
 	default:
 		p.State = Adjusting
 	}
 	return p
+}
+
+// unplanned reports whether a deployment or pool has no recorded wait only because
+// the engine has yet to get to it. Rules 1 had no such notion.
+func unplanned(s *state.State, d *state.Deployment) bool {
+	if d.Wait != nil || s.Rules() < 2 {
+		return false
+	}
+	if d.Pool {
+		slots := s.Slots(d)
+		return slots.Ready < slots.Machines
+	}
+	b := s.Budget(d)
+	return b.CurrentServing != b.Replicas || b.Machines != b.Replicas || !onTemplate(d)
+}
+
+func onTemplate(d *state.Deployment) bool {
+	current := d.Sets.Get(d.Current)
+	return d.Pool || current != nil && current.Restarts == d.RestartCount && current.Template.Diff(d.Spec.Template) == nil
 }
 
 // A DeploymentStatus is a deployment at one moment.
@@ -110,12 +129,13 @@ type PoolStatus struct {
 func poolStatus(s *state.State, d *state.Deployment, now events.Time) PoolStatus {
 	slots, nodes := s.Slots(d), s.Members(d.Name).Nodes()
 	status := PoolStatus{
-		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, slots.Machines-slots.Updated),
+		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, nodes.Slots.Machines-slots.Updated),
 		Slots: slots, Target: d.Current, MaxUnavailable: slots.Limit,
 		Holders: []events.Holder{}, SkippedNodes: ShortNames(&nodes.Skipped, listed),
 	}
-	for _, name := range firstNames(&nodes.Holders, listed) {
-		status.Holders = append(status.Holders, s.Machine(name).Holder())
+	missing := firstNames(&nodes.Missing, listed)
+	for _, name := range append(missing, firstNames(&nodes.Holders, listed-len(missing))...) {
+		status.Holders = append(status.Holders, s.Holder(name))
 	}
 	return status
 }

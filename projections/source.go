@@ -67,12 +67,15 @@ func (src Source) beforeHistory(t events.Time) error {
 }
 
 // Snapshot returns the present state in its stored form.
-func (src Source) Snapshot() ([]byte, error) {
+func (src Source) Snapshot() ([]byte, error) { return src.SnapshotAs(events.RecordVersion) }
+
+// SnapshotAs is Snapshot for a reader of an earlier release, which knows formats only up to some version.
+func (src Source) SnapshotAs(version int) ([]byte, error) {
 	var snapshot *state.Snapshot
 	if err := src.at(0, func(s *state.State, _ events.Time) { snapshot = s.Snapshot() }); err != nil {
 		return nil, err
 	}
-	return snapshot.Encode()
+	return snapshot.EncodeAs(version)
 }
 
 // Resolve returns the full name for one that may lack its namespace, or "" if

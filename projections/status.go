@@ -117,6 +117,11 @@ func StatusOf(s *state.State, name string, now events.Time) *Status {
 			status.Deployments = append(status.Deployments, deploymentStatus(s, d, now))
 		}
 	}
+	for _, d := range deployments {
+		if wanted(d.Name) {
+			status.Warnings = append(status.Warnings, specWarnings(s, d)...)
+		}
+	}
 	for _, c := range s.Checks() {
 		if wanted(c.Spec.Name) || c.Spec.Deployment != "" && wanted(c.Spec.Deployment) {
 			status.HealthChecks = append(status.HealthChecks, checkStatus(s, c, now))

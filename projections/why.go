@@ -111,6 +111,9 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 			causes = append(causes, set.Decision)
 		}
 	}
+	if unplanned(s, d) {
+		x.Account = words.Wait(d.Name, &events.Reason{Code: events.Planning}, x.At)
+	}
 	steps = append(steps, x.explainOutlook(d.Name, d.Outlook, d.Spec.Shadow)...)
 	if skipped := &s.Members(d.Name).Nodes().Skipped; skipped.Len() > 0 {
 		x.Add("Skipped, since they report no config: %s.", words.List(firstNames(skipped, listed), skipped.Len()))
@@ -132,10 +135,8 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 			x.Details = append(x.Details, words.Culprits(&d.Halt.Reason)...)
 		}
 	}
-	if disrupted := &s.Attention().Disrupted; d.Wait != nil && d.Wait.Code == events.FleetCap {
-		x.Add("The places are held by %s.", words.List(firstNames(disrupted, listed), disrupted.Len()))
-	}
 	if d.Wait != nil {
+		x.explainSharedLimit(s, d.Wait)
 		for _, h := range d.Wait.Holders {
 			if m := s.Machine(h.Machine); m != nil && m.Op != nil && m.Op.Overdue {
 				x.Add("%s", commandStanding(m.Op, m.Name, x.At.Sub(s.WallOf(m.Op.Issued))))
@@ -146,6 +147,37 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 		}
 	}
 	return causes, steps
+}
+
+// explainSharedLimit says who uses a limit that others have a part in. The wait
+// does not record that, or each of their moves would be a decision for all who wait.
+func (x *Explanation) explainSharedLimit(s *state.State, wait *events.Reason) {
+	var queues []*state.Queue
+	switch attention, other := s.Attention(), s.Members(wait.Owner); wait.Code {
+	case events.FleetCap:
+		if disrupted := &attention.Disrupted; disrupted.Len() > 0 || attention.Unreturned.Len() == 0 {
+			x.Add("The places are held by %s.", words.List(firstNames(disrupted, listed), disrupted.Len()))
+		}
+		queues = append(queues, &attention.Unreturned)
+	case events.NoRoom:
+		queues = append(queues, &other.Nodes().Missing, &other.Nodes().Holders)
+	case events.AtFloor:
+		for _, set := range other.Sets {
+			queues = append(queues, &set.By[state.Down], &set.By[state.Updating], &set.By[state.Ordered], &set.By[state.Leaving])
+		}
+	}
+	const most = 4
+	shown := 0
+	for _, q := range queues {
+		for _, name := range firstNames(q, most-shown) {
+			h := s.Holder(name)
+			x.Add("%s %s.", words.Short(name), words.Phase(h.Phase, 1, h.Since, x.At))
+			if m := s.Machine(name); s.Ledger(name).Place != nil && (h.Phase == events.PhaseGone || wait.Code == events.FleetCap && m.Op == nil) {
+				x.Add("%s", words.HeldPlace(h))
+			}
+			shown++
+		}
+	}
 }
 
 func (x *Explanation) explainCheck(s *state.State, c *state.Check) []events.ID {
@@ -190,6 +222,8 @@ func commandStanding(op *state.Operation, machine string, age events.Duration) s
 	switch {
 	case op.Withdrawing:
 		b.WriteString("it is withdrawn, and keeps its budget until a worker confirms that.")
+	case op.Deferred != "":
+		fmt.Fprintf(&b, "a worker has asked to run it, and must wait: %s.", words.Objection(op.Deferred))
 	case op.Shown:
 		b.WriteString("it has taken, and the machine has yet to become available.")
 	case op.Outcome == events.Started:

@@ -24,6 +24,9 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 		f.machine = s.MachineOfNode(name)
 	}
 	m, a := f.machine, &f.standing
+	if s.Ledger(name).Place != nil && (m == nil || m.Op == nil || m.Node != nil && m.Node.Gone) {
+		a.Add("%s", words.HeldPlace(s.Holder(name)))
+	}
 	if m == nil {
 		return f
 	}
@@ -98,7 +101,8 @@ type past struct {
 	gone, leaving events.Time
 	repairing     bool
 	failure       *Line
-	entries       int
+	// entries counts all that has been read, and events those among them that are no decision.
+	entries, events int
 }
 
 const (
@@ -136,10 +140,11 @@ func (p *past) noteEvent(c *chain, id events.ID) {
 		}
 		p.repairing = p.repairing || e.Deleting && e.Repairing
 	case *events.Node:
-		if e.Gone && p.entries == 1 {
+		if e.Gone && p.events == 0 {
 			p.gone = c.at
 		}
 	}
+	p.events++
 	// Of a run of reports that say the same, keep the earliest.
 	n := len(c.links)
 	if c.addEvents(id); n > 0 && len(c.links) > n && c.links[n].repeats(c.links[n-1]) {
@@ -153,6 +158,9 @@ func (p *past) noteDecision(c *chain, place journal.Place, void map[string]bool)
 	line := c.line(place)
 	if line == nil || line.Machine == "" {
 		return
+	}
+	if c.record.Rules < 2 {
+		p.events++ // as it was read then
 	}
 	if line.Kind == events.Settle && (line.Outcome == events.FailedNoEffect || line.Outcome == events.Withdrawn) {
 		void[line.Command] = true

@@ -39,10 +39,12 @@ type leader struct {
 	target uint64
 	// settling is true until the first plan of the term, which looks at everything.
 	settling bool
+	// unattended is the last message that was stored before the term's claims could be answered.
+	unattended uint64
 }
 
 func newLeader(f *fleet, messages *stream.Reader, lastMessage uint64) *leader {
-	l := &leader{fleet: f, messages: messages, target: lastMessage, settling: true}
+	l := &leader{fleet: f, messages: messages, target: lastMessage, unattended: lastMessage, settling: true}
 	l.startEngine()
 	return l
 }
@@ -171,12 +173,13 @@ func (l *leader) commit(ctx context.Context, run []events.Message, backlog bool)
 	if !l.seat.valid() {
 		return nil, nil, errLapsed
 	}
-	at, idle := l.state.Position(), l.settling && len(run) == 0
+	// The first record under newer rules always says something: that they now apply.
+	at, lastTurn, idle := l.state.Position(), l.state.LastTurn(), l.settling && len(run) == 0 && l.state.Rules() == engine.Rules
 	l.settling = false
-	record, mentions, err := l.step(engine.Input{Wall: wall, Now: now, Previous: l.journal.LastHash(), Messages: run, Decoded: decoded, Backlog: backlog})
+	record, mentions, err := l.step(engine.Input{Wall: wall, Now: now, Previous: l.journal.LastHash(), Messages: run, Decoded: decoded, Backlog: backlog, Unattended: l.unattended})
 	if idle && err == nil && len(record.Decisions) == 0 && l.planned.get() == at.Through {
 		// Such a step changed nothing but the position.
-		l.state.Advance(&events.Record{Number: at.Record, Through: at.Through, CommandsBefore: at.Commands, Digest: at.Digest, Wall: at.Wall, Now: at.Now})
+		l.state.Advance(&events.Record{Number: at.Record, Through: at.Through, CommandsBefore: at.Commands, Digest: at.Digest, Wall: at.Wall, Now: at.Now, LastTurn: lastTurn})
 		return nil, nil, errNothingNew
 	}
 	var stored []byte

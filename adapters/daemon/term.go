@@ -62,8 +62,13 @@ func (f *fleet) leadTerm(ctx context.Context, messages *stream.Reader, end ends)
 			return err
 		}
 		defer f.working.Store(false)
+		// Asked only now, since a claim that came before the role was taken found nobody to answer it.
+		last, err := f.streams.Events.Last(ctx)
+		if err != nil {
+			return err
+		}
 		f.time.resume(f.state.Position())
-		err := newLeader(f, messages, end.messages).lead(ctx)
+		err = newLeader(f, messages, max(last, end.messages)).lead(ctx)
 		// If the lease has lapsed this process may have been frozen, and that time must not count.
 		if f.seat.valid() {
 			f.time.pause(f.state.Position())

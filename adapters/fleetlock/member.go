@@ -134,7 +134,7 @@ func (m *member) claim(ctx context.Context) error {
 	case err != nil || claim == events.ClaimGranted:
 		return err
 	case claim == events.ClaimFrozen:
-		return m.giveUp(ctx, refuse(http.StatusLocked, refusalKinds[events.Frozen], "%s is frozen", m.group))
+		return m.giveUp(ctx, refuse(http.StatusLocked, refusalKinds[events.Frozen], "%s is frozen, or its engine has only just started", m.group))
 	default:
 		return m.giveUp(ctx, refuse(http.StatusLocked, otherWait, "the slot was taken back before it could be granted"))
 	}

@@ -137,12 +137,13 @@ func (p *rolloutPolicy) deployment(replicas *int, a annotations) (*events.Deploy
 	default:
 		return nil, fmt.Errorf("the strategy type %.64q is not one of Cluster API's: use RollingUpdate or OnDelete", s.Type)
 	}
-	if replicas == nil && a.AutoscalerMin != "" && a.AutoscalerMax {
-		least, err := strconv.Atoi(a.AutoscalerMin)
-		if err != nil {
-			return nil, fmt.Errorf("the autoscaler's minimum size %.64q is not a whole number", a.AutoscalerMin)
+	if replicas == nil && a.AutoscalerMin != "" && a.AutoscalerMax != "" {
+		least, minErr := strconv.Atoi(a.AutoscalerMin)
+		most, maxErr := strconv.Atoi(a.AutoscalerMax)
+		if minErr != nil || maxErr != nil || least > most {
+			return nil, fmt.Errorf("the autoscaler's sizes must be whole numbers, the minimum no larger than the maximum, not %.64q and %.64q", a.AutoscalerMin, a.AutoscalerMax)
 		}
-		d.Replicas = &least
+		d.ReplicaRange = &events.Range{Min: least, Max: min(most, events.MaxReplicas)}
 	}
 	return d, nil
 }

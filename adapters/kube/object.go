@@ -110,7 +110,7 @@ type annotations struct {
 	Updating        present `json:"in-place-updates.internal.cluster.x-k8s.io/update-in-progress"`
 	PendingHooks    string  `json:"runtime.cluster.x-k8s.io/pending-hooks"`
 	AutoscalerMin   string  `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"`
-	AutoscalerMax   present `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"`
+	AutoscalerMax   string  `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"`
 
 	CurrentConfig string `json:"machineconfiguration.openshift.io/currentConfig"`
 	DesiredConfig string `json:"machineconfiguration.openshift.io/desiredConfig"`

@@ -29,7 +29,7 @@ func TestTranslation(t *testing.T) {
 			'template':{'spec':{'version':'1.34.0','infrastructureRef':{'apiVersion':'example.com/v9','kind':'Metal','name':'big','namespace':'x'},
 			'bootstrap':{'configRef':{'apiVersion':'bootstrap.cluster.x-k8s.io/v1beta1','kind':'Join','name':'j'}}}}}`, deployment, ""},
 		{"absent replicas", beta2, "MachineDeployment", meta + `,'spec':{` + minimal + `}`, `'replicas':null,'frozen':null`, ""},
-		{"autoscaled", beta2, "MachineDeployment", annotated(`'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size':'2','cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size':'9'`) + `,'spec':{` + minimal + `}`, `'name':'w','replicas':2`, ""},
+		{"autoscaled", beta2, "MachineDeployment", annotated(`'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size':'2','cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size':'9'`) + `,'spec':{` + minimal + `}`, `'replicaRange':{'min':2,'max':9}`, ""},
 		{"paused by presence", beta2, "MachineDeployment", annotated(`'cluster.x-k8s.io/paused':'false'`) + `,'spec':{` + minimal + `}`, `'frozen':true,'paused':false`, ""},
 		{"OnDelete has no budgets", beta1, "MachineDeployment", meta + `,'spec':{'strategy':{'type':'OnDelete','rollingUpdate':{'maxSurge':3,'deletePolicy':'Newest'}},` + minimal + `}`, `'strategy':{'type':'OnDelete','deleteOrder':'Newest'}`, ""},
 

@@ -33,6 +33,8 @@ type Request struct {
 	// Stall is for "audit", and Set for "whatif".
 	Stall events.Duration `json:"stall,omitempty"`
 	Set   []string        `json:"set,omitempty"`
+	// Format is for "snapshot": the newest that the asker reads, and 1 if absent.
+	Format int `json:"format,omitempty"`
 }
 
 // An answerer writes the answer to one verb.
@@ -66,8 +68,8 @@ var answerers = map[string]answerer{
 	"resolve": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Resolve(req.Name))
 	},
-	"snapshot": func(_ context.Context, src projections.Source, _ Request, out encoder) error {
-		return out.send(src.Snapshot())
+	"snapshot": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.SnapshotAs(max(req.Format, 1)))
 	},
 }
 

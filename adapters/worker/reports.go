@@ -73,7 +73,7 @@ func (w *worker) conclude(ctx context.Context, cmd *events.Command, end ending) 
 		if err := w.client.Report(ctx, cmd, end.outcome, end.message); err != nil {
 			return err
 		}
-		_, err := w.client.Publish(ctx, end.reports...)
+		_, err := w.client.Publish(ctx, signed(cmd, end.reports)...)
 		return err
 	}
 	// The effect goes first: a command reported done is not run again, so
@@ -82,7 +82,7 @@ func (w *worker) conclude(ctx context.Context, cmd *events.Command, end ending) 
 	if err != nil {
 		return err
 	}
-	if _, err := w.client.Publish(ctx, reports...); err != nil {
+	if _, err := w.client.Publish(ctx, signed(cmd, reports)...); err != nil {
 		return err
 	}
 	// A result for a settled command would only clutter the log.
@@ -90,6 +90,20 @@ func (w *worker) conclude(ctx context.Context, cmd *events.Command, end ending) 
 		return nil
 	}
 	return w.client.Report(ctx, cmd, events.Done, end.message)
+}
+
+// signed names the command in each report. This worker may have been stalled while
+// another finished the command, and then the engine must not believe it.
+func signed(cmd *events.Command, reports []events.Event) []events.Event {
+	for _, report := range reports {
+		switch r := report.(type) {
+		case *events.Machine:
+			r.Command = cmd.ID
+		case *events.Node:
+			r.Command = cmd.ID
+		}
+	}
+	return reports
 }
 
 // withEffect adds the report that success implies, unless the program made its own.

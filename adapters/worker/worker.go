@@ -21,7 +21,7 @@ const (
 	lastWords = 10 * time.Second
 )
 
-var errFrozen = errors.New("the command may not start during a freeze")
+var errFrozen = errors.New("the command may not start at present; `foldout why` on its machine says why")
 
 // A Config says what to run, and for which commands.
 type Config struct {

@@ -65,7 +65,10 @@ func abandonCommand() *cobra.Command {
 		Short: "Give up on a command or an inventory that will never be answered",
 		Long: `Abandon frees the budget of an open command, on your word that it will not be carried out.
 An abandoned creation is forgotten, an abandoned deletion leaves the machine as it is reported,
-and an abandoned update counts as failed.`,
+and an abandoned update counts as failed.
+
+Given a command that is over, it frees the place that the command's machine still holds
+because it has failed or vanished.`,
 		Example: `  foldout abandon 3fa85f64 --note "the worker's host is gone"`,
 	}
 	note := noteFlag(cmd)

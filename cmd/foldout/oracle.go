@@ -69,7 +69,7 @@ func askEach[T any](ctx context.Context, o query.Oracle, req query.Request, hand
 
 // stateOf returns a copy of the fleet's present state.
 func stateOf(ctx context.Context, o query.Oracle) (*state.State, error) {
-	snapshot, err := query.Ask[[]byte](ctx, o, query.Request{Verb: "snapshot"})
+	snapshot, err := query.Ask[[]byte](ctx, o, query.Request{Verb: "snapshot", Format: events.RecordVersion})
 	if err != nil {
 		return nil, err
 	}

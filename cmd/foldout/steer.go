@@ -116,6 +116,7 @@ func promoteCommand() *cobra.Command {
 		Example: `  foldout promote workers
   foldout promote workers --stage 1    # safe to run twice`,
 	}
+	cmd.Flags().Bool("confirm", false, "go ahead even if the stage's machines do not all serve")
 	stage := cmd.Flags().Int("stage", 0, "the stage to end, counting from 1 (default: the present one)")
 	return operatorVerb(cmd, true, func(ctx context.Context, s *sender, args []string) (events.Event, error) {
 		promote := &events.Promote{Deployment: args[0], Stage: *stage}

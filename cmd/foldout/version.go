@@ -36,7 +36,7 @@ func versionCommand() *cobra.Command {
 		if build, ok := debug.ReadBuildInfo(); ok {
 			module = cmp.Or(build.Main.Version, module)
 		}
-		info := versionInfo{cmp.Or(release, module), engine.Rules, events.FormatVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		info := versionInfo{cmp.Or(release, module), engine.Rules, events.RecordVersion, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 		return show(cmd, f, info, func(out *screen, v versionInfo) {
 			out.printf("foldout %s (rules %d, format %d, %s, %s)", v.Version, v.Rules, v.Format, v.Go, v.Platform)
 		})

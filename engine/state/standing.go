@@ -223,6 +223,9 @@ func (m *Machine) InPool() Standing {
 	return st
 }
 
+// Ready reports whether the member can take work, and has no command open for another purpose.
+func (st Standing) Ready() bool { return st.ready }
+
 // Unavailable reports whether the member is not ready, or about not to be.
 func (st Standing) Unavailable() bool { return !st.ready || !st.done && !st.failing }
 

@@ -18,9 +18,15 @@ func Command(d *events.Decision) Account {
 			a.Add("This was attempt %d in a row.", r.Count)
 		}
 	case r.Slots != nil && r.Code == events.Rescue:
+		if r.Slots.Failed > 0 || r.Slots.AtWork >= r.Slots.Limit {
+			a.Add("It already held a slot, and was down on a config that is no longer wanted.")
+			break
+		}
 		a.Add("It already held a slot, no node had failed on the target, and %d of at most %d were at work.", r.Slots.AtWork, r.Slots.Limit)
 	case r.Slots != nil:
 		a.Add("A slot was free: %s.", Slots(r.Slots))
+	case r.Code == events.Rescue:
+		a.Add("It was down already, so no gate held that up.")
 	case b == nil || r.Code == events.TakenOver:
 	case d.Kind == events.CreateMachine:
 		a.Add("With it there were %d, counting those on order or leaving, within %s.", b.Machines+1, ceiling(b))
@@ -66,6 +72,9 @@ func purpose(d *events.Decision) string {
 	case events.TakenOver:
 		return fmt.Sprintf("the previous controller had begun its %s when foldout took over", Work(d.Kind))
 	case events.Rescue:
+		if r.Budget != nil {
+			return fmt.Sprintf("it was down on %s, which %s no longer wants%s", Short(r.Name), owner, aside(diffText(r.Diff)))
+		}
 		return fmt.Sprintf("it failed on %s, and %s now aims at %s", r.Name, owner, d.Set)
 	case events.Repair:
 		return fmt.Sprintf("check %s found it unhealthy, as %s", Short(d.Check), Symptom(events.Code(r.Name), r))

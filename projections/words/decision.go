@@ -25,7 +25,7 @@ func Decision(d *events.Decision, at events.Time) Account {
 	case events.Skip:
 		a.say("Skipped %s: %s.", declined(d), r.Text)
 	default:
-		a.Summary = cmp.Or(onMachine(d, at), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
+		a.Summary = cmp.Or(onMachine(d, at), onEvidence(d), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
 		a.holders(r, at)
 	}
 	return a
@@ -113,6 +113,10 @@ func onRollout(d *events.Decision) string {
 		return fmt.Sprintf("Halt %s: %s", name, halt(r.Code, r))
 	case events.Finish:
 		return fmt.Sprintf("%s has finished its rollout to %s", name, set)
+	case events.Resize:
+		return fmt.Sprintf("%s states no replicas, so it keeps the %s found", name, Count(d.Number, "machine"))
+	case events.Reopen:
+		return fmt.Sprintf("Nothing of %s serves on %s any more, so %s is its last good template again", name, Short(r.Text), set)
 	case events.EndWait:
 		return name + " has nothing left to wait for"
 	case events.Forget:
@@ -141,7 +145,7 @@ func onMachine(d *events.Decision, at events.Time) string {
 	case events.Settle:
 		return fmt.Sprintf("The %s of %s %s", work, m, settled(d))
 	case events.WithdrawCommand:
-		return fmt.Sprintf("Withdraw the %s of %s, which no worker has started: %s", work, m, withdrawn(r))
+		return fmt.Sprintf("Withdraw the %s of %s, which no worker has started: %s", work, m, withdrawn(r)+aside(Short(r.Owner)))
 	case events.Alarm:
 		return fmt.Sprintf("The %s of %s has been open for %s. It keeps its budget until it is answered or abandoned", work, m, Span(r.Timeout))
 	case events.Judge:
@@ -149,6 +153,12 @@ func onMachine(d *events.Decision, at events.Time) string {
 	case events.MarkAvailable:
 		return fmt.Sprintf("%s is available: it has been ready for %s", m, Span(r.Timeout))
 	case events.Postpone:
+		if r.Code == events.ReplaceInstead {
+			return fmt.Sprintf("%s leaves %s to the check that replaces it", Short(d.Check), m)
+		}
+		if r.Code == events.RebootFirst {
+			return fmt.Sprintf("%s waits to see whether a command mends %s", Short(d.Check), m)
+		}
 		if d.Backoff == 0 {
 			return fmt.Sprintf("Stop repairing %s: it still fails after %s", m, Count(r.Count, "repair"))
 		}
@@ -187,6 +197,12 @@ func settled(d *events.Decision) string {
 		if r.Code == events.Repair {
 			return "is cut short for a repair"
 		}
+		if r.Code == events.NewUID {
+			return "is over, because another machine has taken its name"
+		}
+		if r.Code == events.Rescue {
+			return "has left it down, and gives way to the way back"
+		}
 		return "is cut short for a scale-down"
 	default:
 		return "ended as " + string(d.Outcome)
@@ -203,10 +219,27 @@ func withdrawn(r *events.Reason) string {
 		return "the machine is held" + by(r.By)
 	case events.NoLongerNeeded, events.ScaleDown:
 		return "the spec has stopped calling for it"
+	case events.NoRoom:
+		return "other nodes have become unavailable since, and no slot is left"
+	case events.FleetCap:
+		return "the fleet's cap has been used up since"
+	case events.TooManyUnhealthy, events.TooFewUnhealthy, events.RepairsInFlight, events.ZoneSilent:
+		return "its check would not allow the repair now (" + string(r.Code) + ")"
+	case events.Vanished:
+		return "its node has vanished"
+	case events.Frozen:
+		return "a freeze is in force"
+	case events.Shadowed:
+		return "another controller is in charge of the machine"
+	case events.InventoryOpen, events.PartialView, events.UnknownSet:
+		return "not all machines are known"
 	default:
 		return stopped(r.Code)
 	}
 }
+
+// Objection says in a clause why a command may not start.
+func Objection(code events.Code) string { return withdrawn(&events.Reason{Code: code}) }
 
 // stopped says in a clause why a rollout is not going on.
 func stopped(code events.Code) string {

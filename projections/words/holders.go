@@ -21,6 +21,7 @@ var phrases = map[events.Phase][2]string{
 	events.PhaseUpdating:  {"has been updating for %s", "have been updating for %s"},
 	events.PhaseRepairing: {"has been under repair for %s", "have been under repair for %s"},
 	events.PhaseDeleting:  {"has been leaving for %s", "have been leaving for %s"},
+	events.PhaseGone:      {"was taken %s ago and has vanished", "were taken %s ago and have vanished"},
 }
 
 // untimed is for phases that have only just begun, or began at an unknown time.
@@ -36,6 +37,7 @@ var untimed = map[events.Phase]string{
 	events.PhaseUpdating:  "updating",
 	events.PhaseRepairing: "under repair",
 	events.PhaseDeleting:  "being deleted",
+	events.PhaseGone:      "gone",
 }
 
 // Phase says what n machines are doing: "have not become ready in 14m".
@@ -91,6 +93,8 @@ func (a *Account) release(r *events.Reason) {
 	}
 	who := Pick(r.Holding, "it", "one of them")
 	switch first := r.Holders[0]; first.Phase {
+	case events.PhaseGone:
+		a.Add("%s", HeldPlace(first))
 	case events.PhaseDeleting:
 		a.Add("It moves on when %s is gone.", who)
 	case events.PhaseStarting, events.PhaseOrdered, events.PhaseNotReady:
@@ -106,6 +110,11 @@ func (a *Account) release(r *events.Reason) {
 	default:
 		a.Add("It moves on when %s serves again or is replaced.", who)
 	}
+}
+
+// HeldPlace says what frees the place of a machine that was taken, and has failed or vanished.
+func HeldPlace(h events.Holder) string {
+	return fmt.Sprintf("%s keeps its place until it serves again or its deployment has replaced it. If neither will happen: `foldout abandon %s`.", Short(h.Machine), ID(h.Command))
 }
 
 // Culprits names the machines that held a rollout up when it was halted.

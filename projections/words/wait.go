@@ -1,15 +1,19 @@
 package words
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/foldout-dev/foldout/events"
 )
 
 // Wait explains why a deployment, pool or health check is waiting, as of now.
 func Wait(name string, r *events.Reason, now events.Time) Account {
 	w := waiting{name: Short(name), Reason: r, now: now}
-	if !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
+	if !w.forOwner() && !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
 		w.say("%s is waiting: %s.", w.name, r.Code)
 	}
+	w.refusals()
 	return w.Account
 }
 
@@ -22,6 +26,64 @@ type waiting struct {
 
 func (w *waiting) because(format string, args ...any) {
 	w.say("%s is waiting: "+format+".", append([]any{w.name}, args...)...)
+}
+
+// forOwner is for the limit of another deployment or pool than the one that waits.
+func (w *waiting) forOwner() bool {
+	owner := Short(w.Owner)
+	switch {
+	case owner == "" || w.Code == events.RepairsInFlight:
+		return false
+	case w.Code == events.AtFloor:
+		w.because("its next node is a machine of %s, and taking it would leave %d serving there, where %d must", owner, max(w.Count-1, 0), w.Limit)
+	case w.Code == events.NoRoom:
+		w.because("its next machine is a node of pool %s, which has no free slot", owner)
+	case w.Code == events.Frozen:
+		w.because("its next machine also belongs to %s, which is frozen", owner)
+	case w.Code == events.Shadowed:
+		w.because("the machine belongs to %s, which another controller is in charge of", owner)
+	default:
+		w.because("its next machine also belongs to %s, whose machines are not all known", owner)
+	}
+	w.Add("`foldout why %s` says more.", owner)
+	return true
+}
+
+// refusals counts the candidates by the limit that refused them, where the wait's own does not tell it all.
+func (w *waiting) refusals() {
+	if len(w.Refusals) == 0 || len(w.Refusals) == 1 && w.Refusals[0].Code == w.Code && w.Owner == "" {
+		return
+	}
+	var parts []string
+	rest := w.Refused
+	for _, r := range w.Refusals {
+		parts, rest = append(parts, fmt.Sprintf("%d %s", r.Machines, refusal(r))), rest-r.Machines
+	}
+	if rest > 0 {
+		parts = append(parts, fmt.Sprintf("%d by other limits", rest))
+	}
+	w.Add("%s passed over: %s.", Count(w.Refused, "machine")+Pick(w.Refused, " was", " were"), strings.Join(parts, ", "))
+}
+
+func refusal(r events.Refusal) string {
+	switch owner := Short(r.Owner); r.Code {
+	case events.Held:
+		return "held"
+	case events.Untakeable:
+		return "backing off or busy"
+	case events.AtFloor:
+		return "for the floor of " + owner
+	case events.NewNotServing:
+		return "until new machines serve"
+	case events.NoRoom:
+		return "for want of a slot in " + owner
+	case events.Frozen:
+		return "because " + owner + " is frozen"
+	case events.Shadowed:
+		return "because another controller runs " + owner
+	default:
+		return "because the machines of " + owner + " are not all known"
+	}
 }
 
 func (w *waiting) forMachines() bool {
@@ -45,6 +107,8 @@ func (w *waiting) forMachines() bool {
 		w.because("there is nothing more to order, but %s neither serving nor gone", Count(w.Holding, "machine")+Pick(w.Holding, " is", " are"))
 	case w.Code == events.StageFilling:
 		w.because("stage %d allows %s on the new template, and %d %s", w.Stage, Count(w.Limit, "machine"), w.Count, Pick(w.Count, "serves", "serve"))
+	case w.Code == events.ZoneBusy && w.Text != "":
+		w.because("it works in one zone at a time, and %s%s has not recovered yet", Short(w.Text), aside(strings.TrimPrefix(zone(w.Name), "the deployment")))
 	case w.Code == events.ZoneBusy:
 		w.because("it works in one zone at a time, and %s has not recovered yet", zone(w.Name))
 	case w.Code == events.Untakeable:
@@ -81,6 +145,10 @@ func (w *waiting) forGate() bool {
 		w.Add("Apply a corrected or the earlier template, or try again with `foldout resume %s`.", w.name)
 	case events.RolledBack:
 		w.say("%s was rolled back to its last good template: %s.", w.name, halt(events.Code(w.Text), w.Reason))
+		if w.Stalled {
+			w.Add("It is still on its way back.")
+			w.holders(w.Reason, w.now)
+		}
 		w.Add("Its spec still asks for the template that failed. Apply another, or try again with `foldout resume %s`.", w.name)
 	case events.AwaitingOther:
 		w.because("it goes after %s, which has not finished its own rollout", Short(w.Name))
@@ -148,6 +216,8 @@ func (w *waiting) forInput() bool {
 		w.because("%s %s to set %q, whose template is unknown", Count(w.Count, "machine"), Pick(w.Count, "belongs", "belong"), Short(w.Name))
 		w.holders(w.Reason, w.now)
 		w.Add("Report that set with a Set event, or report its machines with the right set.")
+	case events.Planning:
+		w.say("%s is being planned: the engine has more to decide than fits one record, and takes turns with the rest of the fleet.", w.name)
 	case events.NoTarget:
 		w.because("its spec names no target config")
 	case events.UnknownTimeZone:
@@ -195,6 +265,10 @@ func (w *waiting) forRepair() bool {
 	case events.RepairsExhausted:
 		blocked("the machine still fails after %s", Count(w.Limit, "repair"))
 		release = "Mend it by hand, remove it, or raise maxAttempts."
+	case events.RebootFirst:
+		blocked("another check repairs the machine by command, and has its turn first")
+	case events.ReplaceInstead:
+		blocked("a command will not help the machine, and another check replaces it")
 	case events.Unrepairable:
 		blocked("the unhealthy machines are backing off after an earlier attempt, or have another command open")
 	default:

@@ -1,0 +1,104 @@
+package gate
+
+import (
+	"math"
+
+	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Stage returns the stage the rollout is at, or nil. A first creation and a
+// return to the last good template have none.
+func (r *Rollout) Stage() *events.Stage {
+	d := r.D
+	first := !d.Pool && r.LastGood == ""
+	if d.Rollout.Stage >= len(r.Strategy.Stages) || d.Rollout.Finished != 0 || first || d.Current == r.LastGood || d.Current == "" {
+		return nil
+	}
+	return &r.Strategy.Stages[d.Rollout.Stage]
+}
+
+// StageCap returns how many machines may be on the new template.
+func (r *Rollout) StageCap() int {
+	stage := r.Stage()
+	if stage == nil {
+		return math.MaxInt32
+	}
+	return min(stage.Machines.RoundUp(r.Size, 0), r.Size)
+}
+
+// StageFull reports whether no further machine may be put on the new template.
+func (r *Rollout) StageFull() bool { return r.Aimed >= r.StageCap() }
+
+// StageServes reports whether all the machines that the stage asks for serve. A
+// stage of no machines has shown nothing, so it waits for the group to grow.
+func (r *Rollout) StageServes() bool { return r.Proven >= max(r.StageCap(), 1) }
+
+// StageSparesOld reports whether an old machine may be deleted. Of 10 replicas,
+// a stage of 3 keeps 7 old ones.
+//
+// A machine that awaits its removal counts among those 7 while the stage fills,
+// since it may need the stage's machines before it can go. Once the stage is
+// full it does not: the old machine taken in its stead would be restored on the
+// last good set, and then taken again.
+func (r *Rollout) StageSparesOld() bool {
+	old := r.Budget.Old
+	if !r.StageFull() {
+		old += r.AwaitingRemoval
+	}
+	return old > r.Size-r.StageCap()
+}
+
+// StopSoak makes a soak start again once a machine stops serving, however briefly.
+// It judges and does not act, so not even a freeze holds it up.
+func (r *Rollout) StopSoak() *events.Decision {
+	progress, stage := r.D.Rollout, r.Stage()
+	fewest := min(r.Proven, progress.Fewest)
+	if progress.Soaking == 0 || stage != nil && fewest >= max(r.StageCap(), 1) {
+		return nil
+	}
+	reason := events.Reason{Code: events.NoLongerNeeded}
+	if stage != nil {
+		reason = events.Reason{Code: events.StageFilling, Stage: progress.Stage + 1, Count: fewest, Limit: r.StageCap(), Timeout: stage.Soak}
+	}
+	return r.Decision(events.StopSoak, r.D.Current, reason)
+}
+
+// PassStage starts the soak once the stage serves, and ends the stage after it.
+func (r *Rollout) PassStage() *events.Decision {
+	stage, progress := r.Stage(), r.D.Rollout
+	if stage == nil || r.D.Halt != nil {
+		return nil
+	}
+	reason := events.Reason{Code: events.StagePassed, Stage: progress.Stage + 1, Count: r.Proven, Limit: r.StageCap(), Timeout: stage.Soak}
+	switch serves := r.StageServes(); {
+	// The canary may have died since the promotion was accepted.
+	case progress.Promoted != nil && (serves || progress.Confirmed):
+		reason.By, reason.Text, reason.Events = progress.Promoted.By, "promoted", view.Trail(progress.Promoted.Event)
+	case serves && progress.Soaking == 0:
+		reason.Code = events.Soaking
+		d := r.Decision(events.StartSoak, r.D.Current, reason)
+		d.Number = r.Proven
+		return d
+	case !serves || !r.Passed(progress.Soaking.Add(stage.Soak)) || stage.Manual:
+		return nil
+	}
+	d := r.Decision(events.PassStage, r.D.Current, reason)
+	d.Effect = &events.Effect{Stage: reason.Stage}
+	return d
+}
+
+// StageWait says what the present stage is waiting for, or nil if there is none.
+func (r *Rollout) StageWait() *events.Reason {
+	stage, progress := r.Stage(), r.D.Rollout
+	if stage == nil {
+		return nil
+	}
+	wait := &events.Reason{Code: events.AwaitingPromote, Stage: progress.Stage + 1, Count: r.Proven, Limit: r.StageCap()}
+	if end := progress.Soaking.Add(stage.Soak); progress.Soaking == 0 {
+		wait.Code, wait.Stalled = events.StageFilling, true
+	} else if !r.Passed(end) {
+		wait.Code, wait.Timeout, wait.Until = events.Soaking, stage.Soak, r.State.WallOf(end)
+	}
+	return wait
+}

@@ -1,0 +1,104 @@
+package intake
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/engine/internal/gate"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// examineAction judges an operator's event.
+func (e examiner) examineAction(event events.Event) *Objection {
+	fleet := e.State.Fleet()
+	switch a := event.(type) {
+	case *events.Freeze:
+		return repeatedIf(fleet.Frozen != nil, "the fleet is already frozen")
+	case *events.Thaw:
+		return repeatedIf(fleet.Frozen == nil, "the fleet is not frozen")
+	case *events.Gate:
+		return outdated(fleet.Gate(a.Name).Origin, &a.Meta)
+	case *events.Abandon:
+		held := e.State.MachineOfCommand(a.ID) != nil || e.State.LedgerOfPlace(a.ID).Place != nil
+		if !held && fleet.FindInventory(func(inv *state.Inventory) bool { return inv.ID == a.ID }) == nil {
+			return reject(events.NotFound, "no open command or inventory has the id %s", a.ID)
+		}
+		return nil
+	case *events.Remove, *events.Hold, *events.Release:
+		return e.examineMachineAction(event)
+	}
+	d := e.State.Deployment(event.About())
+	if d == nil {
+		return reject(events.NotFound, "there is no deployment or pool named %s", event.About())
+	}
+	if d.Spec.Shadow {
+		return reject(events.Refused, "%s is in shadow mode: another controller is in charge of it", d.Name)
+	}
+	return e.examineSteering(d, event)
+}
+
+func (e examiner) examineSteering(d *state.Deployment, event events.Event) *Objection {
+	switch a := event.(type) {
+	case *events.Pause:
+		return repeatedIf(d.Paused != nil, "it is already paused")
+	case *events.Resume:
+		return repeatedIf(d.Paused == nil && d.Halt == nil, "it is neither paused nor halted")
+	case *events.Promote:
+		return e.examinePromotion(d, a)
+	}
+	if d.Pool {
+		return reject(events.Refused, "%s is a pool, whose members foldout neither creates nor deletes", d.Name)
+	}
+	if restart, ok := event.(*events.Restart); ok {
+		if d.Halt != nil && !slices.Contains(d.Restarts, restart.ID) {
+			return reject(events.Refused, "%s is halted, and a restart would roll out the template that failed: apply another template, or resume, first", d.Name)
+		}
+		return repeatedIf(slices.Contains(d.Restarts, restart.ID), "that restart was already asked for")
+	}
+	return nil
+}
+
+func (e examiner) examinePromotion(d *state.Deployment, p *events.Promote) *Objection {
+	switch r, next := gate.Look(e.View, d), d.Rollout.Stage+1; {
+	case p.Stage < next || p.Stage == next && d.Rollout.Promoted != nil && (d.Rollout.Confirmed || !p.Confirm):
+		return skip(events.Repeated, "stage %d is already over", p.Stage)
+	case r.Stage() == nil:
+		return reject(events.Refused, "%s is not at any stage", d.Name)
+	case p.Stage > next:
+		return reject(events.Refused, "%s is at stage %d, not %d", d.Name, next, p.Stage)
+	case !r.StageServes() && !p.Confirm:
+		return reject(events.Unconfirmed, "stage %d of %s has only %d of %d serving on the new template; %s", next, d.Name, r.Proven, r.StageCap(), howToConfirm)
+	}
+	return nil
+}
+
+func (e examiner) examineMachineAction(event events.Event) *Objection {
+	name := event.About()
+	m := e.State.Machine(name)
+	_, removing := event.(*events.Remove)
+	switch {
+	case m == nil && removing && len(e.State.TombstonesOf("Machine", name)) > 0:
+		return skip(events.Repeated, "%s is already gone", name)
+	case m == nil:
+		return reject(events.NotFound, "there is no machine named %s", name)
+	case !removing:
+		_, releasing := event.(*events.Release)
+		return repeatedIf(releasing && m.Hold == nil, "it is not held")
+	}
+	switch d := e.State.Deployment(m.Deployment); {
+	case m.Removal != nil || m.Class() == state.Leaving:
+		return skip(events.Repeated, "%s is already leaving", name)
+	case d == nil || d.Spec.Shadow:
+		return reject(events.Refused, "%s belongs to no deployment that foldout is in charge of", name)
+	case m.Hold != nil:
+		return reject(events.Refused, "%s is held by %s: release it first", name, m.Hold.By)
+	}
+	return nil
+}
+
+func repeatedIf(repeated bool, text string) *Objection {
+	if repeated {
+		return skip(events.Repeated, "%s", text)
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package intake
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// Reports may be repeated, late or out of order. A late one never revives a
+// machine that is gone or undoes a newer report.
+
+func (e examiner) examineReport(event events.Event) *Objection {
+	switch r := event.(type) {
+	case *events.Machine:
+		return cmp.Or(e.examineWorker(r.Command, e.State.Machine(r.Name), r.Ready && !r.Gone), e.examineMachine(r))
+	case *events.Node:
+		return cmp.Or(e.examineWorker(r.Command, e.State.MachineOfNode(r.Name), looksWell(r)), e.examineNode(r))
+	case *events.Set:
+		if set := e.State.Sets(r.Deployment).Get(r.Name); set != nil {
+			return e.examineSet(set, r)
+		}
+		return e.buriedSpec("Set", r)
+	case *events.Cluster:
+		if c := e.State.Cluster(r.Name); c != nil {
+			return outdated(c.Origin, &r.Meta)
+		}
+		return e.buriedSpec("Cluster", r)
+	case *events.InventoryComplete:
+		inventory := e.State.Fleet().FindInventory(func(inv *state.Inventory) bool { return inv.ID == r.ID })
+		if inventory == nil {
+			return skip(events.Stale, "inventory %s is not open", r.ID)
+		}
+		if inventory.Spoiled != nil {
+			return reject(events.Refused, "inventory %s lacks event %v, which was rejected: send the inventory again, or abandon it", r.ID, inventory.Spoiled)
+		}
+	}
+	return nil
+}
+
+// examineWorker skips the report of a worker whose command is settled. The worker
+// may have been stalled for hours, while others saw its machine die.
+//
+// Until someone else has news, it is still heard on a new machine that it has
+// yet to bring up, and on what its failure has broken. So is the worker of an
+// abandoned creation, whose machine would otherwise never be known.
+func (e examiner) examineWorker(command string, m *state.Machine, goodNews bool) *Objection {
+	if command == "" || m == nil || e.State.MachineOfCommand(command) != nil {
+		return nil
+	}
+	if t := m.Troubles(); t.Reporter == command && (t.Booting || !goodNews) {
+		return nil
+	}
+	return skip(events.Stale, "it belongs to command %s, which is settled", command)
+}
+
+func looksWell(n *events.Node) bool {
+	notReady := func(c events.Condition) bool { return c.Type == "Ready" && c.Status != events.True }
+	return !n.Gone && !n.Cordoned && !n.Unfit && cmp.Or(n.State, events.NodeDone) == events.NodeDone && !slices.ContainsFunc(n.Conditions, notReady)
+}
+
+// examineSet keeps a report from relabelling machines that we answer for.
+func (e examiner) examineSet(set *state.Set, r *events.Set) *Objection {
+	d := e.State.Deployment(r.Deployment)
+	inUse := d != nil && !d.Spec.Shadow && e.State.Members(d.Name).Set(set.Name).Total() > 0
+	if inUse && (r.Gone || set.Template.Diff(r.Template) != nil) {
+		return reject(events.Refused, "set %s has machines, so it can neither go nor change its template", set.Name)
+	}
+	return outdated(set.Origin, &r.Meta)
+}
+
+func (e examiner) examineMachine(r *events.Machine) *Objection {
+	if d := e.State.Deployment(r.Deployment); d != nil && d.Pool {
+		return reject(events.Refused, "%s is a pool: a Node joins it by its pool field", d.Name)
+	}
+	m := e.State.Machine(r.Name)
+	if m == nil || m.Host == nil || m.Host.Gone {
+		if m != nil && m.Ordered && m.Host == nil {
+			return nil
+		}
+		return e.buriedHost("Machine", r, r.Created)
+	}
+	if m.Host.Differs(r.UID) {
+		if r.Gone || r.Created != 0 && r.Created < m.Created || e.buriedSpec("Machine", r) != nil {
+			return skip(events.Stale, "it is about an earlier machine of that name, uid %s", r.UID)
+		}
+	}
+	return outdated(m.Host.Origin, &r.Meta)
+}
+
+func (e examiner) examineNode(r *events.Node) *Objection {
+	m := e.State.MachineOfNode(r.Name)
+	switch d := e.State.Deployment(r.Pool); {
+	case d != nil && !d.Pool:
+		return reject(events.Refused, "%s is a deployment, not a pool: a Machine joins it by its deployment field", d.Name)
+	case m == nil && e.State.Machine(r.Name) != nil:
+		return reject(events.Refused, "machine %s has another node, %s", r.Name, e.State.Machine(r.Name).NodeName())
+	case m == nil || m.Reported().Gone:
+		return e.buriedHost("Node", r, r.Created)
+	case m.Node == nil:
+		return e.buriedSpec("Node", r)
+	case m.Node.Differs(r.UID) && (r.Gone || r.Created != 0 && r.Created < m.Node.Created):
+		return skip(events.Stale, "it is about an earlier node of that name, uid %s", r.UID)
+	case m.Node.Gone && r.UID != "" && r.UID == m.Node.UID && r.Version <= m.Node.VersionFrom(r.Source):
+		return skip(events.Stale, "that node is gone")
+	}
+	return outdated(m.Node.Origin, &r.Meta)
+}
+
+// outdated objects to a report older than one already applied. An equal version
+// passes, since a publisher may learn more about an object that has not changed.
+func outdated(known state.Origin, meta *events.Meta) *Objection {
+	if newest := known.VersionFrom(meta.Source); meta.Version != 0 && meta.Version < newest && !known.Differs(meta.UID) {
+		return skip(events.Stale, "it has version %d, and %d was already applied", meta.Version, newest)
+	}
+	return nil
+}
+
+// buriedHost objects to a report on a machine or node that is gone, unless the
+// report shows that it is about a successor.
+func (e examiner) buriedHost(kind string, report events.Event, created events.Time) *Objection {
+	return e.buried(kind, report, func(t *state.Tombstone) bool {
+		uid := report.Header().UID
+		if t.Differs(uid) {
+			return false
+		}
+		if uid != "" && uid == t.UID {
+			return true
+		}
+		return created <= t.Wall && (uid == "" || created != 0)
+	})
+}
+
+// buriedSpec objects only to a report that shows it is about the object that is gone.
+func (e examiner) buriedSpec(kind string, report events.Event) *Objection {
+	meta := report.Header()
+	return e.buried(kind, report, func(t *state.Tombstone) bool {
+		return meta.UID != "" && meta.UID == t.UID || outdated(t.Origin, meta) != nil
+	})
+}
+
+func (e examiner) buried(kind string, report events.Event, same func(*state.Tombstone) bool) *Objection {
+	meta := report.Header()
+	listing := e.State.Fleet().FindInventory(func(inv *state.Inventory) bool { return inv.Source == meta.Source }) != nil
+	for _, t := range e.State.TombstonesOf(kind, report.About()) {
+		// An omission may have been a mistake, which fresh evidence corrects.
+		mistaken := t.Omitted && (listing || meta.Version > t.VersionFrom(meta.Source))
+		if !mistaken && same(t) {
+			return skip(events.Stale, "%s went with event %v; a successor needs a new uid or a later created time", report.About(), t.Event)
+		}
+	}
+	return nil
+}
+
+// Tombstones last at least a day, unless there are so many that memory would
+// follow the fleet's past instead of its size.
+const (
+	tombstoneLife   = 24 * events.Hour
+	spareTombstones = 4096
+)
+
+// ForgetTombstones returns the decision that drops the oldest, if it is time.
+func ForgetTombstones(v *view.View) *events.Decision {
+	all, expired := v.State.Tombstones(), 0
+	if len(all) > spareTombstones+v.State.Size() {
+		expired = len(all) / 8
+	} else if len(all) > 0 && v.Now.Sub(all[0].At) > 2*tombstoneLife {
+		expired = sort.Search(len(all), func(i int) bool { return v.Now.Sub(all[i].At) < tombstoneLife })
+	}
+	if expired == 0 {
+		return nil
+	}
+	horizon := events.ID{Seq: all[expired-1].Event.Seq}
+	return &events.Decision{Kind: events.Forget, Event: &horizon, Reason: events.Reason{Code: events.TimeUp, Count: expired}}
+}

@@ -1,0 +1,95 @@
+package propose
+
+import (
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// The way back is open. A machine that is down on a template that nobody wants
+// any more is retargeted in the place it holds, whatever the signals, windows,
+// zones and rate: waiting protects nothing. A pause, a halt, a freeze, a hold and
+// the stage still stop it.
+
+// rescueMachine retargets or deletes a deployment's machine that the rollout itself may not take.
+func (p *plan) rescueMachine() *events.Decision {
+	if p.Outdated == 0 || p.Strategy.Type == events.OnDelete || p.D.Current == "" || p.Stopped() != nil {
+		return nil
+	}
+	var best candidate
+	for _, set := range p.Old {
+		if !p.leftBehind(set.Name) {
+			continue
+		}
+		for _, q := range [...]*state.Queue{&set.By[state.Down], &set.Stranded} {
+			for key := range q.Firsts() {
+				if m := p.machine(key); p.rescueKind(m) != "" && p.ask(m, events.Rescue).Admitted() {
+					best.offer(candidate{key, events.RankDown})
+				}
+			}
+		}
+	}
+	if !best.found() {
+		return nil
+	}
+	m := p.machine(best.Key)
+	return p.take(p.rescueKind(m), m, events.Reason{Code: events.Rescue, Name: m.Set, Diff: p.changeOf(m)})
+}
+
+// leftBehind reports whether a set or config was abandoned, or has been reverted
+// after it had finished its rollout.
+func (p *plan) leftBehind(name string) bool {
+	return p.Abandoned(name) || p.D.Current == p.D.EarlierGood
+}
+
+// rescueKind returns the command that would bring m back, if there is one.
+func (p *plan) rescueKind(m *state.Machine) events.DecisionKind {
+	if m.Phase() == events.PhaseWarming {
+		return "" // it is about to serve
+	}
+	if p.changesInPlace(m.Set) && p.Aimed < p.Size && m.HasNode() && !m.Reported().Marks.Delete {
+		if p.StageFull() {
+			return ""
+		}
+		return events.UpdateMachine
+	}
+	// While a gate is closed, a replacement would come back on the last good set, so
+	// that set's machines stay. And until some rollout has finished, nothing shows
+	// that a replacement would be any better.
+	if p.Abandoned(m.Set) && p.StageSparesOld() && (p.D.LastGood != "" || floorOf(&p.Rollout).SparesOld()) {
+		return events.DeleteMachine
+	}
+	return ""
+}
+
+// rescueNode retargets a pool's node in the slot it already holds, even if it is cordoned.
+func (p *plan) rescueNode() *events.Decision {
+	if p.Outdated == 0 || p.Stopped() != nil || p.StageFull() {
+		return nil
+	}
+	nodes := p.Members.Nodes()
+	var best candidate
+	consider := func(key state.Key, eligible bool) {
+		if eligible && p.ask(p.machine(key), events.Rescue).Admitted() {
+			best.offer(candidate{key, events.RankDown})
+		}
+	}
+	// A degraded node has failed at something, so any other config is worth a try.
+	for _, q := range [...]*state.Queue{&nodes.RescueDown, &nodes.RescueReady} {
+		for key := range q.Firsts() {
+			consider(key, p.closed == nil || p.leftBehind(key.Group))
+		}
+	}
+	// One that is merely down may be a dead host, whose update would only fail. It is
+	// rescued if foldout brought it to that config, or else once the pool is stuck.
+	// With no config known to be good, the target must have shown itself, and the gates hold.
+	stuck := nodes.Candidates.Len() == 0 || p.Slots.Room() <= 0 && p.Slots.AtWork == 0
+	trusted := p.LastGood != "" || p.Proven > 0 && p.closed == nil
+	for key := range nodes.Stranded.Firsts() {
+		consider(key, p.leftBehind(key.Group) && (key.Rank == 0 || stuck && trusted))
+	}
+	if !best.found() {
+		return nil
+	}
+	m := p.machine(best.Key)
+	return p.take(events.UpdateMachine, m, events.Reason{Code: events.Rescue, Name: best.Group, Diff: p.changeOf(m)})
+}

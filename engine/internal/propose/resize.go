@@ -1,0 +1,109 @@
+package propose
+
+import (
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A scale-down is not a rollout: no gate holds it up. Removals under way already
+// count toward it, since a set's size leaves out machines that are leaving.
+
+// keepFound raises replicas that nobody has stated, when machines are reported
+// after their spec. Leaving a number out must never delete them.
+func (p *plan) keepFound() *events.Decision {
+	found := min(p.Members.Found, p.D.AdoptsUpTo)
+	if found <= p.D.Replicas {
+		return nil
+	}
+	d := p.Decision(events.Resize, "", events.Reason{Code: events.Adopted})
+	d.Number = found
+	return d
+}
+
+// trimCurrent cuts a current set that is above the replicas.
+func (p *plan) trimCurrent() *events.Decision { return p.trim(p.Budget.Current - p.Budget.Replicas) }
+
+// surplus returns how many machines a lowered replica count leaves over.
+//
+// With 5 replicas, a surge of 1 and 7 machines, one must go. The other is the
+// rollout's surge machine, and is left to it, unless the count was lowered by
+// two. A stopped rollout with a single set has no surge machines.
+func (p *plan) surplus() int {
+	b := p.Budget
+	over := b.Old + b.Current - b.Replicas
+	if len(p.Members.Sets) == 1 && p.closed != nil {
+		return over
+	}
+	return min(over, max(p.D.Shrink, over-b.Surge))
+}
+
+// shrink deletes the surplus, from the old sets if it can.
+func (p *plan) shrink() *events.Decision {
+	over := p.surplus()
+	if over <= 0 {
+		return nil
+	}
+	onDelete, current := p.Strategy.Type == events.OnDelete, []*state.SetMembers{p.Current}
+	c := choice{plan: p, purpose: events.ScaleDown}
+	if onDelete || floorOf(&p.Rollout).SparesOld() {
+		if d := p.cancelCreation(p.Old); d != nil {
+			return d
+		}
+		c.consider(p.Old, state.Updating, state.Down, state.Serving)
+	}
+	// A machine in mid-update is out of service already, whichever set it counts in.
+	if !onDelete && p.D.Shrink > 0 {
+		c.consider(current, state.Updating)
+	}
+	// Behind a closed gate, a new machine that is down goes before an old one that serves.
+	if p.closed != nil && !onDelete && (!c.first.found() || c.first.rank == events.RankServing) {
+		c.consider(current, state.Down)
+	}
+	switch wait := c.wait(); {
+	case c.first.found():
+		return p.scaleDown(c.first)
+	case wait.Owner != "":
+		return p.block(wait) // the right machines will do once their pool allows it
+	case onDelete || p.closed != nil:
+		return p.trim(over)
+	}
+	return nil
+}
+
+// trim deletes one of the machines that the current set has too many.
+func (p *plan) trim(over int) *events.Decision {
+	if over <= 0 {
+		return nil
+	}
+	current := []*state.SetMembers{p.Current}
+	c := choice{plan: p, purpose: events.ScaleDown}
+	c.consider(current, state.Updating, state.Down, state.Serving)
+	if c.first.rank == events.RankMarked || c.first.rank == events.RankUpdating {
+		return p.scaleDown(c.first)
+	}
+	if d := p.cancelCreation(current); d != nil {
+		return d
+	}
+	// A machine on its way is cheaper to lose than one that serves, so wait for it.
+	over -= p.Current.By[state.Ordered].Len()
+	switch {
+	case c.first.found() && (over > 0 || c.first.rank == events.RankDown):
+		return p.scaleDown(c.first)
+	case over <= 0:
+		return p.stall(events.Settling)
+	}
+	return p.block(c.wait())
+}
+
+func (p *plan) cancelCreation(sets []*state.SetMembers) *events.Decision {
+	for _, set := range sets {
+		if key, ok := set.Creates.First(); ok && p.mode != advising {
+			return p.withdrawal(p.machine(key), events.ScaleDown)
+		}
+	}
+	return nil
+}
+
+func (p *plan) scaleDown(c candidate) *events.Decision {
+	return p.take(events.DeleteMachine, p.machine(c.Key), events.Reason{Code: events.ScaleDown, Rank: c.rank})
+}

@@ -1,0 +1,83 @@
+package propose
+
+import (
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// roll moves a deployment or pool on by one machine.
+func (p *plan) roll() *events.Decision {
+	switch {
+	case p.Outdated == 0:
+		return nil
+	case p.closed != nil:
+		return p.block(*p.closed)
+	case p.Strategy.Type == events.OnDelete && !p.StageFull():
+		return p.block(events.Reason{Code: events.AwaitingDeletion})
+	// At a stage's cap, a machine that someone deleted would only come back on the old template.
+	case p.Strategy.Type == events.OnDelete, p.D.Pool && p.StageFull(), !p.D.Pool && !p.StageSparesOld():
+		return p.block(*p.StageWait())
+	}
+	c, ok := p.nextOutdated()
+	if !ok {
+		return nil
+	}
+	m := p.machine(c.Key)
+	kind := events.DeleteMachine
+	if p.D.Pool || p.worthUpdating(m) {
+		if kind = events.UpdateMachine; p.StageFull() {
+			return p.block(*p.StageWait())
+		}
+	}
+	if wait := p.RateLimited(); wait != nil {
+		return p.block(*wait)
+	}
+	return p.take(kind, m, events.Reason{Code: events.Rollout, Name: p.D.Current, Diff: p.changeOf(m), Rank: c.rank})
+}
+
+// nextOutdated returns the first machine that the limits and the zone allow. One
+// that is in the middle of an update finishes that first.
+func (p *plan) nextOutdated() (candidate, bool) {
+	c := choice{plan: p, purpose: events.Rollout}
+	if p.D.Pool {
+		c.considerNodes()
+	} else {
+		c.consider(p.Old, state.Down, state.Serving)
+	}
+	switch {
+	case !c.first.found():
+		wait := c.wait()
+		// While the floor would refuse any machine, it matters little that some are held.
+		if b := p.Budget; wait.Code == events.Untakeable && b.Serving > b.CurrentServing && b.Serving <= b.Floor() {
+			wait.Code, wait.Stalled = events.AtFloor, true
+		}
+		// A full stage is the better explanation of the rollout's own limits.
+		if wait.Owner == "" && wait.Code != events.Untakeable && p.StageFull() {
+			wait = *p.StageWait()
+		}
+		p.block(wait)
+		return c.first, false
+	// A zone loses nothing by the going of a new machine that was never ready.
+	case p.Strategy.ZoneLabel == "" || !p.D.Pool && p.machine(c.first.Key).NeverReady():
+		return c.first, true
+	case c.inZone.found():
+		return c.inZone, true
+	}
+	wait := p.ZoneBusy()
+	if wait != nil {
+		p.block(*wait)
+	}
+	return c.first, wait == nil
+}
+
+// changeOf returns how the template would change for m.
+func (p *plan) changeOf(m *state.Machine) []events.Change {
+	if !p.D.Pool {
+		return brief(p.D.Sets.Get(m.Set).Template.Diff(p.D.Sets.Get(p.D.Current).Template), 4)
+	}
+	change := events.Change{Field: "config", From: m.Node.Running, To: p.D.Current}
+	if change.From == change.To {
+		change.From = m.InPool().Aim // it never got there, and is going back
+	}
+	return []events.Change{change}
+}

@@ -1,0 +1,68 @@
+package settle
+
+import (
+	"cmp"
+
+	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A place is held until the machine serves again, or it is gone and its
+// deployment has made up for it, or an operator says so. Otherwise a change that
+// makes machines vanish would be given one after another.
+
+// freesPlace reports whether the way that m's command ends is such evidence.
+func freesPlace(v *view.View, m *state.Machine, outcome events.Outcome) bool {
+	place, op := v.State.Ledger(m.Name).Place, m.Op
+	switch {
+	case place == nil:
+		return false
+	case outcome == events.Withdrawn || outcome == events.FailedNoEffect:
+		return place.Command == op.ID
+	case outcome == events.Abandoned:
+		return op.Reason != events.Repair
+	case m.Gone() && m.Host == nil && op.Overdue:
+		// No deployment will make up for a bare node, so retiring it is how an operator
+		// answers the alarm. A second loss in one rollout looks like the config's doing.
+		pool := v.State.Deployment(place.Pool)
+		return pool == nil || pool.Rollout.Failures <= 1
+	}
+	return outcome == events.Done && op.Kind == events.UpdateMachine && m.Sound()
+}
+
+// Place frees the place under a name if its machine serves again, an operator
+// has said so, or no spec is left that it could count against.
+func Place(v *view.View, l *state.Ledger) *events.Decision {
+	place := l.Place
+	if place == nil {
+		return nil
+	}
+	switch m := v.State.Machine(l.Machine); {
+	case place.Released != nil:
+		return free(l, givenUp(place.Released))
+	case m != nil && m.Serves():
+		return free(l, events.Reason{Code: events.Recovered})
+	case v.State.Deployment(place.Deployment) == nil && v.State.Deployment(place.Pool) == nil:
+		return free(l, events.Reason{Code: events.NoLongerNeeded})
+	}
+	return nil
+}
+
+// MadeUp frees the oldest place of a machine that is gone, once its deployment
+// is short of fewer machines than it holds places for. Of 5 replicas, 2 have been
+// deleted and 1 replacement serves: it is short of 1, so 1 of the 2 places is free.
+// A host that was dead all along is not missing, and holds nothing up.
+func MadeUp(v *view.View, d *state.Deployment) *events.Decision {
+	members := v.State.Members(d.Name)
+	oldest, missing := members.Missing.First()
+	if !missing || members.Owing <= d.Replicas-(members.Size()-members.Unproven) {
+		return nil
+	}
+	return free(v.State.Ledger(oldest.Machine), events.Reason{Code: events.MadeUp})
+}
+
+func free(l *state.Ledger, reason events.Reason) *events.Decision {
+	place := l.Place
+	return &events.Decision{Kind: events.FreePlace, Deployment: cmp.Or(place.Pool, place.Deployment), Machine: l.Machine, Command: place.Command, Reason: reason}
+}

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"github.com/foldout-dev/foldout/engine/internal/health"
+	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// touch is the state's watcher: it puts whatever a change bears on onto the agenda.
+func (e *Engine) touch(c state.Change) {
+	a := &e.agenda
+	switch c.Of {
+	case state.OfMachine:
+		a.add(judgeMachine, c.Name)
+		cause := c.Event
+		if cause.Seq != 0 && c.Before != nil && c.After != nil && c.Before.Phase() == c.After.Phase() {
+			cause = events.ID{}
+		}
+		e.touchOwners(c.Before, cause)
+		e.touchOwners(c.After, cause)
+	case state.OfLedger:
+		a.add(judgeMachine, c.Name)
+		e.touchOwners(e.state.Machine(c.Name), events.ID{})
+	case state.OfDeployment:
+		e.touchDeployment(c.Name, c.Event)
+	case state.OfSpec:
+		a.specs.ReplaceOrInsert(c.Name)
+	case state.OfCheck:
+		a.add(repair, c.Name)
+	case state.OfPolicy:
+		a.policy = true
+	case state.OfEverything:
+		a.everything = true
+	}
+}
+
+func (e *Engine) touchOwners(m *state.Machine, cause events.ID) {
+	if m == nil {
+		return
+	}
+	e.planner.MachineChanged(m)
+	e.touchDeployment(m.Deployment, cause)
+	e.touchDeployment(m.Pool(), cause)
+	for _, v := range m.Verdicts {
+		e.agenda.add(repair, v.Check)
+		e.draft.noteCause(task{repair, v.Check}, cause)
+	}
+	if m.Op != nil {
+		e.agenda.add(repair, m.Op.Check)
+	}
+}
+
+func (e *Engine) touchDeployment(name string, cause events.ID) {
+	if name == "" {
+		return
+	}
+	e.agenda.add(prepare, name)
+	e.draft.noteCause(task{advance, name}, cause)
+	e.agenda.dependants.wake(name, &e.agenda)
+	e.planner.DeploymentChanged(name)
+	e.lines.poolChanged(name)
+	// Those who found a free slot and then waited for something else have a new reason to wait.
+	if e.foundSlot[name] != nil && !e.planner.HasRoom(view.Line{Pool: name}) {
+		e.foundSlot.wake(name, &e.agenda)
+	}
+}
+
+// expand turns the agenda's shorthands into tasks.
+func (e *Engine) expand() {
+	a := &e.agenda
+	if a.everything {
+		e.checks = health.NewIndex(e.state.Checks())
+		for _, m := range e.state.Machines() {
+			a.add(judgeMachine, m.Name)
+		}
+		for _, l := range e.state.Ledgers() {
+			a.add(judgeMachine, l.Machine)
+		}
+	}
+	if a.everything || a.policy {
+		e.planner.PolicyChanged()
+		for _, d := range e.state.Deployments() {
+			a.add(prepare, d.Name)
+		}
+		for _, c := range e.state.Checks() {
+			a.add(repair, c.Spec.Name)
+		}
+	}
+	a.everything, a.policy = false, false
+	for a.specs.Len() > 0 {
+		name, _ := a.specs.DeleteMin()
+		e.expandSpec(name)
+	}
+}
+
+// expandSpec looks again at every machine of a deployment or pool, and at all else that they belong to.
+func (e *Engine) expandSpec(name string) {
+	a, members := &e.agenda, e.state.Members(name)
+	e.planner.SpecChanged(name)
+	for member := range members.Names() {
+		m := e.state.Machine(member)
+		a.add(judgeMachine, member)
+		a.add(prepare, m.Deployment)
+		for _, v := range m.Verdicts {
+			a.add(repair, v.Check) // the spec's zone label groups the check's machines
+		}
+	}
+	// A place ends with the last spec that it counts against.
+	if e.state.Deployment(name) == nil {
+		for _, l := range e.state.Ledgers() {
+			a.add(judgeMachine, l.Machine)
+		}
+	}
+}
