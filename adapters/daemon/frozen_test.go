@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
-	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/journal"
@@ -123,9 +122,7 @@ func TestFrozenSamples(t *testing.T) {
 				t.Error("the history does not fold to the snapshot")
 			}
 			wantRecord(t, src.Journal, record)
-			if record.Rules == engine.Rules { // later rules must fold it, but may decide otherwise
-				wantVerified(t, src)
-			}
+			wantVerified(t, src)
 		})
 	}
 }
@@ -147,19 +144,19 @@ func TestNewerFormatsAreRefusedByName(t *testing.T) {
 		if !bytes.Contains(sample(t, name), []byte(version)) {
 			t.Fatalf("%s has no version", name)
 		}
-		return bytes.Replace(sample(t, name), []byte(version), []byte("\xa1v\x02"), 1)
+		return bytes.Replace(sample(t, name), []byte(version), []byte("\xa1v\x63"), 1) // 99
 	}
 	_, err := events.DecodeRecord(newer("record.msgpack"))
-	wantError(t, err, "record has format 2")
+	wantError(t, err, "record has format 99")
 	_, err = events.DecodeCommand(newer("command.msgpack"))
-	wantError(t, err, "command has format 2")
+	wantError(t, err, "command has format 99")
 	_, err = state.Restore(newer("snapshot.msgpack"))
-	wantError(t, err, "snapshot has format 2")
+	wantError(t, err, "snapshot has format 99")
 	batch, err := events.Decode(newer("events.msgpack"))
 	must(t, err)
-	wantError(t, batch[0].Err, "v is 2")
+	wantError(t, batch[0].Err, "v is 99")
 
 	backup := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(backup, "backup.json"), []byte(`{"v": 2}`), 0o600))
-	wantError(t, daemon.RestoreData(t.Context(), t.TempDir(), "default", backup), "has format 2", "upgrade foldout")
+	must(t, os.WriteFile(filepath.Join(backup, "backup.json"), []byte(`{"v": 99}`), 0o600))
+	wantError(t, daemon.RestoreData(t.Context(), t.TempDir(), "default", backup), "has format 99", "upgrade foldout")
 }

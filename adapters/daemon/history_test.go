@@ -130,7 +130,7 @@ func TestUselessLatestSnapshotIsPassedOver(t *testing.T) {
 		want  string
 		spoil func() error
 	}{
-		{"has format 2", describe(`{"v": 2}`)},
+		{"has format 99", describe(`{"v": 99}`)},
 		{"was not taken after record 3", describe(`{"v": 1, "record": 3, "hash": "AAAA"}`)},
 		{"corrupt object", func() error {
 			chunks := "$O." + bucket + ".C." + info.NUID
@@ -261,9 +261,9 @@ func TestNewerBaseIsRefusedByName(t *testing.T) {
 	must(t, err)
 	objects, err := store.List(t.Context())
 	must(t, err)
-	must(t, store.UpdateMeta(t.Context(), objects[0].Name, jetstream.ObjectMeta{Name: objects[0].Name, Description: `{"v": 2}`}))
+	must(t, store.UpdateMeta(t.Context(), objects[0].Name, jetstream.ObjectMeta{Name: objects[0].Name, Description: `{"v": 99}`}))
 	_, err = tryStart(t, config)
-	wantError(t, err, "has format 2", "upgrade foldout")
+	wantError(t, err, "has format 99", "upgrade foldout")
 }
 
 func TestDamageUnderARunningEngineHalts(t *testing.T) {
