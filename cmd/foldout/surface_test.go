@@ -3,9 +3,6 @@ package main
 import (
 	"flag"
 	"fmt"
-	"go/ast"
-	"go/token"
-	"go/types"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,18 +29,12 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 	var now surface
 	now.addFlags()
 	now.addOutputs(t)
-	eachSource(t, func(pkg string, _ *token.FileSet, source *ast.File) {
-		if !within(pkg, "cmd/examples") {
-			now.addFile(pkg, source)
-		}
-	})
+	now = append(now, goSurface(t, repoRoot(t), promised)...)
 	slices.Sort(now)
 	now = slices.Compact(now)
 
-	for _, line := range promised {
-		if _, kept := slices.BinarySearch(now, line); !kept {
-			t.Errorf("breaking change: this is gone or altered: %s", line)
-		}
+	for _, line := range lacking(now, promised) {
+		t.Errorf("breaking change: this is gone or altered: %s", line)
 	}
 	if *acceptSurface && !t.Failed() {
 		if err := os.WriteFile(file, []byte(strings.Join(now, "\n")+"\n"), 0o644); err != nil {
@@ -51,15 +42,18 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 		}
 		return
 	}
-	for _, line := range now {
-		if _, known := slices.BinarySearch(promised, line); !known {
-			t.Errorf("new promise; if it is meant, run this test with -accept-surface: %s", line)
-		}
+	for _, line := range lacking(promised, now) {
+		t.Errorf("new promise; if it is meant, run this test with -accept-surface: %s", line)
 	}
 }
 
-// unprinted packages have JSON fields only for what they read or store. Frozen samples guard the latter.
-var unprinted = []string{"engine/state", "adapters/kube", "adapters/files", "adapters/incident", "adapters/internal"}
+// lacking returns the wanted lines that are not among the sorted ones.
+func lacking(sorted, wanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(wanted), func(line string) bool {
+		_, found := slices.BinarySearch(sorted, line)
+		return found
+	})
+}
 
 type surface []string
 
@@ -117,81 +111,4 @@ func (s *surface) addValue(path string, value any) {
 	default:
 		s.add("output %s %T", path, v)
 	}
-}
-
-func (s *surface) addFile(pkg string, source *ast.File) {
-	importable := source.Name.Name != "main" && !strings.Contains(pkg+"/", "/internal/")
-	for _, decl := range source.Decls {
-		switch d := decl.(type) {
-		case *ast.FuncDecl:
-			receiver := typesOf(d.Recv)
-			if importable && d.Name.IsExported() && (d.Recv == nil || ast.IsExported(strings.TrimLeft(receiver, "(*"))) {
-				s.add("go %s func %s%s%s %s", pkg, strings.TrimPrefix(receiver, "()"), d.Name, typesOf(d.Type.Params), typesOf(d.Type.Results))
-			}
-		case *ast.GenDecl:
-			for _, spec := range d.Specs {
-				switch spec := spec.(type) {
-				case *ast.TypeSpec:
-					s.addType(pkg, spec, importable && spec.Name.IsExported())
-				case *ast.ValueSpec:
-					if importable {
-						s.addValues(pkg, d.Tok, spec)
-					}
-				}
-			}
-		}
-	}
-}
-
-func (s *surface) addValues(pkg string, tok token.Token, spec *ast.ValueSpec) {
-	for i, name := range spec.Names {
-		// Text constants are codes and kinds, which appear in JSON and subjects.
-		value := ""
-		if i < len(spec.Values) {
-			if literal, ok := spec.Values[i].(*ast.BasicLit); ok && literal.Kind == token.STRING {
-				value = " = " + literal.Value
-			}
-		}
-		if name.IsExported() {
-			s.add("go %s %s %s%s", pkg, tok, name, value)
-		}
-	}
-}
-
-func (s *surface) addType(pkg string, spec *ast.TypeSpec, exported bool) {
-	structure, isStruct := spec.Type.(*ast.StructType)
-	if !isStruct {
-		if exported {
-			s.add("go %s type %s %s", pkg, spec.Name, types.ExprString(spec.Type))
-		}
-		return
-	}
-	if exported {
-		s.add("go %s type %s struct", pkg, spec.Name)
-	}
-	for _, field := range structure.Fields.List {
-		typ := types.ExprString(field.Type)
-		if field.Tag != nil && strings.Contains(field.Tag.Value, "json:") && !within(pkg, unprinted...) {
-			s.add("json %s.%s %s %s", pkg, spec.Name, strings.Trim(field.Tag.Value, "`"), typ)
-		}
-		if exported && len(field.Names) == 0 {
-			s.add("go %s %s embeds %s", pkg, spec.Name, typ)
-		}
-		for _, name := range field.Names {
-			if exported && name.IsExported() {
-				s.add("go %s %s.%s %s", pkg, spec.Name, name, typ)
-			}
-		}
-	}
-}
-
-// typesOf lists the types of parameters, whose names are free to change.
-func typesOf(fields *ast.FieldList) string {
-	var list []string
-	if fields != nil {
-		for _, field := range fields.List {
-			list = append(list, slices.Repeat([]string{types.ExprString(field.Type)}, max(len(field.Names), 1))...)
-		}
-	}
-	return "(" + strings.Join(list, ", ") + ")"
 }
