@@ -14,13 +14,13 @@ func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "replay ID", GroupID: groupAsk, Args: takes("the ID of a decision, as `foldout log` shows it"),
 		Short:   "Show one decision with the state and events it saw",
-		Long:    "Replay also decides it again with today's rules, and exits with 3 if they disagree.\nThe start of an id is enough.",
+		Long:    "Replay also decides it again with today's rules, and exits with 3 if they disagree, unless older rules\nmade the decision. The start of an id is enough.",
 		Example: "  foldout replay 3fa85f64",
 	}
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		replay, err := answerVerb(cmd, t, f, query.Request{Verb: "replay", Name: args[0]}, "", printReplay)
-		if err == nil && !replay.Agrees {
+		if err == nil && !replay.Agrees && !replay.OlderRules {
 			return errFinding
 		}
 		return err
@@ -58,12 +58,25 @@ func printReplay(out *screen, r *analysis.Replay) {
 	printChain(out, r.Events, d.At)
 
 	out.line()
+	printAgreement(out, r)
+}
+
+func printAgreement(out *screen, r *analysis.Replay) {
+	disagreement := red
+	if r.OlderRules {
+		disagreement = yellow
+	}
 	switch {
 	case r.Agrees:
 		out.line(green.of("Today's rules agree."))
+	case r.Problem != "":
+		out.line(disagreement.of("Today's rules cannot decide its record: "), plain.of("%s.", r.Problem))
 	case r.Today == nil:
-		out.line(red.of("Today's rules disagree: "), plain.of("they decide nothing in its place."))
+		out.line(disagreement.of("Today's rules disagree: "), plain.of("they decide nothing in its place."))
 	default:
-		out.line(red.of("Today's rules disagree. "), plain.of("In its place: %s", r.Today.Text))
+		out.line(disagreement.of("Today's rules disagree. "), plain.of("In its place: %s", r.Today.Text))
+	}
+	if r.OlderRules && !r.Agrees {
+		out.printf("That is no fault: version %d of the rules made the decision, and it stands as recorded.", r.Rules)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/rerun"
 	"github.com/foldout-dev/foldout/projections/journal"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -99,19 +100,19 @@ type fork struct {
 // A trial runs history twice in step: as it was, and amended.
 type trial struct {
 	policy  *policy
-	amended *rerun
+	amended *rerun.Rerun
 	// plain runs today's rules with no change, to tell which timers the change has moved.
-	plain *rerun
+	plain *rerun.Rerun
 	// outlooks holds the last recorded wait or advice of each spec.
 	outlooks map[string]*events.Decision
 }
 
 func newTrial(j *journal.Journal, after uint64, p *policy) (t *trial, err error) {
 	t = &trial{policy: p, outlooks: map[string]*events.Decision{}}
-	if t.amended, err = rerunAfter(j, after); err != nil {
+	if t.amended, err = rerun.After(j, after); err != nil {
 		return nil, err
 	}
-	s := t.amended.state
+	s := t.amended.State
 	for _, d := range s.Deployments() {
 		t.outlooks[d.Name] = outlookIn(s, d.Name)
 	}
@@ -119,8 +120,8 @@ func newTrial(j *journal.Journal, after uint64, p *policy) (t *trial, err error)
 		t.outlooks[c.Spec.Name] = outlookIn(s, c.Spec.Name)
 	}
 	p.amendState(s)
-	if t.amended.engine.Amend = p.amend; len(p.settings) > 0 {
-		t.plain, err = rerunAfter(j, after)
+	if t.amended.Engine.Amend = p.amend; len(p.settings) > 0 {
+		t.plain, err = rerun.After(j, after)
 	}
 	return t, err
 }
@@ -132,25 +133,25 @@ func (t *trial) try(entry journal.Entry) (*fork, error) {
 		if f, err := t.trySoonerTimers(recorded); f != nil || err != nil {
 			return f, err
 		}
-		if _, err := t.plain.decide(entry); err != nil {
+		if _, err := t.plain.Decide(entry); err != nil {
 			return nil, err
 		}
 	}
-	amended, err := t.amended.decide(entry)
+	amended, err := t.amended.Decide(entry)
 	if err != nil {
 		return nil, err
 	}
-	return t.compare(recorded, amended, t.amended.state, entry.Run), nil
+	return t.compare(recorded, amended, t.amended.State, entry.Run), nil
 }
 
 // trySoonerTimers looks, on a copy, at timers that the change would have fired before the next record.
 func (t *trial) trySoonerTimers(next *events.Record) (*fork, error) {
-	at := t.amended.state.Position()
-	in, due := t.amended.engine.Due(at.Wall, at.Now)
-	if usual, ok := t.plain.engine.Due(at.Wall, at.Now); !due || ok && usual <= in || in >= next.Now.Sub(at.Now) {
+	at := t.amended.State.Position()
+	in, due := t.amended.Engine.Due(at.Wall, at.Now)
+	if usual, ok := t.plain.Engine.Due(at.Wall, at.Now); !due || ok && usual <= in || in >= next.Now.Sub(at.Now) {
 		return nil, nil
 	}
-	s := t.amended.state.Clone()
+	s := t.amended.State.Clone()
 	for e := engine.New(s, Zones); due && in < next.Now.Sub(at.Now); in, due = e.Due(at.Wall, at.Now) {
 		at.Wall, at.Now = at.Wall.Add(in), at.Now.Add(in)
 		amended, _, err := e.Step(engine.Input{Wall: at.Wall, Now: at.Now})
@@ -186,9 +187,11 @@ func (t *trial) compare(recorded, amended *events.Record, s *state.State, run []
 		if !commands && adviceOf(x) == adviceOf(y) {
 			continue
 		}
+		input := rerun.Input(recorded, run)
+		input.Backlog = true
 		return &fork{
 			Difference{recorded.Wall, recorded.Number, words.Short(name), !commands, stanceOf(x, recorded.Wall), stanceOf(y, recorded.Wall)},
-			engine.Input{Wall: recorded.Wall, Now: recorded.Now, Messages: run, Backlog: true},
+			input,
 		}
 	}
 	return nil

@@ -1,42 +1,9 @@
 package analysis
 
 import (
-	"time"
-
-	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/events"
-)
-
-// A zone is looked up again after a week, so that changes in the law are picked
-// up, and covers long enough to find any weekly window's next opening.
-const (
-	zoneLife  = 7 * 24 * events.Hour
-	zoneReach = 4 * zoneLife
+	"github.com/foldout-dev/foldout/projections/analysis/internal/rerun"
 )
 
 // Zones looks a zone up in the time-zone database. It is an engine.Zones.
-func Zones(name string, from events.Time) events.TimeZone {
-	zone := events.TimeZone{Name: name, Expires: from.Add(zoneLife)}
-	location, err := time.LoadLocation(name)
-	if err != nil {
-		return zone
-	}
-	for t := from.Std().In(location); !t.IsZero() && events.TimeOf(t) < from.Add(zoneReach); _, t = t.ZoneBounds() {
-		_, seconds := t.Zone()
-		zone.Offsets = append(zone.Offsets, events.Offset{From: events.TimeOf(t), Ahead: events.Duration(seconds) * events.Second})
-	}
-	return zone
-}
-
-// recordedZones answers from the record being decided again, so that a replay
-// never depends on today's database.
-func recordedZones(record func() *events.Record) engine.Zones {
-	return func(name string, from events.Time) events.TimeZone {
-		for _, d := range record().Decisions {
-			if d.TimeZone != nil && d.TimeZone.Name == name {
-				return *d.TimeZone
-			}
-		}
-		return Zones(name, from)
-	}
-}
+func Zones(name string, from events.Time) events.TimeZone { return rerun.Zones(name, from) }
