@@ -41,5 +41,5 @@ func (r *Rerun) Decide(entry journal.Entry) (*events.Record, error) {
 
 // Input returns what the engine was given when it made a record.
 func Input(r *events.Record, run []events.Message) engine.Input {
-	return engine.Input{Wall: r.Wall, Now: r.Now, Previous: r.Previous, Messages: run, Backlog: r.Backlog}
+	return engine.Input{Wall: r.Wall, Now: r.Now, Previous: r.Previous, Messages: run, Backlog: r.Backlog, Unattended: r.Unattended}
 }
