@@ -30,7 +30,9 @@ func (r *run) calm() {
 		if isBad(d.Template["version"]) {
 			d.Template = events.Template{"version": pick(r, "v0", r.fresh("v")), "image": d.Template["image"]}
 		}
-		d.Replicas = nil
+		if d.Replicas = nil; r.outside.spec(d.Name).replicas == 0 && r.oneIn(2) {
+			d.Replicas = new(1 + r.IntN(4))
+		}
 		r.publish(new(*d))
 	}
 	if r.pool != nil && isBad(r.pool.Target) {

@@ -24,7 +24,7 @@ func TestFaults(t *testing.T) {
 	for shard := range shards {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
-			for i, found := shard, 0; i < *seedCount && (found < 5 || *outsideOnly); i += shards {
+			for i, found := shard, 0; i < *seedCount && (found < 500 || *outsideOnly); i += shards {
 				if fault := play(*firstSeed + i); fault != "" {
 					found++
 					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -v -run Faults -seed %[1]d -seeds 1 -story", *firstSeed+i, fault)

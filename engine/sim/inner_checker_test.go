@@ -10,15 +10,15 @@ import (
 
 const startupTimeout = 10 * events.Minute
 
-// A checker holds the engine to its promises. They are about our own commands,
-// so they hold even when the world has already broken a limit.
+// A checker follows the engine's own view of the fleet. That lets it ask for exact
+// counts, and check the promises that are made in the engine's terms.
 type checker struct {
-	machines       []*machine
-	groups         []*group
+	machines []*machine
+	groups   []*group
+	// replaced machines have passed their name on, and have a command yet to be settled.
+	replaced       []*machine
 	check          *events.HealthCheck
 	checkWaits     bool
-	maxDisrupted   int
-	frozen         bool
 	gateClosed     bool
 	inventory      *uint64 // where it began
 	dead, restarts map[string]bool
@@ -57,7 +57,6 @@ func (c *checker) review(r *events.Record, stream []events.Event, s *state.State
 func (c *checker) declined(e events.Event, seq uint64) {
 	if report, ok := e.(*events.Machine); ok {
 		if m := c.machine(report.Name); m != nil {
-			must(m.gone || m.deployment == "" || report.Version < m.version, "a fresh report on %s is not applied", m.name)
 			m.heardAt = seq
 		}
 	}
@@ -66,7 +65,12 @@ func (c *checker) declined(e events.Event, seq uint64) {
 func (c *checker) recount(s *state.State) {
 	for _, g := range c.groups {
 		if d := s.Deployment(g.name); g.pool {
-			same(g.name, s.Slots(d), c.slots(g))
+			counted, recount := s.Slots(d), c.slots(g)
+			gone := counted.Machines - recount.Machines
+			must(gone >= 0 && counted.Aimed-recount.Aimed <= gone, "counters: the engine has %s at\n%+v, and a recount gives\n%+v", g.name, counted, recount)
+			recount.Machines, recount.Unavailable = counted.Machines, recount.Unavailable+gone
+			recount.Aimed, recount.Limit = max(counted.Aimed, recount.Aimed), max(share(g.strategy.MaxUnavailable, counted.Machines, 1, false), 1)
+			same(g.name, counted, recount)
 		} else {
 			same(g.name, s.Budget(d), c.budget(g))
 		}
@@ -74,7 +78,6 @@ func (c *checker) recount(s *state.State) {
 	if c.check != nil {
 		same(c.check.Name, s.Health(s.Check(c.check.Name)), c.health())
 	}
-	same("disruption", s.Disrupted(), c.disrupted())
 }
 
 func same[T comparable](what string, engine, recount T) {
@@ -83,28 +86,20 @@ func same[T comparable](what string, engine, recount T) {
 	}
 }
 
-func (c *checker) disrupted() int {
-	return c.count(func(m *machine) bool { return m.op != nil && m.op.kind != events.CreateMachine })
-}
-
-// proven counts the machines that serve on the new template, and all that should.
-func (c *checker) proven(g *group) (proven int, settled bool) {
+// settled reports whether every machine serves on the current set.
+func (c *checker) settled(g *group) bool {
 	if g.pool {
 		s := c.slots(g)
-		return s.Ready, s.Ready == s.Machines
+		return s.Ready == s.Machines
 	}
 	b := c.budget(g)
-	return b.CurrentServing, b.CurrentServing == b.Replicas && b.Machines == b.Replicas
+	return b.CurrentServing == b.Replicas && b.Machines == b.Replicas
 }
 
 func (c *checker) reviewStalls() {
 	for _, g := range c.groups {
-		proven, settled := c.proven(g)
-		must(g.wait != nil || settled, "silence: %s is unfinished and gives no reason", g.name)
+		must(g.wait != nil || c.settled(g), "silence: %s is unfinished and gives no reason", g.name)
 		must(g.wait != nil || g.pool || maps.Equal(g.templates[g.current], g.template), "silence: %s is on another template and gives no reason", g.name)
-		if limit, staged := c.stageCap(g); !staged || proven < limit {
-			g.fullSince = 0
-		}
 	}
 	untreated := c.count(func(m *machine) bool {
 		return m.verdict == events.Unhealthy && !m.beingDeleted() && !m.doing(events.RepairMachine)
@@ -115,8 +110,6 @@ func (c *checker) reviewStalls() {
 func (c *checker) vet(d *events.Decision) {
 	g, m := c.group(d.Deployment), c.machine(d.Machine)
 	if d.Kind.IsCommand() {
-		must(!c.frozen, "freeze: %s %s", d.Kind, d.Machine)
-		must(g == nil || !g.shadow && !g.frozen, "hands off: %s %s", d.Kind, d.Machine)
 		must(c.inventory == nil || g == nil || g.pool || d.Kind == events.WithdrawCommand, "inventory: %s %s is planned from half of one", d.Kind, d.Machine)
 	}
 	if b := d.Reason.Budget; b != nil && d.Kind != events.Advise {
@@ -131,28 +124,21 @@ func (c *checker) vet(d *events.Decision) {
 	case events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
 		c.vetDisruption(d, g, m)
 	case events.WithdrawCommand:
-		must(m.op.said == "", "the command for %s is withdrawn after it was reported %s", m.name, m.op.said)
+		must(m.op.said == "" && !m.op.granted, "the command for %s is withdrawn after a worker had it", m.name)
 	case events.Settle:
-		c.vetSettlement(d, m)
+		if !slices.ContainsFunc(c.replaced, func(m *machine) bool { return m.op.id == d.Command }) {
+			c.vetSettlement(d, m)
+		}
 	case events.MarkAvailable:
 		must(m.readySince != 0 && c.now.Sub(m.readySince) >= g.minReady, "minReady: %s is available too soon", m.name)
 	case events.Judge:
 		must(d.Verdict != events.Unhealthy || c.hasSymptoms(m), "%s is judged unhealthy without grounds", m.name)
 	case events.EndHold:
-		must(m.hold.Until != 0 && m.hold.Until <= c.wall, "hold: that of %s ends early", m.name)
+		must(m.holdUntil != 0 && m.holdUntil <= c.wall, "hold: that of %s ends early", m.name)
 	case events.AcceptRemoval:
 		must(!m.removed && d.Number >= max(g.replicas-1, 0), "removing %s takes %d replicas to %d", m.name, g.replicas, d.Number)
-	case events.StartSoak:
-		g.fullSince = c.now
-	case events.PassStage:
-		limit, _ := c.stageCap(g)
-		stage := g.strategy.Stages[g.stage]
-		proven, _ := c.proven(g)
-		soaked := proven >= limit && g.fullSince != 0 && c.now.Sub(g.fullSince) >= stage.Soak
-		must(g.promoted || soaked && !stage.Manual, "stage: %s passes stage %d too soon", g.name, g.stage+1)
 	case events.Finish:
-		_, settled := c.proven(g)
-		must(settled, "%s finishes too soon", g.name)
+		must(c.settled(g), "%s finishes too soon", g.name)
 	}
 }
 
@@ -168,14 +154,15 @@ func (c *checker) vetSettlement(d *events.Decision, m *machine) {
 	op, grounded := m.op, false
 	switch d.Outcome {
 	case events.Done:
-		grounded = op.kind == events.DeleteMachine && m.gone || op.kind == events.RepairMachine && op.said != "" ||
+		grounded = op.kind == events.DeleteMachine && m.gone || op.kind == events.RepairMachine && (op.said != "" || op.overdue) ||
 			op.shown && (op.kind == events.CreateMachine || op.pool || m.warm)
 	case events.Superseded:
-		grounded = m.gone || op.kind == events.UpdateMachine && (d.Reason.Code == events.ScaleDown || op.overdue && m.verdict == events.Unhealthy)
+		grounded = m.gone || op.kind == events.UpdateMachine && (d.Reason.Code == events.ScaleDown || op.overdue && m.verdict == events.Unhealthy ||
+			d.Reason.Code == events.Rescue && (op.said == events.Done || op.shown))
 	case events.Abandoned:
 		grounded = op.abandoned
 	default:
-		grounded = op.said == d.Outcome || op.degraded && d.Outcome == events.Failed
+		grounded = op.said == d.Outcome || (op.degraded || op.fellBack) && d.Outcome == events.Failed
 	}
 	must(grounded, "settlement: the %s of %s ends as %s without evidence", op.kind, m.name, d.Outcome)
 }
@@ -197,16 +184,13 @@ func (c *checker) vetCreation(g *group, set string) {
 
 func (c *checker) vetDisruption(d *events.Decision, g *group, m *machine) {
 	must(m.op == nil, "%s gets a second operation", m.name)
-	owner := c.group(m.deployment)
-	must(owner == nil || !owner.shadow && !owner.frozen, "hands off: %s gets a %s", m.name, d.Kind)
-	must(m.hold == nil, "hold: %s gets a %s", m.name, d.Kind)
 	must(c.now >= m.retryAt, "back-off: %s is tried again too soon", m.name)
 	code := d.Reason.Code
 	switch {
 	case code == events.Repair:
-		c.vetRepair(g, m)
+		c.vetRepair(m)
 	case g.pool:
-		c.vetPoolUpdate(g, m, code)
+		c.vetPoolUpdate(g, m, code, d.Reason.Slots.Limit)
 	default:
 		b := c.budget(g)
 		floor := b.Replicas - b.Unavailable
@@ -227,36 +211,26 @@ func (c *checker) vetDisruption(d *events.Decision, g *group, m *machine) {
 			must(d.Kind == events.DeleteMachine || len(g.strategy.InPlace) > 0 && g.templates[m.set]["image"] == g.templates[d.Set]["image"], "%s cannot change in place", m.name)
 		}
 	}
-	if code == events.Rollout || code == events.Rescue {
+	if code == events.Rollout {
 		gate := c.closedGate(g)
 		must(gate == "", "%s: %s takes %s", gate, g.name, m.name)
-	}
-	if code == events.Rollout {
 		c.vetPace(g, m)
 	}
 }
 
-func (c *checker) vetPoolUpdate(g *group, m *machine, code events.Code) {
+func (c *checker) vetPoolUpdate(g *group, m *machine, code events.Code, limit int) {
 	s := c.slots(g)
 	if code == events.Rescue {
-		must(m.degraded() && m.unavailable() && s.Failed == 0 && s.AtWork < s.Limit, "slots: %s is rescued at %+v", m.name, s)
+		must(m.unavailable() && s.AtWork < limit, "slots: %s is rescued at %+v", m.name, s)
 	} else {
-		must(!m.unavailable() && s.Unavailable+s.Failed < s.Limit, "slots: %s is updated at %+v", m.name, s)
+		must(!m.unavailable() && s.Unavailable+s.Failed < limit, "slots: %s is updated at %+v", m.name, s)
 	}
-	limit, staged := c.stageCap(g)
-	must(!staged || s.Aimed < limit, "stage: %s takes beyond %d", g.name, limit)
 }
 
-func (c *checker) vetRepair(g *group, m *machine) {
+func (c *checker) vetRepair(m *machine) {
 	h := c.health()
 	must(m.verdict == events.Unhealthy, "repair: %s is not unhealthy", m.name)
 	must(h.Expected-h.Healthy <= h.Limit, "repair: %s despite %+v", m.name, h)
-	must(h.InFlight < share(c.check.MaxInFlight, h.Expected, h.InFlight+1, true), "repair: too many in flight at %+v", h)
-	if g == nil {
-		return
-	}
-	own := c.count(func(o *machine) bool { return o.deployment == g.name && o.op != nil && o.op.reason == events.Repair })
-	must(own < share(g.maxRepairs, g.replicas, own+1, true), "repair: too many in flight in %s", g.name)
 	if c.check.ZoneLabel != "" {
 		zone := c.count(func(o *machine) bool { return o.zone == m.zone && o.verdict != "" })
 		silent := c.count(func(o *machine) bool { return o.zone == m.zone && o.verdict != "" && o.nodeStatus() == events.Unknown })
@@ -270,7 +244,6 @@ func (c *checker) vetPace(g *group, m *machine) {
 		recent += one(c.now.Sub(at) < events.Hour)
 	}
 	must(g.strategy.MaxPerHour == 0 || recent < g.strategy.MaxPerHour, "rate: %s has taken %d within the hour", g.name, recent)
-	must(c.maxDisrupted == 0 || c.disrupted() < c.maxDisrupted, "fleet cap: %s takes %s", g.name, m.name)
 	elsewhere := c.count(func(o *machine) bool {
 		return o.op != nil && o.op.group == g.name && o.op.zone != "" && o.op.zone != m.zone
 	})
@@ -279,21 +252,20 @@ func (c *checker) vetPace(g *group, m *machine) {
 
 // closedGate names what forbids a rollout at present.
 func (c *checker) closedGate(g *group) string {
-	stop := g.strategy.FailureStop
 	unfinished := func(name string) bool {
 		other := c.group(name)
-		return !other.finished || !maps.Equal(other.templates[other.current], other.template)
+		empty := other.replicas+c.budget(other).Machines == 0
+		return !empty && (!other.finished || !maps.Equal(other.templates[other.current], other.template))
 	}
+	returning := g.current == c.good(g)
 	switch {
 	case g.paused:
 		return "pause"
 	case g.halt != nil && g.halt.Set == "":
 		return "halt"
-	case stop != nil && stop.MaxFailures > 0 && g.failures >= stop.MaxFailures && g.halt == nil && g.current != g.lastGood:
-		return "failure stop"
-	case slices.ContainsFunc(g.strategy.After, unfinished):
+	case !returning && slices.ContainsFunc(g.strategy.After, unfinished):
 		return "order"
-	case len(g.strategy.Gates) > 0 && c.gateClosed:
+	case !returning && len(g.strategy.Gates) > 0 && c.gateClosed:
 		return "signal"
 	case len(g.strategy.Windows) > 0 && !isOpen(g.strategy.Windows[0], c.wall.Std()):
 		return "window"

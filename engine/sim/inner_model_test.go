@@ -6,11 +6,12 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// The checker's model is built from events and decisions alone, and is counted
-// by scanning. It shares no code with the engine's state.
+// The inner checker's model is built from events and decisions alone, and is counted
+// by scanning. It shares the engine's definitions, and none of its code.
 
 type machine struct {
 	name, deployment, set, zone string
+	uid                         string
 	seen, ready, everReady      bool
 	updating, deleting, gone    bool
 	markedForRepair             bool
@@ -26,9 +27,8 @@ type machine struct {
 	op         *order
 	failed     events.DecisionKind
 	failedAim  string
-	blamedFor  string
 	retryAt    events.Instant
-	hold       *events.Hold
+	holdUntil  events.Time
 	removed    bool
 }
 
@@ -38,22 +38,22 @@ type order struct {
 	kind                            events.DecisionKind
 	reason                          events.Code
 	said                            events.Outcome
-	pool, shown, degraded           bool
+	granted                         bool
+	pool, shown, degraded, fellBack bool
 	withdrawing, abandoned, overdue bool
 }
 
 // A group is a deployment or a pool.
 type group struct {
-	name           string
-	pool           bool
-	replicas       int
-	template       events.Template
-	target         string
-	rolloutAfter   events.Time
-	strategy       events.Strategy
-	minReady       events.Duration
-	maxRepairs     events.Amount
-	shadow, frozen bool
+	name         string
+	pool         bool
+	replicas     int
+	template     events.Template
+	target       string
+	rolloutAfter events.Time
+	strategy     events.Strategy
+	minReady     events.Duration
+	shadow       bool
 
 	sets              []string // oldest first
 	templates         map[string]events.Template
@@ -67,9 +67,8 @@ type group struct {
 }
 
 type rollout struct {
-	finished, promoted bool
-	stage, failures    int
-	fullSince          events.Instant
+	finished bool
+	stage    int
 }
 
 func (m *machine) doing(kind events.DecisionKind) bool { return m.op != nil && m.op.kind == kind }
@@ -173,6 +172,7 @@ func (c *checker) budget(g *group) events.Budget {
 	return b
 }
 
+// slots counts the nodes that are there. Those that have gone and hold a place are left to the outside checker.
 func (c *checker) slots(g *group) events.Slots {
 	var s events.Slots
 	for _, m := range c.machines {
@@ -189,7 +189,6 @@ func (c *checker) slots(g *group) events.Slots {
 			s.AtWork += one(!m.configured() && !m.degraded())
 		}
 	}
-	s.Limit = max(share(g.strategy.MaxUnavailable, s.Machines, 1, false), 1)
 	return s
 }
 
@@ -218,14 +217,11 @@ func (c *checker) good(g *group) string {
 	return ""
 }
 
-// stageCap returns how many machines may be on the new template, if a stage applies.
+// stageCap returns how many of a deployment's machines may be on the new template, if a stage applies.
 func (c *checker) stageCap(g *group) (int, bool) {
-	good, size := c.good(g), g.replicas
-	if g.finished || g.stage >= len(g.strategy.Stages) || g.current == good || good == "" && !g.pool {
+	good := c.good(g)
+	if g.pool || g.finished || g.stage >= len(g.strategy.Stages) || g.current == good || good == "" {
 		return 0, false
 	}
-	if g.pool {
-		size = c.slots(g).Machines
-	}
-	return min(share(g.strategy.Stages[g.stage].Machines, size, 0, true), size), true
+	return min(share(g.strategy.Stages[g.stage].Machines, g.replicas, 0, true), g.replicas), true
 }

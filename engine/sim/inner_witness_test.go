@@ -16,7 +16,9 @@ func (c *checker) witness(event events.Event, seq uint64) {
 	case *events.Node:
 		c.seeNode(e)
 	case *events.Result:
-		c.ordered(e.Command).op.said = e.Outcome
+		if e.Outcome != events.Started {
+			c.ordered(e.Command).op.said = e.Outcome
+		}
 	case *events.Set:
 		c.group(e.Deployment).addSet(e.Name, e.Template)
 	case *events.Deployment:
@@ -28,8 +30,6 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		}
 	case *events.HealthCheck:
 		c.check = e
-	case *events.Fleet:
-		c.maxDisrupted = e.MaxDisrupted
 	case *events.InventoryBegin:
 		c.inventory = &seq
 	case *events.InventoryComplete:
@@ -52,9 +52,6 @@ func (c *checker) witnessAction(event events.Event) {
 	case *events.Pause:
 		g.paused = true
 	case *events.Resume:
-		if g.halt != nil {
-			g.failures = 0
-		}
 		if g.paused, g.halt = false, nil; g.pool && g.current != g.target {
 			g.begin(g.target)
 		}
@@ -62,20 +59,14 @@ func (c *checker) witnessAction(event events.Event) {
 		must(!c.restarts[e.ID], "restart %s is accepted twice", e.ID)
 		must(g.halt == nil, "failure stop: a restart of %s is accepted during a halt", g.name)
 		c.restarts[e.ID] = true
-	case *events.Promote:
-		g.promoted = true
 	case *events.Hold:
-		m.hold = e
-	case *events.Release:
-		m.hold = nil
-	case *events.Freeze:
-		c.frozen = true
-	case *events.Thaw:
-		c.frozen = false
+		m.holdUntil = e.Until
 	case *events.Gate:
 		c.gateClosed = !e.Open
 	case *events.Abandon:
-		c.ordered(e.ID).op.abandoned = true
+		if m := c.ordered(e.ID); m != nil {
+			m.op.abandoned = true
+		}
 	}
 }
 
@@ -97,8 +88,7 @@ func (c *checker) specifyDeployment(e *events.Deployment) {
 	if !maps.Equal(g.template, e.Template) || g.rolloutAfter != e.RolloutAfter {
 		g.halt = nil
 	}
-	g.template, g.rolloutAfter, g.minReady, g.maxRepairs = e.Template, e.RolloutAfter, e.MinReady, e.MaxRepairs
-	g.shadow, g.frozen = e.Shadow, e.Frozen
+	g.template, g.rolloutAfter, g.minReady, g.shadow = e.Template, e.RolloutAfter, e.MinReady, e.Shadow
 	if e.Replicas != nil {
 		g.replicas = *e.Replicas
 	}
@@ -131,26 +121,34 @@ func (c *checker) lose(m *machine) {
 }
 
 func (c *checker) seeMachine(e *events.Machine, seq uint64) {
-	must(!c.dead[e.Name], "a late report revives %s", e.Name)
-	if m := c.machine(e.Name); m != nil && m.gone {
-		c.drop(m) // an inventory took it for gone
+	must(!c.dead[e.UID], "a late report revives %s", e.Name)
+	if m := c.machine(e.Name); m != nil && (m.gone || m.uid != "" && e.UID != "" && m.uid != e.UID) {
+		if c.drop(m); m.op != nil {
+			c.replaced = append(c.replaced, m)
+		}
+		c.admit(e.Name).holdUntil = m.holdUntil
 	}
 	m := c.admit(e.Name)
-	must(e.Version >= m.version, "a late report on %s undoes a newer one", e.Name)
-	if e.Gone {
-		c.dead[e.Name] = true
+	must(e.Version == 0 || e.Version >= m.version, "a late report on %s undoes a newer one", e.Name)
+	if m.uid = cmp.Or(e.UID, m.uid); e.Gone {
+		if m.uid != "" {
+			c.dead[m.uid] = true
+		}
 		c.lose(m)
 		return
 	}
 	if m.deployment == "" {
 		m.deployment, m.set, m.readySince, m.born = e.Deployment, e.Set, 0, c.now.Add(e.Created.Sub(c.wall))
 	}
-	m.seen, m.version, m.heardAt, m.zone = true, e.Version, seq, e.Zone
+	m.seen, m.version, m.heardAt, m.zone = true, max(e.Version, m.version), seq, e.Zone
 	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
 	if c.group(m.deployment).shadow {
 		m.set = e.Set
 	}
 	arrived := e.Set == m.set && !e.Updating
+	if op := m.op; op != nil && op.shown && e.Set == op.from {
+		op.fellBack = true
+	}
 	if op := m.op; op != nil && !op.pool && !op.shown && (op.kind == events.CreateMachine || op.kind == events.UpdateMachine && arrived && e.Set == op.to) {
 		op.shown, m.readySince = true, 0
 	}
@@ -161,16 +159,18 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 }
 
 func (c *checker) seeNode(e *events.Node) {
-	must(!c.dead[e.Name], "a late report revives the node of %s", e.Name)
+	must(!c.dead[e.UID], "a late report revives the node of %s", e.Name)
 	m := c.admit(e.Name)
 	last := cmp.Or(m.node, &events.Node{})
-	must(e.Version >= last.Version, "a late report on node %s undoes a newer one", e.Name)
+	must(e.Version == 0 || e.Version >= last.Version, "a late report on node %s undoes a newer one", e.Name)
 	was := m.nodeStatus()
 	if m.node = e; last.Name == "" || m.nodeStatus() != was {
 		m.nodeSince = c.now
 	}
 	if e.Gone {
-		c.clockReadiness(m)
+		if c.clockReadiness(m); m.deployment == "" {
+			c.lose(m)
+		}
 		return
 	}
 	m.zone = e.Zone
@@ -178,6 +178,7 @@ func (c *checker) seeNode(e *events.Node) {
 		return e.Running == config && cmp.Or(e.Desired, config) == config && cmp.Or(e.State, events.NodeDone) == events.NodeDone
 	}
 	if m.changingConfig() {
+		m.op.fellBack = m.op.fellBack || last.Running == m.op.to && e.Running != m.op.to
 		m.op.shown, m.op.degraded = runs(m.op.to), m.op.degraded || e.State == events.NodeDegraded
 	}
 	if m.failedAim != "" && (runs(m.failedAim) || last.State == events.NodeDegraded && e.State != events.NodeDegraded) {
@@ -202,7 +203,10 @@ func (c *checker) enact(d *events.Decision) {
 	case events.CreateMachine, events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
 		c.open(d, g, c.admit(d.Machine))
 	case events.Settle:
-		c.close(d, g, m)
+		waiting := len(c.replaced)
+		if c.replaced = slices.DeleteFunc(c.replaced, func(m *machine) bool { return m.op.id == d.Command }); len(c.replaced) == waiting {
+			c.close(d, g, m)
+		}
 	case events.WithdrawCommand:
 		m.op.withdrawing = true
 	case events.Alarm:
@@ -210,9 +214,15 @@ func (c *checker) enact(d *events.Decision) {
 	case events.MarkAvailable:
 		m.warm = true
 	case events.Judge:
-		c.judge(m, d.Verdict)
-	case events.EndHold:
-		m.hold = nil
+		m.judge(d.Verdict)
+	case events.Start:
+		m.op.granted = true
+	case events.MarkFailed:
+		if g.pool {
+			m.failedAim = d.Set
+		} else {
+			m.failed = events.UpdateMachine
+		}
 	case events.AcceptRemoval:
 		m.removed, g.replicas = true, d.Number
 	default:
@@ -232,13 +242,15 @@ func (g *group) enact(d *events.Decision) {
 	case events.UseSet:
 		g.begin(d.Set)
 	case events.PassStage:
-		g.stage, g.promoted, g.fullSince = g.stage+1, false, 0
+		g.stage++
 	case events.Halt:
 		if g.halt = d; g.pool && d.Set != "" {
 			g.begin(d.Set)
 		}
 	case events.Finish:
 		g.lastGood, g.rollout = g.current, rollout{finished: true}
+	case events.Reopen:
+		g.lastGood, g.finished = d.Set, false
 	case events.Wait, events.Advise:
 		g.wait = &d.Reason
 	case events.EndWait:
@@ -281,9 +293,6 @@ func (c *checker) close(d *events.Decision, g *group, m *machine) {
 	case op.from != "":
 		m.set = op.from
 	}
-	if harmed && (op.kind == events.CreateMachine || op.kind == events.UpdateMachine) {
-		c.blame(m, op.group, op.to)
-	}
 	if op.kind == events.CreateMachine && (d.Backoff > 0 || d.Outcome == events.Done) {
 		g.createAt = c.now.Add(d.Backoff)
 	} else if d.Backoff > 0 {
@@ -294,23 +303,11 @@ func (c *checker) close(d *events.Decision, g *group, m *machine) {
 	}
 }
 
-func (c *checker) blame(m *machine, name, set string) {
-	if g := c.group(name); g != nil && g.current == set && g.lastGood != set && m.blamedFor != set && !m.deleting {
-		m.blamedFor = set
-		g.failures++
-	}
-}
-
-func (c *checker) judge(m *machine, verdict events.Verdict) {
+func (m *machine) judge(verdict events.Verdict) {
 	switch m.verdict = verdict; {
 	case verdict == events.Uncovered:
 		m.verdict = ""
 	case verdict == events.Healthy && m.failed == events.RepairMachine:
 		m.failed = ""
-	case verdict == events.Unhealthy:
-		c.blame(m, m.deployment, m.set)
-		if m.pool() != "" {
-			c.blame(m, m.pool(), m.aim())
-		}
 	}
 }

@@ -133,10 +133,10 @@ func (o *outside) settle(d *events.Decision) {
 	if c.outcome = d.Outcome; h.open == c {
 		h.open = nil
 	}
-	switch {
-	case c.outcome == events.Failed || c.outcome == events.Abandoned || c.outcome == events.Superseded:
+	if c.outcome == events.Failed || c.outcome == events.Abandoned || c.outcome == events.Superseded {
 		h.troubled = true
-	case c.outcome == events.Done && c.Kind == events.RepairMachine && c.begun:
+	}
+	if c.Kind == events.RepairMachine && c.begun && c.said == events.Done && c.outcome != events.Abandoned && h.nodeLooksDown() {
 		h.reboots++
 	}
 	if c.said == events.Failed && c.outcome == events.Failed && (c.Kind == events.CreateMachine || c.Kind == events.UpdateMachine) {

@@ -137,6 +137,8 @@ func (o *outside) hearAboutSpec(s *spec, d *events.Decision) {
 		s.lastGood = s.current
 		s.begin(s.current)
 		s.finished = true
+	case "Reopen": // by name, since release 1 has no such kind
+		s.lastGood, s.finished = d.Set, false
 	case events.Wait, events.Advise:
 		s.wait = &d.Reason
 	case events.EndWait:
