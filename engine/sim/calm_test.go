@@ -56,8 +56,8 @@ func (r *run) tend() bool {
 	}
 	for _, c := range r.outside.commands {
 		// No worker is busy, so these will never be answered.
-		if c.outcome == "" && c.overdue {
-			r.abandonOnce(c.ID)
+		if c.outcome == "" && c.overdue && r.firstTime("abandon "+c.ID) {
+			r.publish(&events.Abandon{ID: c.ID})
 		}
 	}
 	for _, s := range r.outside.specs {
@@ -68,11 +68,13 @@ func (r *run) tend() bool {
 	return len(r.agenda)+len(r.inbox) > 0
 }
 
-func (r *run) abandonOnce(id string) {
-	if !slices.Contains(r.abandoned, id) {
-		r.abandoned = append(r.abandoned, id)
-		r.publish(&events.Abandon{ID: id})
+// firstTime keeps the operator from repeating what has not helped.
+func (r *run) firstTime(deed string) bool {
+	if slices.Contains(r.deeds, deed) {
+		return false
 	}
+	r.deeds = append(r.deeds, deed)
+	return true
 }
 
 func (r *run) heal(b *box) {
@@ -116,7 +118,9 @@ func (r *run) answerWait(s *spec) {
 		return
 	case events.Paused, events.TooManyFailures, events.DeadlinePassed, events.RolledBack:
 		r.publish(&events.Resume{Deployment: s.name})
-		return
+		if s.wait.Code != events.DeadlinePassed {
+			return
+		}
 	}
 	for _, holder := range s.wait.Holders {
 		r.answerHolder(s, holder)
@@ -128,11 +132,13 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 	failed, onDelete := holder.Phase == events.PhaseFailed, s.strategy.Type == events.OnDelete
 	switch {
 	case holder.Phase == "Gone":
-		r.abandonOnce(holder.Command)
+		if r.firstTime("free " + holder.Command) {
+			r.publish(&events.Abandon{ID: holder.Command})
+		}
 	case b == nil || h.open != nil || h.removed:
 	case failed && b.pool != "" && (s.pool || b.running != r.outside.pool().current):
 		// Someone logs in and applies the config by hand.
-		if target := r.outside.pool().current; !isBad(target) {
+		if target := r.outside.pool().current; !isBad(target) && r.firstTime(fmt.Sprint("apply ", target, b.name, holder.Since)) {
 			b.desired = target
 			b.finishConfig()
 			r.showNode(b)

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -13,7 +14,9 @@ var (
 	firstSeed   = flag.Uint64("seed", 1, "the first seed of the fault simulator")
 	seedCount   = flag.Uint64("seeds", 500, "how many seeds the fault simulator runs")
 	trace       = flag.Bool("story", false, "print every event and decision")
-	outsideOnly = flag.Bool("outside", false, "let the outside checker judge alone, and report every seed that fails")
+	outsideOnly = flag.Bool("outside", false, "let the outside checker judge alone")
+	mostFaults  = flag.Int64("faults", 10, "stop once this many seeds have failed")
+	sought      = flag.String("finding", "", "report only the seeds with a finding that holds this text")
 )
 
 // TestFaults puts a random fleet through a storm of faults and changes, and then
@@ -21,12 +24,13 @@ var (
 func TestFaults(t *testing.T) {
 	debug.SetGCPercent(800) // runs are small and make much garbage
 	shards := uint64(runtime.GOMAXPROCS(0))
+	var failed atomic.Int64
 	for shard := range shards {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
-			for i, found := shard, 0; i < *seedCount && (found < 500 || *outsideOnly); i += shards {
-				if fault := play(*firstSeed + i); fault != "" {
-					found++
+			for i := shard; i < *seedCount && failed.Load() < *mostFaults; i += shards {
+				if fault := play(*firstSeed + i); fault != "" && strings.Contains(fault, *sought) {
+					failed.Add(1)
 					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -v -run Faults -seed %[1]d -seeds 1 -story", *firstSeed+i, fault)
 				}
 			}

@@ -158,7 +158,7 @@ func (c *checker) vetSettlement(d *events.Decision, m *machine) {
 			op.shown && (op.kind == events.CreateMachine || op.pool || m.warm)
 	case events.Superseded:
 		grounded = m.gone || op.kind == events.UpdateMachine && (d.Reason.Code == events.ScaleDown || op.overdue && m.verdict == events.Unhealthy ||
-			d.Reason.Code == events.Rescue && (op.said == events.Done || op.shown))
+			d.Reason.Code == events.Rescue && (op.said != "" || op.shown))
 	case events.Abandoned:
 		grounded = op.abandoned
 	default:

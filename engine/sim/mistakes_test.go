@@ -11,14 +11,19 @@ import (
 
 // Each mistake is an edit to a copy of one rule, and what the checker must say of it.
 var mistakes = []struct{ name, file, right, wrong, finding string }{
-	{"deleting machines are not counted", "create.go", "b.Machines >= b.Ceiling()", "b.Machines-b.Leaving >= b.Ceiling()", "ceiling:"},
-	{"the floor is off by one", "take.go", "p.budget.Serving-1 >= p.budget.Floor()", "p.budget.Serving >= p.budget.Floor()", "floor:"},
-	{"new machines count before they serve", "take.go", "p.budget.Old-1+p.budget.CurrentServing+", "p.budget.Old-1+p.budget.Current+", "broken template:"},
-	{"failed nodes hold no slot", "pool.go", "p.slots.Room() <= 0", "p.slots.Room()+p.slots.Failed <= 0", "slots:"},
-	{"a timeout frees the budget", "lifecycle.go", "case op.Outcome == events.FailedNoEffect:", "case op.Outcome == events.FailedNoEffect || op.Overdue:", "settlement:"},
-	{"a soak is cut short", "stages.go", "!p.passed(r.Soaking.Add(stage.Soak))", "!p.passed(r.Soaking.Add(stage.Soak / 2))", "stage:"},
-	{"windows ignore summer time", "windows.go", "ahead = o.Ahead", "_ = o.Ahead", "window:"},
-	{"the next zone does not wait", "gates.go", "quiet && p.members.Taking == 0", "quiet || p.members.Taking > 0", "zone:"},
+	{"deleting machines are not counted", "propose/create.go", "b.Machines >= b.Ceiling()", "b.Machines-b.Leaving >= b.Ceiling()", ": ceiling:"},
+	{"the floor is off by one", "admit/floor.go", "serving-1 < floor", "serving < floor", "outside floor:"},
+	{"new machines count before they serve", "admit/floor.go", "b.Old-1+b.CurrentServing+", "b.Old-1+b.Current+", ": broken template:"},
+	{"failed nodes hold no slot", "admit/slots.go", "p.Slots.Room() <= 0", "p.Slots.Room()+p.Slots.Failed <= 0", ": slots:"},
+	{"a timeout frees the budget", "settle/settle.go", "case op.Outcome == events.FailedNoEffect:", "case op.Outcome == events.FailedNoEffect || op.Overdue:", ": settlement:"},
+	{"a soak is cut short", "gate/stages.go", "!r.Passed(progress.Soaking.Add(stage.Soak))", "!r.Passed(progress.Soaking.Add(stage.Soak / 2))", "outside stage:"},
+	{"windows ignore summer time", "gate/windows.go", "ahead = o.Ahead", "_ = o.Ahead", "outside window:"},
+	{"the next zone does not wait", "gate/gates.go", "r.Members.Taking == 0", "r.Members.Taking == 0 || r.Members.Taking > 0", ": zone:"},
+	{"the cap forgets hosts that have not come back", "admit/fleet.go", "used += f.Unreturned", "used += 0", "outside fleet cap:"},
+	{"a claim ignores a hold", "propose/claim.go", "t.BackingOff = false", "t.BackingOff, t.Held = false, false", "outside claim: hold:"},
+	{"a worker that wakes late is believed", "intake/lateness.go", `if command == "" || m == nil`, `if command != "-" || m == nil`, "outside stale report:"},
+	{"repairs in flight are not limited", "admit/floor.go", "count >= limit", "count > limit", "outside repair:"},
+	{"one attempt too many is made", "health/attempts.go", "a.Count >= h.MaxAttempts", "a.Count > h.MaxAttempts", "outside attempts:"},
 }
 
 // TestCheckerCatchesMistakes builds the simulator against rules that are wrong on purpose.
@@ -29,9 +34,9 @@ func TestCheckerCatchesMistakes(t *testing.T) {
 	for _, m := range mistakes {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
-			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay(t, m.file, m.right, m.wrong), "-run", "TestFaults", ".")
+			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay(t, m.file, m.right, m.wrong), "-run", "TestFaults", ".", "-finding", m.finding, "-faults", "1", "-seeds", "5000")
 			out, err := run.CombinedOutput()
-			if err == nil || !strings.Contains(string(out), ": "+m.finding) {
+			if err == nil || !strings.Contains(string(out), m.finding) {
 				t.Errorf("want a finding of %q, and got:\n%s", m.finding, out)
 			}
 		})
@@ -40,22 +45,17 @@ func TestCheckerCatchesMistakes(t *testing.T) {
 
 // overlay returns a file that has the go command compile an edited copy of one of the engine's files.
 func overlay(t *testing.T, file, right, wrong string) string {
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	original, err := filepath.Abs(filepath.Join("..", file))
-	check(err)
+	original, err := filepath.Abs(filepath.Join("..", "internal", file))
+	stopOn(t, err)
 	source, err := os.ReadFile(original)
-	check(err)
+	stopOn(t, err)
 	if n := strings.Count(string(source), right); n != 1 {
 		t.Fatalf("%s holds %q %d times: bring the mistake up to date", file, right, n)
 	}
-	edited, list := filepath.Join(t.TempDir(), file), filepath.Join(t.TempDir(), "overlay.json")
-	check(os.WriteFile(edited, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
+	edited, list := filepath.Join(t.TempDir(), filepath.Base(file)), filepath.Join(t.TempDir(), "overlay.json")
+	stopOn(t, os.WriteFile(edited, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
 	data, err := json.Marshal(map[string]map[string]string{"Replace": {original: edited}})
-	check(err)
-	check(os.WriteFile(list, data, 0o600))
+	stopOn(t, err)
+	stopOn(t, os.WriteFile(list, data, 0o600))
 	return list
 }

@@ -16,9 +16,10 @@ type command struct {
 	// working and slot say whether it takes a host that served, and one of a pool.
 	working, slot bool
 	// unanswered means that a worker claimed it while no engine led.
-	unanswered     bool
-	granted, begun bool
-	overdue        bool
+	unanswered      bool
+	claimedInFreeze bool
+	granted, begun  bool
+	overdue         bool
 	// orphaned means that its host was reported gone, or under a new uid, while it was open.
 	orphaned bool
 	// said is the last stored result other than Started, and outcome how it was settled.
@@ -84,7 +85,7 @@ func (o *outside) hearAnswers(answers []answer) {
 		case events.ClaimWithdrawn:
 			o.demand(!c.granted, "answer: %v is withdrawn after it was granted", c)
 		case events.ClaimFrozen:
-			o.demand(a.unattended || c.granted || o.frozenFor(c) || o.inventoryBegan != 0, "answer: %v is put off, and nothing is frozen", c)
+			o.demand(a.unattended || c.granted || c.claimedInFreeze || o.frozenFor(c) || o.inventoryBegan != 0, "answer: %v is put off, and nothing is frozen", c)
 		}
 	}
 }
@@ -120,10 +121,11 @@ func (o *outside) grant(c *command) {
 
 func (o *outside) readResult(e *events.Result) {
 	c := o.command(e.Command)
-	if c.outcome != "" || e.Outcome == events.Started {
-		return
+	if e.Outcome == events.Started {
+		c.claimedInFreeze = o.frozenFor(c) || o.inventoryBegan != 0
+	} else if c.outcome == "" {
+		c.said = e.Outcome
 	}
-	c.said = e.Outcome
 }
 
 func (o *outside) settle(d *events.Decision) {

@@ -85,7 +85,9 @@ func (o *outside) surelyServes(h *host) bool {
 func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 	h := o.host(e.Name)
 	h.heardAt = seq
-	o.judgeIntake(h, e.Meta, h.machineSource, commandOf(e), !e.Ready, declined)
+	// The end of a host that was never heard of is no news.
+	o.judgeNews(h, e.Version, declined && (!e.Gone || !isAnother(e.Meta, h.machineSource)))
+	o.judgeWorkersReport(h, commandOf(e), !e.Ready || e.Gone, declined)
 	if declined {
 		return
 	}
@@ -111,7 +113,8 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 
 func (o *outside) readNode(e *events.Node, declined bool) {
 	h := o.host(e.Name)
-	o.judgeIntake(h, e.Meta, h.nodeSource, commandOf(e), e.Gone || e.Conditions[0].Status != events.True || e.State == events.NodeDegraded, declined)
+	o.judgeNews(h, e.Version, declined && (!e.Gone || !isAnother(e.Meta, h.nodeSource)))
+	o.judgeWorkersReport(h, commandOf(e), e.Gone || e.Conditions[0].Status != events.True || e.State == events.NodeDegraded, declined)
 	if declined {
 		return
 	}
@@ -140,12 +143,15 @@ func isAnother(report, known events.Meta) bool {
 	return report.UID != "" && known.UID != "" && report.UID != known.UID
 }
 
-// judgeIntake checks that news is taken and that a worker's stale report is not.
-func (o *outside) judgeIntake(h *host, report, newest events.Meta, commandID string, badNews, declined bool) {
+func (o *outside) judgeNews(h *host, version int64, declined bool) {
+	news := h.exists() && version > max(h.machineSource.Version, h.nodeSource.Version)
+	o.demand(!declined || !news, "report: the newest on %s is not applied", h.name)
+}
+
+// judgeWorkersReport checks that one on a settled command changes nothing, but for the exceptions in the docs.
+func (o *outside) judgeWorkersReport(h *host, commandID string, badNews, declined bool) {
 	c := o.command(commandID)
 	if c == nil {
-		news := h.exists() && report.Version > max(h.machineSource.Version, h.nodeSource.Version) && report.UID == newest.UID
-		o.demand(!declined || !news, "report: the newest on %s is not applied", h.name)
 		return
 	}
 	firstReadiness := c.Kind == events.CreateMachine && !h.wasReady

@@ -61,7 +61,7 @@ func TestOutsideCheckerFindsTheFaultsOfRelease1(t *testing.T) {
 		}
 	}
 	// Without -trimpath, the build cache would miss in every new folder.
-	run := exec.CommandContext(t.Context(), "go", "test", "-trimpath", "-vet=off", "./engine/sim", "-run", "^TestFaults$", "-outside", "-seeds", "900")
+	run := exec.CommandContext(t.Context(), "go", "test", "-trimpath", "-vet=off", "./engine/sim", "-run", "^TestFaults$", "-outside", "-seeds", "900", "-faults", "900")
 	run.Dir = root
 	out, _ := run.CombinedOutput() // it fails, which is the point
 	for _, fault := range release1Faults {

@@ -21,9 +21,9 @@ type script struct {
 	// pooled names the deployment whose nodes are in the pool too.
 	pooled string
 	check  *events.HealthCheck
-	// abandoned holds the commands that the operator gave up on after the storm.
-	abandoned []string
-	serial    int
+	// deeds holds what the operator has tried after the storm.
+	deeds  []string
+	serial int
 }
 
 func (r *run) fresh(prefix string) string {
