@@ -26,6 +26,8 @@ type rig struct {
 	// follower, unless nil, folds each record, and a twin restored from it must decide alike.
 	follower *state.State
 
+	// unattended is the last message that was stored while no engine led.
+	unattended uint64
 	// hasty leaves drastic changes unconfirmed.
 	hasty bool
 
@@ -102,7 +104,7 @@ func (r *rig) decide() {
 }
 
 func (r *rig) step() {
-	in := engine.Input{Wall: r.wall, Now: r.now, Messages: r.inbox}
+	in := engine.Input{Wall: r.wall, Now: r.now, Messages: r.inbox, Unattended: r.unattended}
 	r.inbox = nil
 	record, _, err := r.engine.Step(in)
 	r.check(err)

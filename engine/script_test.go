@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -123,6 +124,15 @@ func (s *script) do(statement string) {
 		s.check(err)
 		s.wall = events.TimeOf(at)
 		s.decide()
+	case "late":
+		late := s.duration(rest)
+		s.wall, s.now = s.wall.Add(late), s.now.Add(late)
+	case "outage":
+		s.unattended = s.state.Position().Through + uint64(len(s.inbox))
+	case "unconfirmed":
+		s.hasty = true
+		s.do(rest)
+		s.hasty = false
 	case "broken":
 		s.broken = strings.Fields(rest)
 	case "raw":
@@ -236,8 +246,12 @@ func (s *script) lastCommand(machine string) *events.Command {
 	return nil
 }
 
+// commandOf stands for the ID of a machine's last command: $w1.
+var commandOf = regexp.MustCompile(`\$[\w-]+`)
+
 func (s *script) parse(text string) fields {
 	f := fields{}
+	text = commandOf.ReplaceAllStringFunc(text, func(ref string) string { return s.lastCommand(ref[1:]).ID })
 	s.check(yaml.Unmarshal([]byte(text), &f))
 	return f
 }

@@ -89,11 +89,24 @@ func arithmetic(r *events.Reason) string {
 	}
 }
 
-// want checks one of three claims: a list of commands, words in a decision, or facts about a spec.
+// want checks a list of commands, words in a decision, the answer to a claim, or facts about a spec.
 func (s *script) want(claim string) {
 	if words, ok := strings.CutPrefix(claim, "decision "); ok {
 		if !slices.ContainsFunc(s.said, func(line string) bool { return strings.Contains(line, words) }) {
 			s.Errorf("want %s\ngot:\n%s", claim, strings.Join(s.said, "\n"))
+		}
+		return
+	}
+	if words, ok := strings.CutPrefix(claim, "no decision "); ok {
+		if slices.ContainsFunc(s.said, func(line string) bool { return strings.Contains(line, words) }) {
+			s.Errorf("want %s\ngot:\n%s", claim, strings.Join(s.said, "\n"))
+		}
+		return
+	}
+	if words, ok := strings.CutPrefix(claim, "claim "); ok {
+		machine, want, _ := strings.Cut(words, " ")
+		if got := s.state.Claim(s.lastCommand(machine).ID); string(got) != want {
+			s.Errorf("want %s\ngot  %s", claim, got)
 		}
 		return
 	}
@@ -139,5 +152,6 @@ func (s *script) facts(name string) []string {
 	return strings.Fields(fmt.Sprintf("wait=%s current=%s sets=%d replicas=%d machines=%d serving=%d old=%d surge=%d ",
 		code(d.Wait), d.Current, len(d.Sets), d.Replicas, b.Machines+slots.Machines, b.Serving, b.Old, b.Surge) +
 		fmt.Sprintf("created=%d deleted=%d updated=%d repaired=%d peak=%d lowest=%d ", t.created, t.deleted, t.updated, t.repaired, t.peak, t.lowest) +
+		fmt.Sprintf("lastGood=%s failures=%d disrupted=%d ", d.LastGood, d.Rollout.Failures, s.state.Disrupted()) +
 		fmt.Sprintf("ready=%d unavailable=%d degraded=%d skipped=%d time=%s", slots.Ready, slots.Unavailable, slots.Degraded, slots.Skipped, s.wall.Std().Format(clockLayout)))
 }

@@ -58,16 +58,16 @@ func TestEveryKindSurvivesBothEncodings(t *testing.T) {
 }
 
 func TestRecordsAndCommandsSurviveBothEncodings(t *testing.T) {
-	roundTrip(t, DecodeRecord, func(r *Record) *int { return &r.V })
-	roundTrip(t, DecodeCommand, func(c *Command) *int { return &c.V })
+	roundTrip(t, DecodeRecord, RecordVersion, func(r *Record) *int { return &r.V })
+	roundTrip(t, DecodeCommand, FormatVersion, func(c *Command) *int { return &c.V })
 }
 
-func roundTrip[T any](t *testing.T, decode func([]byte) (*T, error), version func(*T) *int) {
+func roundTrip[T any](t *testing.T, decode func([]byte) (*T, error), newest int, version func(*T) *int) {
 	value := new(T)
 	fill(reflect.ValueOf(value).Elem(), rand.New(rand.NewPCG(1, 0)))
 	for _, enc := range encodings {
-		for v, want := range []string{"no format version", "", "upgrade foldout"} {
-			*version(value) = v * FormatVersion
+		for v, want := range map[int]string{0: "no format version", newest: "", newest + 1: "upgrade foldout"} {
+			*version(value) = v
 			data, _ := enc.Marshal(value)
 			got, err := decode(data)
 			if want == "" && !reflect.DeepEqual(got, value) || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {

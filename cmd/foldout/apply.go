@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -46,6 +47,7 @@ already under way. Stop the other controller first.`,
 		}
 		return withSender(func(ctx context.Context, s *sender) error {
 			change := application{Input: in, takeOver: *takeOver, confirmed: s.confirm, before: s.before}
+			s.afterwards = func(status *projections.Status) { warn(cmd, change.warningsIn(status)...) }
 			batch, err := change.events(cmd)
 			if err == nil && len(batch) > 1 && s.before != nil {
 				s.sign(batch)

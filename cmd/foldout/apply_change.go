@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
@@ -65,6 +66,18 @@ func (a *application) events(cmd *cobra.Command) ([]events.Event, error) {
 		}
 	}
 	return a.bracket(slices.Concat(reports, others, takeOvers))
+}
+
+// warningsIn returns the warnings about the deployments and pools that were applied. Each begins with its name.
+func (a *application) warningsIn(status *projections.Status) []string {
+	applied := map[string]bool{}
+	for _, e := range a.Events {
+		applied[e.About()] = applied[e.About()] || events.ControlOf(e) != nil
+	}
+	return slices.DeleteFunc(status.Warnings, func(warning string) bool {
+		name, _, _ := strings.Cut(warning, " ")
+		return !applied[name]
+	})
 }
 
 func isReport(e events.Event) bool { return events.ClassOf(e) == events.ClassObserved }

@@ -14,6 +14,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/daemon"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
 )
 
 // withOracle runs a reading verb's body against a daemon, a data folder that

@@ -36,6 +36,8 @@ type Machine struct {
 	Removal  *Removal    `json:"removal,omitempty"`
 	// Inherited means another controller left its creation or deletion under way.
 	Inherited bool `json:"inherited,omitempty"`
+	// Successor means that another machine bore its name before it.
+	Successor bool `json:"successor,omitempty"`
 	// Stage is how many stages its rollout had passed when it was ordered or updated.
 	Stage uint8 `json:"stage,omitempty"`
 	// Working is since when it or its node has reported a change under way, whoever ordered that.

@@ -66,6 +66,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	m.Hold = cmp.Or(m.Hold, hold)
 	if first {
 		m.Created, m.Born = cmp.Or(e.Created, s.position.Wall), s.instantOf(max(e.Created, e.Provisioned))
+		m.Successor = !s.underRules1() && len(s.TombstonesOf("Machine", e.Name)) > 0
 		m.Since, m.ReadyAt = min(cmp.Or(e.ReadySince, e.Created), s.position.Wall), 0
 	} else if before.Reported().Provisioned != m.Host.Provisioned {
 		m.Born = s.position.Now

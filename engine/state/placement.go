@@ -105,7 +105,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&ms.Repairing, host.Repairing && !m.underRepair())
 	p.count(&ms.Found, stays && !m.Ordered)
-	p.count(&ms.Unproven, stays && (m.Ordered || host.Creating) && (!m.Started || m.Ready() && !m.Available()))
+	p.count(&ms.Unproven, stays && (m.Ordered || m.Successor || host.Creating) && (!m.Started || m.Ready() && !m.Available()))
 	p.count(&ms.Unlabelled, o.zoneLabel != "" && key.Group == "" && m.Started)
 	p.queue(&ms.Inherited, Key{Skip: m.offLimits(), Owner: key.Owner, Machine: m.Name}, m.Inherited)
 

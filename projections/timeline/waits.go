@@ -97,6 +97,7 @@ var waitLabels = map[events.Code]struct {
 	events.PartialView:      {ForMachines, "machines unreported"},
 	events.UnknownSet:       {ForMachines, "set unreported"},
 	events.InventoryOpen:    {ForMachines, "taking inventory"},
+	events.Planning:         {ForMachines, "being planned"},
 	events.CreateBackoff:    {ByPolicy, "backing off"},
 	events.Untakeable:       {ByPolicy, "machines held or busy"},
 	events.Unrepairable:     {ByPolicy, "machines held or busy"},

@@ -118,8 +118,7 @@ func (r *Rollout) fulfilled() bool {
 	if r.D.Halt != nil || r.Incomplete() != nil {
 		return false
 	}
-	empty := r.Size+r.Budget.Machines == 0
-	return empty || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
+	return r.empty() || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
 func (r *Rollout) signals() *events.Reason {

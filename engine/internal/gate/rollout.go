@@ -62,8 +62,10 @@ func Look(v *view.View, d *state.Deployment) Rollout {
 
 // Rolling reports whether a rollout is under way, as opposed to resizing and repair.
 func (r *Rollout) Rolling() bool {
-	return r.D.Rollout.Finished == 0 || len(r.Old) > 0 || r.Outdated > 0
+	return r.D.Rollout.Finished == 0 && !r.empty() || len(r.Old) > 0 || r.Outdated > 0
 }
+
+func (r *Rollout) empty() bool { return r.Size+r.Budget.Machines == 0 }
 
 // Progress rises with each machine that serves on the template, and each old one that goes.
 func (r *Rollout) Progress() int { return r.Proven - r.Budget.Old }

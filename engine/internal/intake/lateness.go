@@ -84,7 +84,10 @@ func (e examiner) examineMachine(r *events.Machine) *Objection {
 		return e.buriedHost("Machine", r, r.Created)
 	}
 	if m.Host.Differs(r.UID) {
-		if r.Gone || r.Created != 0 && r.Created < m.Created || e.buriedSpec("Machine", r) != nil {
+		// A publisher's own count outranks the time of creation, which may be from another clock.
+		known := m.Host.VersionFrom(r.Source)
+		earlier := r.Created != 0 && r.Created < m.Created && (known == 0 || r.Version <= known)
+		if r.Gone || earlier || e.buriedSpec("Machine", r) != nil {
 			return skip(events.Stale, "it is about an earlier machine of that name, uid %s", r.UID)
 		}
 	}

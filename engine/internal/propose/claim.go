@@ -101,8 +101,20 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine) admit.Refusal {
 		return admit.Refusal{Code: events.Vanished}
 	case p != nil && p.unwanted(m, t.Purpose) != "":
 		return admit.Refusal{Code: p.unwanted(m, t.Purpose)}
+	case p != nil && (t.Purpose == events.Rollout || t.Purpose == events.Rescue) && p.beyondStage(m):
+		return admit.Refusal{Code: events.StageFilling}
 	}
 	return refusal
+}
+
+// beyondStage reports whether the stage has shrunk since m's command was issued, and no longer covers it.
+func (p *plan) beyondStage(m *state.Machine) bool {
+	if m.Op.Kind != events.DeleteMachine {
+		return p.Aimed > p.StageCap()
+	}
+	before := p.Rollout
+	before.Budget.Old += p.Members.Returning + 1
+	return !before.StageSparesOld()
 }
 
 // giveBack takes m's open command out of the counts, along with the commands that are being withdrawn.
@@ -147,6 +159,8 @@ func (p *plan) unwantedCreation(m *state.Machine) events.Code {
 		return code
 	case m.Set == p.D.Current && b.Current > b.Replicas, b.Old+b.Current > b.Ceiling():
 		return events.ScaleDown
+	case m.Set == p.D.Current && p.beyondStage(m):
+		return events.StageFilling
 	case !onTrial || p.closed == nil:
 		return ""
 	case p.closed.Code != events.WindowClosed || b.Old+b.Current > b.Replicas:
