@@ -15,7 +15,7 @@ func (r *run) converge() {
 	r.calm()
 	deadline := r.now.Add(200 * 24 * events.Hour)
 	for {
-		if len(r.agenda)+len(r.inbox) == 0 && !r.tend() && r.shortfall() == "" {
+		if len(r.agenda)+len(r.inbox) == 0 && !r.askAgain() && !r.tend() && r.shortfall() == "" {
 			return
 		}
 		if !r.advance() || r.now > deadline {
@@ -55,8 +55,9 @@ func (r *run) tend() bool {
 		return true
 	}
 	for _, c := range r.outside.commands {
-		// No worker is busy, so these will never be answered.
-		if c.outcome == "" && c.overdue && r.firstTime("abandon "+c.ID) {
+		// No worker is busy, so only a command that one still asks to run will ever be answered.
+		asked := slices.ContainsFunc(r.putOff, func(j *job) bool { return j.ID == c.ID })
+		if c.outcome == "" && c.overdue && !asked && r.firstTime("abandon "+c.ID) {
 			r.publish(&events.Abandon{ID: c.ID})
 		}
 	}

@@ -120,7 +120,7 @@ func (r *run) showNode(b *box) {
 }
 
 func (r *run) addBox(name, deployment, set string, template events.Template) *box {
-	b := &box{name: name, deployment: deployment, set: set, template: template, zone: pick(r, "x", "y", "z"), created: r.wall(), status: events.True}
+	b := &box{name: name, deployment: deployment, set: set, template: template, zone: pick(r, "x", "y", "z"), created: r.trueTime(), status: events.True}
 	if r.pool != nil && (deployment == "" || deployment == r.pooled) {
 		b.pool, b.running = r.pool.Name, firstConfig
 	}
@@ -182,7 +182,7 @@ func (r *run) reinstall(old *box) {
 	}
 	r.destroy(old)
 	b := &box{
-		name: old.name, deployment: old.deployment, set: old.set, zone: old.zone, template: old.template, created: r.wall(),
+		name: old.name, deployment: old.deployment, set: old.set, zone: old.zone, template: old.template, created: r.trueTime(),
 		life: old.life + 1, booted: true, dead: old.dead, status: events.True, pool: old.pool, running: old.running,
 	}
 	r.boxes = append(r.boxes, b)

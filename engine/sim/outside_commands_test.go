@@ -13,8 +13,9 @@ type command struct {
 	*events.Command
 	host *host
 	spec *spec // nil for the repair of a bare node outside any pool
-	// working and slot say whether it takes a host that served, and one of a pool.
-	working, slot bool
+	// working means that it takes a host that served. Slot and capped say whether
+	// it then holds a place in the pool, and under the fleet's cap.
+	working, slot, capped bool
 	// unanswered means that a worker claimed it while no engine led.
 	unanswered      bool
 	claimedInFreeze bool
@@ -48,7 +49,7 @@ func (o *outside) issue(issued *events.Command) {
 	if !c.isTake() {
 		h.deployment = c.Deployment
 	}
-	c.working = o.surelyServes(h)
+	c.working, c.capped = o.surelyServes(h), c.Reason == events.Rollout && o.maxDisrupted > 0
 	o.judgeReason(c)
 	// Budget is spent when a command is issued, so all that are open count.
 	for _, breach := range o.breaches(c, func(*command) bool { return true }) {

@@ -101,9 +101,14 @@ func (o *outside) floorBreach(c *command, others counts) string {
 	return fmt.Sprintf("%s: %d of %s would serve, and its floor is %d", kind, left, s.name, s.replicas-unavailable)
 }
 
-// holdsPlace reports whether a working host was taken by another command than c, and is not back.
-func (o *outside) holdsPlace(h *host, c *command, inPool bool) bool {
-	return slices.ContainsFunc(o.takes, func(t *command) bool { return t != c && t.host == h && t.working && (t.slot || !inPool) })
+// placeOf returns the take of a working host that has not come back, if there is one.
+func (o *outside) placeOf(h *host) *command {
+	return find(o.takes, func(t *command) bool { return t.host == h && t.working })
+}
+
+func (o *outside) holdsSlot(h *host) bool {
+	t := o.placeOf(h)
+	return t != nil && t.slot
 }
 
 // poolSize includes the nodes that have gone and still hold a place, which can only raise a limit.
@@ -121,9 +126,9 @@ func (o *outside) poolBreach(c *command, others counts) string {
 	for _, h := range o.hosts {
 		switch {
 		case h == c.host:
-		case !h.inPool() && o.holdsPlace(h, c, true):
+		case !h.inPool() && o.holdsSlot(h):
 			out = append(out, h.name+" (gone)")
-		case h.inPool() && (h.nodeLooksDown() || h.node.Cordoned || h.isTaken(others) || o.holdsPlace(h, c, true)):
+		case h.inPool() && (h.nodeLooksDown() || h.node.Cordoned || h.isTaken(others) || o.holdsSlot(h)):
 			out = append(out, h.name)
 		}
 	}
@@ -137,7 +142,8 @@ func (o *outside) poolBreach(c *command, others counts) string {
 func (o *outside) fleetCapBreach(c *command, others counts) string {
 	costly := o.surelyServes(c.host)
 	disrupted := count(o.hosts, func(h *host) bool {
-		return h != c.host && (h.isTaken(others) || costly && o.holdsPlace(h, c, false))
+		t := o.placeOf(h)
+		return h != c.host && (h.isTaken(others) || costly && t != nil && t.capped)
 	})
 	if o.maxDisrupted == 0 || disrupted < o.maxDisrupted {
 		return ""

@@ -31,6 +31,9 @@ type run struct {
 	stream []events.Event
 	// claiming jobs have been reported as started, and wait for the engine's answer.
 	claiming []*job
+	// putOff jobs were told to ask again after the storm. They do so whenever all else is quiet.
+	putOff     []*job
+	askedAgain bool
 
 	state    *state.State
 	engine   *engine.Engine
@@ -80,7 +83,10 @@ func pick[T any](r *run, options ...T) T { return options[r.IntN(len(options))] 
 
 func (r *run) oneIn(n int) bool { return r.IntN(n) == 0 }
 
-func (r *run) wall() events.Time { return events.Time(r.now).Add(r.skew) }
+// trueTime is what the hosts' clocks show. Only the wall clock of the engine jumps.
+func (r *run) trueTime() events.Time { return events.Time(r.now) }
+
+func (r *run) wall() events.Time { return r.trueTime().Add(r.skew) }
 
 // within has something happen at a random tick, no later than limit from now.
 func (r *run) within(limit events.Duration, do func()) {

@@ -12,8 +12,6 @@ type job struct {
 	box *box
 	// claim is the message that holds the latest claim.
 	claim uint64
-	// putOff counts the times that a claim was put off after the storm.
-	putOff int
 }
 
 func needsWorker(c *events.Command) bool { return c.Machine != "" && c.Kind != events.WithdrawCommand }
@@ -47,20 +45,36 @@ func (r *run) hearClaims() {
 	for _, j := range r.claiming {
 		claim := r.state.Claim(j.ID)
 		answers = append(answers, answer{j.ID, claim, j.claim <= r.unattended})
+		r.askedAgain = r.askedAgain && claim == events.ClaimFrozen
 		switch claim {
 		case events.ClaimGranted:
 			r.within(r.pace(), func() { r.execute(j) })
 		case events.ClaimWithdrawn:
 			r.answer(j, events.Withdrawn)
 		case events.ClaimFrozen:
-			// A repeated claim can be put off for good. The worker is then stopped, and its command abandoned.
-			if j.putOff += one(r.hostile == 0); j.putOff < 5 {
+			if r.hostile == 0 {
+				r.putOff = append(r.putOff, j)
+			} else {
 				r.claimWithin(pick(r, 2*events.Minute, events.Hour), j)
 			}
 		}
 	}
 	r.claiming = nil
 	r.outside.hearAnswers(answers)
+}
+
+// askAgain has the workers whose claims were put off claim once more, and reports
+// whether it did. It does nothing on every second call, unless a claim has had
+// another answer since, so that the operator and the engine's timers get a turn.
+func (r *run) askAgain() bool {
+	if r.askedAgain = !r.askedAgain && len(r.putOff) > 0; !r.askedAgain {
+		return false
+	}
+	for _, j := range r.putOff {
+		r.claimWithin(0, j)
+	}
+	r.putOff = nil
+	return true
 }
 
 // timeOutClaims has the workers that wait for an answer give up, and claim again later.
