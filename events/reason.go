@@ -148,7 +148,7 @@ const (
 	PhaseUpdating  Phase = "Updating"
 	PhaseRepairing Phase = "Repairing"
 	PhaseDeleting  Phase = "Deleting"
-	PhaseGone      Phase = "Gone" // it vanished after it was taken, and still holds its place
+	PhaseGone      Phase = "Gone" // it or its node is gone since it was taken, and it still holds its place
 )
 
 // A Rank is a machine's place in the order of taking.

@@ -2,11 +2,8 @@ package projections
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/foldout-dev/foldout/engine/state"
-	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -26,20 +23,5 @@ func specWarnings(s *state.State, d *state.Deployment) (warnings []string) {
 			warn("%s lists the gate %q, which has never been reported and so is open. If the name is right, `foldout gate open %s` says so.", d.Name, name, name)
 		}
 	}
-	for _, field := range strategy.InPlace {
-		named := func(set *state.Set) bool { return hasField(set.Template, field) }
-		if !hasField(d.Spec.Template, field) && !slices.ContainsFunc(d.Sets, named) {
-			warn("%s lists %q under inPlace, but its template has no such field. A change to any field that is not listed replaces machines.", d.Name, field)
-		}
-	}
 	return warnings
-}
-
-func hasField(t events.Template, field string) bool {
-	for name := range t {
-		if name == field || strings.HasPrefix(name, field+".") || strings.HasPrefix(name, field+"[") {
-			return true
-		}
-	}
-	return false
 }

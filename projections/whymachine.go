@@ -24,7 +24,7 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 		f.machine = s.MachineOfNode(name)
 	}
 	m, a := f.machine, &f.standing
-	if s.Ledger(name).Place != nil && (m == nil || m.Op == nil || m.Node != nil && m.Node.Gone) {
+	if s.Ledger(name).Place != nil && (s.Holder(name).Phase == events.PhaseGone || m.Op == nil) {
 		a.Add("%s", words.HeldPlace(s.Holder(name)))
 	}
 	if m == nil {

@@ -83,6 +83,7 @@ func (s *surface) addOutputs(t *testing.T) {
 		{"audit", "-f", recording}, {"timeline", "-f", recording}, {"whatif", "--set", "strategy.maxSurge=3", "-f", recording},
 		{"import", "-f", recording, "--data", t.TempDir()},
 		{"plan", "--now", "2026-01-05", "-f", in("examples/cluster/now.yaml")}, {"plan", "--now", "2026-01-05", "-f", in("examples/bare-metal/machines.yaml"), "-f", in("examples/bare-metal/next.yaml")},
+		{"plan", "--now", "2026-01-05", "-f", in("examples/bare-metal/machines.yaml"), "-f", in("cmd/foldout/testdata/shrink.yaml")},
 		{"simulate", "-f", in("examples/cluster/now.yaml"), "--to", in("examples/cluster/next.yaml"), "--now", "2026-01-05"},
 		{"version"},
 	} {

@@ -30,11 +30,12 @@ func (s *State) Budget(d *Deployment) events.Budget {
 // Slots resolves a pool's limit, which is at least 1, and counts its members.
 // One that has vanished and still holds its slot counts as unavailable.
 func (s *State) Slots(d *Deployment) events.Slots {
-	nodes := s.Members(d.Name).Nodes()
+	members := s.Members(d.Name)
+	nodes := members.Nodes()
 	slots := nodes.Slots
 	slots.Machines += nodes.Missing.Len()
 	slots.Unavailable += nodes.Missing.Len()
-	if aimed := nodes.missingByAim[d.Current]; aimed != nil {
+	if aimed := members.missingByAim[d.Current]; aimed != nil {
 		slots.Aimed += *aimed
 	}
 	slots.Limit = max(d.Spec.Strategy.MaxUnavailable.RoundDown(slots.Machines, 1), 1)

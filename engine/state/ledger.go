@@ -87,7 +87,7 @@ func (s *State) Holder(machine string) events.Holder {
 		return m.Holder()
 	}
 	h := events.Holder{Machine: machine, Phase: events.PhaseGone, Since: place.Since}
-	if m != nil && (m.Node == nil || !m.Node.Gone) {
+	if m != nil && (m.Node == nil || !m.Node.Gone || m.deleting()) {
 		h = m.Holder()
 	}
 	if h.Command = place.Command; m != nil && m.Op != nil {

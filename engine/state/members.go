@@ -13,6 +13,8 @@ type Members struct {
 	// Sets are those that have machines, ordered by name.
 	Sets []*SetMembers
 	pool *PoolMembers
+	// missingByAim counts the pool's missing members by the config that they were told to run.
+	missingByAim map[string]*int
 	// Of the commands that could still be withdrawn, Shrinks are for a
 	// scale-down, grouped by set, and Spared are for machines that would otherwise serve.
 	Shrinks, Spared Queue
@@ -75,8 +77,7 @@ type PoolMembers struct {
 	// are grouped by that config.
 	RescueReady, RescueDown, Stranded Queue
 	// Missing members have vanished and still hold a slot.
-	Missing      Queue
-	missingByAim map[string]*int
+	Missing Queue
 	// Holders hold a slot, and others are the managed nodes that do not.
 	Holders, others Queue
 	Skipped         Queue

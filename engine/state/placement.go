@@ -46,12 +46,12 @@ func (s *State) placeHeld(p *placement, name string, m *Machine, held *Place) {
 		p.queue(&ms.Missing, key, m == nil)
 	}
 	if held.Pool != "" && (m == nil || m.Pool() != held.Pool || !m.InPool().Managed) {
-		nodes := s.ensureMembers(held.Pool).ensurePool()
-		if nodes.missingByAim == nil {
-			nodes.missingByAim = map[string]*int{}
+		ms := s.ensureMembers(held.Pool)
+		if ms.missingByAim == nil {
+			ms.missingByAim = map[string]*int{}
 		}
-		p.queue(&nodes.Missing, key, true)
-		p.count(ensure(nodes.missingByAim, held.Aim), true)
+		p.queue(&ms.ensurePool().Missing, key, true)
+		p.count(ensure(ms.missingByAim, held.Aim), true)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 )
 
 // SimulateOptions are what a forecast assumes.
@@ -90,6 +91,7 @@ func (r *rehearsal) forecast(next []events.Event) (*Forecast, error) {
 	if err := r.submit(next); err != nil {
 		return nil, err
 	}
+	r.warnings = append(r.warnings, projections.StatusOf(r.state, "", r.wall).Warnings...)
 	r.respecify(false)
 	r.resumeWork()
 	for _, d := range r.state.Deployments() {

@@ -21,7 +21,7 @@ var phrases = map[events.Phase][2]string{
 	events.PhaseUpdating:  {"has been updating for %s", "have been updating for %s"},
 	events.PhaseRepairing: {"has been under repair for %s", "have been under repair for %s"},
 	events.PhaseDeleting:  {"has been leaving for %s", "have been leaving for %s"},
-	events.PhaseGone:      {"was taken %s ago and has vanished", "were taken %s ago and have vanished"},
+	events.PhaseGone:      {"was taken %s ago and is gone", "were taken %s ago and are gone"},
 }
 
 // untimed is for phases that have only just begun, or began at an unknown time.
