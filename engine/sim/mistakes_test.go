@@ -21,9 +21,12 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 	{"the next zone does not wait", "gate/gates.go", "r.Members.Taking == 0", "r.Members.Taking == 0 || r.Members.Taking > 0", ": zone:"},
 	{"the cap forgets hosts that have not come back", "admit/fleet.go", "used += f.Unreturned", "used += 0", "outside fleet cap:"},
 	{"a claim that no engine answered is granted", "intake/intake.go", "case unattended:", "case unattended && false:", "outside answer:"},
-	{"a claim ignores the floor", "propose/claim.go", "giveBack(v.State, m, &t, &limits)", "giveBack(v.State, m, &t, &limits); limits.Deployment = nil", "outside grant: pool floor:"},
+	{"a claim ignores the pool", "propose/claim.go", "giveBack(v.State, m, &t, &limits)", "giveBack(v.State, m, &t, &limits); limits.Pool = nil", "outside grant: pool:"},
 	{"a worker that wakes late is believed", "intake/lateness.go", `if command == "" || m == nil`, `if command != "-" || m == nil`, "outside stale report:"},
 	{"repairs in flight are not limited", "admit/floor.go", "count >= limit", "count > limit", "outside repair:"},
+	{"a closed gate is ignored", "gate/gates.go", ".Closed; note != nil", ".Closed; note != nil && false", "outside gate:"},
+	{"a halt is ignored", "gate/gates.go", `halt != nil && halt.Return == ""`, `halt != nil && halt.Return == "-"`, "outside halt:"},
+	{"serving machines are rescued", "propose/rescue.go", "&set.By[state.Down],", "&set.By[state.Serving],", "outside reason:"},
 	{"one attempt too many is made", "health/attempts.go", "a.Count >= h.MaxAttempts", "a.Count > h.MaxAttempts", "outside attempts:"},
 }
 
