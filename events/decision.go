@@ -40,6 +40,8 @@ type Effect struct {
 	Stage int `json:"stage,omitempty"`
 	// From is the set or config that UpdateMachine leaves, or that was the last good one before Finish.
 	From string `json:"from,omitempty"`
+	// Created is the age of the set that CreateSet makes, if not the time of its record.
+	Created Time `json:"created,omitempty"`
 	// A command that TakesPlace holds it in its pool and under the fleet's cap,
 	// until FreePlace or a Settle that FreesPlace.
 	TakesPlace bool `json:"takesPlace,omitempty"`

@@ -174,7 +174,7 @@ func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) err
 	switch r := &dep.Rollout; d.Kind {
 	case events.CreateSet:
 		dep.SetsMade = d.Number
-		dep.putSet(&Set{Name: d.Set, Template: dep.Spec.Template, Created: s.position.Wall, Restarts: dep.RestartCount, Decision: d.ID})
+		dep.putSet(&Set{Name: d.Set, Template: dep.Spec.Template, Created: max(s.position.Wall, effect.Created), Restarts: dep.RestartCount, Decision: d.ID})
 		s.makeCurrent(dep, d.Set)
 	case events.UseSet:
 		dep.setRetired(d.Set, false)

@@ -51,10 +51,11 @@ type Update struct {
 	From   string `json:"from"`
 	To     string `json:"to"`
 	InPool bool   `json:"inPool,omitempty"`
-	// Shown means that a report has shown the machine on To, and Source is whose it was.
-	Shown  bool   `json:"shown,omitempty"`
-	Source string `json:"source,omitempty"`
-	// FellBack means that it has since been reported on From again.
+	// Shown means that a report has shown the machine on To.
+	Shown bool `json:"shown,omitempty"`
+	// Witness is the last source that has shown the update, done or under way.
+	Witness *string `json:"witness,omitempty"`
+	// FellBack means that the machine has been reported on an earlier template since.
 	FellBack bool `json:"fellBack,omitempty"`
 }
 

@@ -77,7 +77,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	}
 	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
 	m.noteProgress(e)
-	s.watchFallback(m, false, e.Set, e.Source, e.Command)
+	s.watchHostFallback(m, e)
 	m.endReporting(e.Command, e.Ready)
 	if before == nil || before.NodeName() != m.NodeName() {
 		s.claimNode(m)
@@ -121,31 +121,6 @@ func (m *Machine) noteProgress(e *events.Machine) {
 	t := m.Troubles()
 	if e.Ready && (t.Failed == events.RepairMachine || t.Failed == events.UpdateMachine && updated) {
 		m.setTrouble(func(t *Trouble) { t.Failed, t.Message = "", "" })
-	}
-}
-
-// watchFallback compares a report of what a machine runs with its last update. A
-// host's report counts against it only if the same source has shown the update:
-// an inventory that is sent again from a file still names the old set.
-func (s *State) watchFallback(m *Machine, inPool bool, runs, source, command string) {
-	if m.Updated == nil || m.Updated.InPool != inPool || runs == "" {
-		return
-	}
-	u, owner := *m.Updated, m.Deployment
-	if inPool {
-		owner = m.Pool()
-	}
-	d := s.Deployment(owner)
-	switch {
-	case runs == u.To && (!u.Shown || command == ""):
-		u.Shown, u.Source, u.FellBack = true, shared(source), false
-	case runs != u.From:
-		u.FellBack = false
-	case u.Shown && (inPool || source == u.Source && m.Set == u.To) && d != nil && d.Current == u.To && u.From != u.To:
-		u.FellBack = true
-	}
-	if u != *m.Updated {
-		m.Updated = &u
 	}
 }
 
@@ -262,7 +237,7 @@ func (s *State) observeNode(e *events.Node) *Machine {
 		m.Node.Pool, m.Node.Running = m.Op.Deployment, cmp.Or(m.Node.Running, last.Running)
 	}
 	m.notePoolProgress(last)
-	s.watchFallback(m, true, e.Running, e.Source, e.Command)
+	s.watchNodeFallback(m)
 	m.endReporting(e.Command, false)
 	return s.update(before, m)
 }

@@ -85,7 +85,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	// A scale-down may end an update early. No other command gives way.
 	busy := m.Op != nil && (class != Updating || m.Op.Kind != events.UpdateMachine)
 	key := Key{
-		Skip: m.offLimits() || busy, held: m.Hold != nil, Owner: m.Pool(), Costly: m.AvailableInPool(),
+		Skip: m.offLimits() || busy, held: m.Hold != nil, Owner: m.Pool(), Costly: s.NeedsSlot(m),
 		Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name,
 	}
 	// Among the doomed, those that the floor does not protect go first.

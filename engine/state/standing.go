@@ -114,13 +114,14 @@ func (m *Machine) Serves() bool {
 	return class == Serving || class == Doomed && m.Op == nil && m.Sound()
 }
 
-// AvailableInPool reports whether taking the machine would cost its pool a slot.
-func (m *Machine) AvailableInPool() bool {
+// NeedsSlot reports whether taking m would cost its pool a slot. One that is
+// unavailable, or has failed on the target, holds a slot already.
+func (s *State) NeedsSlot(m *Machine) bool {
 	if m.Pool() == "" {
 		return false
 	}
 	st := m.InPool()
-	return st.Managed && !st.Unavailable()
+	return st.Managed && !st.Unavailable() && (!st.failing || st.Aim != s.deployments.get(m.Pool()).ordering().config)
 }
 
 // Unhealthy reports whether any check has judged the machine so.

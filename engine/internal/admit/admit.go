@@ -17,8 +17,8 @@ type Take struct {
 	ByPool bool
 
 	Held, BackingOff bool
-	// Serves means that the machine works, and Available that its node is available
-	// in its pool. Taking one that is already down costs those limits nothing.
+	// Serves means that the machine works, and Available that its node holds no
+	// slot of its pool. Taking one that is already down costs those limits nothing.
 	Serves, Available bool
 	// NodeReady means that its node still takes work, available or not.
 	NodeReady bool

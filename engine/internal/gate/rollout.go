@@ -52,12 +52,25 @@ func Look(v *view.View, d *state.Deployment) Rollout {
 			r.Old = append(r.Old, set)
 		}
 	}
-	for i := 0; i < len(d.Sets) && r.LastGood == ""; i++ {
-		if name := d.Sets[i].Name; r.Members.Set(name).Size() > 0 {
-			r.LastGood = name
-		}
+	if r.LastGood == "" {
+		r.LastGood = r.oldestInUse()
 	}
 	return r
+}
+
+// oldestInUse returns the oldest set with machines. Of sets that are as old, the
+// current one is the least likely to be what the rollout started from.
+func (r *Rollout) oldestInUse() string {
+	var oldest *state.Set
+	for _, set := range r.D.Sets {
+		if r.Members.Set(set.Name).Size() > 0 && (oldest == nil || oldest.Name == r.D.Current && oldest.Created == set.Created) {
+			oldest = set
+		}
+	}
+	if oldest == nil {
+		return ""
+	}
+	return oldest.Name
 }
 
 // Rolling reports whether a rollout is under way, as opposed to resizing and repair.
@@ -92,7 +105,10 @@ func (r *Rollout) Returning() bool {
 			return false
 		}
 	}
-	return r.D.Rollout.Finished == 0 && r.D.Current == r.LastGood && (r.D.LastGood != "" || len(r.Old) > 0)
+	d := r.D
+	// Where nothing has finished yet, it is a rollback only if some set came later.
+	wentBack := d.LastGood != "" || len(d.Sets) > 0 && r.Abandoned(d.Sets[len(d.Sets)-1].Name)
+	return d.Rollout.Finished == 0 && d.Current == r.LastGood && wentBack
 }
 
 // MatchingSet returns the set that should be current. The one that is stays so

@@ -19,14 +19,22 @@ func (r *Rollout) LearnTimeZones() *events.Decision {
 		return nil
 	}
 	for _, w := range r.Strategy.Windows {
-		if known := r.State.Fleet().TimeZone(w.TimeZone); isUTC(w) || known != nil && !r.PassedOnCalendar(known.Expires) {
+		if known := r.State.Fleet().TimeZone(w.TimeZone); isUTC(w) || known != nil && r.covers(known) {
 			continue
 		}
 		zone := r.Zones(w.TimeZone, r.Wall)
 		zone.Name, zone.Expires = w.TimeZone, max(zone.Expires, r.Wall.Add(events.Hour))
+		if len(zone.Offsets) > 0 {
+			zone.Offsets[0].From = min(zone.Offsets[0].From, r.Wall)
+		}
 		return &events.Decision{Kind: events.LearnTimeZone, TimeZone: &zone, Reason: events.Reason{Code: events.TimeUp, Name: zone.Name}}
 	}
 	return nil
+}
+
+// covers reports whether a zone's offsets hold at present. A clock that is set back may leave them at either end.
+func (r *Rollout) covers(zone *events.TimeZone) bool {
+	return !r.PassedOnCalendar(zone.Expires) && (len(zone.Offsets) == 0 || zone.Offsets[0].From <= r.Wall)
 }
 
 func isUTC(w events.Window) bool { return w.TimeZone == "" || w.TimeZone == "UTC" }

@@ -18,8 +18,11 @@ func FellBack(v *view.View, m *state.Machine) bool {
 	if m.Updated == nil || !m.Updated.FellBack {
 		return false
 	}
+	if !m.Updated.InPool {
+		return m.Updated.To == m.Set
+	}
 	pool := v.State.Deployment(m.Pool())
-	return !m.Updated.InPool || pool != nil && pool.Spec.Executor != rebootExecutor
+	return pool != nil && pool.Spec.Executor != rebootExecutor
 }
 
 // MarkFailed treats a fall back as a failed update, which is never sent again.

@@ -86,8 +86,8 @@ func (e examiner) examineMachine(r *events.Machine) *Objection {
 	if m.Host.Differs(r.UID) {
 		// A publisher's own count outranks the time of creation, which may be from another clock.
 		known := m.Host.VersionFrom(r.Source)
-		earlier := r.Created != 0 && r.Created < m.Created && (known == 0 || r.Version <= known)
-		if r.Gone || earlier || e.buriedSpec("Machine", r) != nil {
+		newer := known != 0 && r.Version > known
+		if r.Gone || !newer && precedes(&r.Meta, r.Created, m.Host.Origin, m.Created) || e.buriedSpec("Machine", r) != nil {
 			return skip(events.Stale, "it is about an earlier machine of that name, uid %s", r.UID)
 		}
 	}
@@ -105,12 +105,19 @@ func (e examiner) examineNode(r *events.Node) *Objection {
 		return e.buriedHost("Node", r, r.Created)
 	case m.Node == nil:
 		return e.buriedSpec("Node", r)
-	case m.Node.Differs(r.UID) && (r.Gone || r.Created != 0 && r.Created < m.Node.Created):
+	case m.Node.Differs(r.UID) && (r.Gone || precedes(&r.Meta, r.Created, m.Node.Origin, m.Node.Created)):
 		return skip(events.Stale, "it is about an earlier node of that name, uid %s", r.UID)
 	case m.Node.Gone && r.UID != "" && r.UID == m.Node.UID && r.Version <= m.Node.VersionFrom(r.Source):
 		return skip(events.Stale, "that node is gone")
 	}
 	return outdated(m.Node.Origin, &r.Meta)
+}
+
+// precedes reports whether a report under another uid is about a predecessor of
+// the known object. Versions may start again with each uid, so they only break a tie.
+func precedes(meta *events.Meta, created events.Time, known state.Origin, knownCreated events.Time) bool {
+	lower := meta.Version != 0 && meta.Version < known.VersionFrom(meta.Source)
+	return created != 0 && (created < knownCreated || created == knownCreated && lower)
 }
 
 // outdated objects to a report older than one already applied. An equal version

@@ -1,6 +1,8 @@
 package propose
 
 import (
+	"slices"
+
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/gate"
 	"github.com/foldout-dev/foldout/engine/internal/view"
@@ -48,7 +50,7 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 
 // passesByItself reports whether a refusal suspends a command, and says nothing against it.
 func passesByItself(code events.Code) bool {
-	return code == events.Frozen || code == events.InventoryOpen || code == events.PartialView || code == events.UnknownSet
+	return slices.Contains([]events.Code{events.Frozen, events.Shadowed, events.InventoryOpen, events.PartialView, events.UnknownSet}, code)
 }
 
 func deferral(m *state.Machine, code events.Code) *events.Decision {
@@ -60,51 +62,64 @@ func deferral(m *state.Machine, code events.Code) *events.Decision {
 // admitAgain judges m's open command as if it were proposed now. P is the plan of
 // the deployment or pool that ordered it, and may be nil.
 func (pl *Planner) admitAgain(p *plan, m *state.Machine) admit.Refusal {
-	v, op := pl.view, m.Op
+	op, granted := m.Op, m.Op.Outcome == events.Started
 	if op.Kind == events.CreateMachine {
-		if p == nil || op.Outcome != "" || m.Host != nil {
+		if p == nil || granted || m.Host != nil {
 			return admit.Refusal{}
 		}
 		return admit.Refusal{Code: p.unwantedCreation(m)}
 	}
-	idle := *m
+	if op.Check != "" && gate.AwaitingInventory(pl.view.State, op.Check) != nil {
+		return admit.Refusal{Code: events.InventoryOpen}
+	}
+	t, limits := pl.describeAgain(m)
+	refusal := admit.Admit(t, limits)
+	if refusal.Code == events.Held || passesByItself(refusal.Code) {
+		return refusal
+	}
+	// Work that has begun is best finished, whatever the gates and the other limits.
+	if m.Begun() || granted && !t.Serves && !recovered(m) {
+		return admit.Refusal{}
+	}
+	var code events.Code
+	switch {
+	case recovered(m):
+		code = events.Recovered
+	case op.InPool && m.Pool() == "":
+		code = events.Vanished
+	case p != nil:
+		code = p.unwanted(m, t.Purpose)
+		if rolling := t.Purpose == events.Rollout || t.Purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {
+			code = events.StageFilling
+		}
+	}
+	// A command that was granted once cannot be withdrawn, since nobody knows what
+	// its first worker did. If no gate will ever open for it, the only way on is
+	// through: as if that worker had lived, but within the limits.
+	endless := code == events.NoLongerNeeded || code == events.Vanished || code == events.StageFilling || code == events.Recovered && op.Kind == events.DeleteMachine
+	if code == "" || granted && endless {
+		return refusal
+	}
+	return admit.Refusal{Code: code}
+}
+
+// describeAgain returns m's open command as a proposal, and the limits as they would stand without it.
+func (pl *Planner) describeAgain(m *state.Machine) (admit.Take, admit.Limits) {
+	v, op, idle := pl.view, m.Op, *m
 	idle.Op = nil
 	t, limits := takeOf(v.State, &idle, op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
-	t.BackingOff = false
-	// A machine that has come back by itself is in no need of a rescue.
-	if t.Purpose == events.Rescue && (op.InPool && t.Available || !op.InPool && t.Serves) {
+	t.BackingOff, limits.Fleet = false, capOf(v.State)
+	// A machine that has come back by itself has lost its exemptions.
+	switch c := v.State.Check(op.Check); {
+	case t.Purpose == events.Rescue && (op.InPool && t.Available || !op.InPool && t.Serves):
 		t.Purpose = events.Rollout
+	case recovered(m):
+		t.Purpose = events.ScaleDown
+	case c != nil:
+		limits.Check = pl.repairPlan(c, onTurn).limitOn(m)
 	}
-	if op.Reason == events.Repair {
-		if recovered(m) {
-			return admit.Refusal{Code: events.Recovered}
-		}
-		if c := v.State.Check(op.Check); c != nil {
-			if wait := gate.AwaitingInventory(v.State, op.Check); wait != nil {
-				return admit.Refusal{Code: wait.Code}
-			}
-			limits.Check = pl.repairPlan(c, onTurn).limitOn(m)
-		}
-	}
-	limits.Fleet = capOf(v.State)
 	giveBack(v.State, m, &t, &limits)
-	refusal := admit.Admit(t, limits)
-
-	// Work that has begun is best finished. Only a hold or a freeze stops that.
-	underWay := m.Begun() || op.Outcome != "" && !t.Serves
-	switch {
-	case refusal.Code == events.Held || passesByItself(refusal.Code):
-		return refusal
-	case underWay:
-		return admit.Refusal{}
-	case op.InPool && m.Pool() == "":
-		return admit.Refusal{Code: events.Vanished}
-	case p != nil && p.unwanted(m, t.Purpose) != "":
-		return admit.Refusal{Code: p.unwanted(m, t.Purpose)}
-	case p != nil && (t.Purpose == events.Rollout || t.Purpose == events.Rescue) && p.beyondStage(m):
-		return admit.Refusal{Code: events.StageFilling}
-	}
-	return refusal
+	return t, limits
 }
 
 // beyondStage reports whether the stage has shrunk since m's command was issued, and no longer covers it.
@@ -131,7 +146,7 @@ func giveBack(s *state.State, m *state.Machine, t *admit.Take, limits *admit.Lim
 		members := s.Members(d.Name)
 		d.Budget.Serving += members.ReturningSound
 		switch {
-		case op.Reason == events.Repair:
+		case t.Purpose == events.Repair:
 			d.Repairs--
 		case t.Serves && m.Removal != nil:
 			d.AwaitingRemoval++

@@ -16,7 +16,7 @@ func takeOf(s *state.State, m *state.Machine, purpose events.Code, byPool bool) 
 	return admit.Take{
 		Purpose: purpose, ByPool: byPool,
 		Held: m.Hold != nil, BackingOff: m.Troubles().RetryAt != 0,
-		Serves: m.Serves(), Available: m.AvailableInPool(), NodeReady: m.Pool() != "" && m.InPool().Ready(),
+		Serves: m.Serves(), Available: s.NeedsSlot(m), NodeReady: m.Pool() != "" && m.InPool().Ready(),
 		Broken: m.Updated != nil && !m.Ready(), HoldsPlace: s.Ledger(m.Name).Place != nil, Repairing: m.Reported().Repairing,
 	}
 }

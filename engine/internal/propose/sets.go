@@ -49,6 +49,10 @@ func (p *plan) newSet() *events.Decision {
 	}
 	d := p.Decision(events.CreateSet, name(), p.whyNewSet())
 	d.Number = number
+	// It must count as the newest, even in the record that reported the others, or after the clock was set back.
+	if sets := p.D.Sets; len(sets) > 0 && sets[len(sets)-1].Created >= p.Wall {
+		d.Effect = &events.Effect{Created: sets[len(sets)-1].Created + 1}
+	}
 	return d
 }
 

@@ -1,0 +1,50 @@
+package state
+
+import "github.com/foldout-dev/foldout/events"
+
+// The fold notes when a machine leaves the template that foldout brought it to,
+// since the rules run only after a whole run of events. They judge what it means.
+
+// watchHostFallback believes only a source that has seen the update. An inventory
+// that is sent again from a file still names the old set, and means nothing by it.
+func (s *State) watchHostFallback(m *Machine, e *events.Machine) {
+	if m.Updated == nil || m.Updated.InPool || m.Updated.To != m.Set {
+		return
+	}
+	u, d := *m.Updated, s.Deployment(m.Deployment)
+	witnessed := u.Witness != nil && *u.Witness == e.Source
+	// A worker reports once, so it does not displace a source that keeps watching.
+	if (e.Set == u.To || e.Updating) && !witnessed && (u.Witness == nil || e.Command == "") {
+		u.Witness = new(shared(e.Source))
+	}
+	switch {
+	case e.Updating:
+	case e.Set == u.To:
+		u.Shown, u.FellBack = true, false
+	case u.Shown && witnessed && d != nil && d.Current == u.To && d.Sets.Get(e.Set) != nil:
+		u.From, u.FellBack = shared(e.Set), true
+	}
+	m.setUpdated(u)
+}
+
+func (s *State) watchNodeFallback(m *Machine) {
+	if m.Updated == nil || !m.Updated.InPool || m.Node.Running == "" {
+		return
+	}
+	u, pool := *m.Updated, s.Deployment(m.Pool())
+	switch runs := m.Node.Running; {
+	case runs == u.To:
+		u.Shown, u.FellBack = true, false
+	case runs != u.From:
+		u.FellBack = false
+	case u.Shown && pool != nil && pool.Current == u.To:
+		u.FellBack = true
+	}
+	m.setUpdated(u)
+}
+
+func (m *Machine) setUpdated(u Update) {
+	if u != *m.Updated {
+		m.Updated = &u
+	}
+}
