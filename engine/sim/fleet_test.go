@@ -77,12 +77,24 @@ func (r *run) pace() events.Duration {
 // send publishes an event, perhaps late, out of order or twice.
 func (r *run) send(e events.Event) {
 	if r.mishap() {
-		r.within(10*events.Minute, func() { r.publish(e) })
+		r.within(10*events.Minute, func() {
+			if !r.passesForSuccessor(e) {
+				r.publish(e)
+			}
+		})
 		if r.oneIn(2) {
 			return
 		}
 	}
 	r.publish(e)
+}
+
+// passesForSuccessor picks out a limit of tombstones. If a machine goes before its
+// node was ever reported, only the time tells a late report on that node from one
+// on its successor, and a clock that has stepped back gets that wrong.
+func (r *run) passesForSuccessor(e events.Event) bool {
+	node, ok := e.(*events.Node)
+	return ok && r.steppedBack && r.findBox(node.Name) == nil && r.outside.host(node.Name).nodeSource.Version == 0
 }
 
 func (r *run) meta(b *box) events.Meta {

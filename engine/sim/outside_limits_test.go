@@ -37,7 +37,8 @@ func (o *outside) breaches(c *command, spent counts) []string {
 	if c.Reason == events.Rollout || c.Reason == events.Rescue {
 		add(o.stopBreach(c))
 	}
-	if c.Kind != events.DeleteMachine {
+	// A command that was granted before counts toward its stage already.
+	if c.Kind != events.DeleteMachine && !c.granted {
 		add(o.stageBreach(c, others))
 	}
 	return all

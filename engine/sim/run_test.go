@@ -23,10 +23,11 @@ type run struct {
 	script
 	term
 
-	now    events.Instant
-	skew   events.Duration // of the wall clock
-	agenda []happening
-	inbox  []events.Message
+	now         events.Instant
+	skew        events.Duration // of the wall clock
+	steppedBack bool
+	agenda      []happening
+	inbox       []events.Message
 	// stream holds the event of each stored message, or nil for garbage.
 	stream []events.Event
 	// claiming jobs have been reported as started, and wait for the engine's answer.

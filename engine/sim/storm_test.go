@@ -328,6 +328,7 @@ func (r *run) meddle() {
 	case 1:
 		r.skew += events.Hour
 	case 3:
+		r.steppedBack = true
 		r.skew -= pick(r, tick, 20*events.Minute, 2*events.Hour)
 	case 4:
 		r.failOver("")
