@@ -123,6 +123,9 @@ func (r *run) answerWait(s *spec) {
 			return
 		}
 	}
+	if slices.ContainsFunc(s.wait.Holders, func(h events.Holder) bool { return h.Phase == events.PhaseWarming }) {
+		return // time will tell
+	}
 	for _, holder := range s.wait.Holders {
 		r.answerHolder(s, holder)
 	}

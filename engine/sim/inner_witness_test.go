@@ -34,7 +34,8 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		c.inventory = &seq
 	case *events.InventoryComplete:
 		for _, m := range slices.Clone(c.machines) {
-			if m.seen && m.heardAt < *c.inventory {
+			// The watcher speaks only for the machines that it has reported on.
+			if m.version > 0 && m.heardAt < *c.inventory {
 				c.lose(m)
 			}
 		}
@@ -146,7 +147,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 		m.set = e.Set
 	}
 	arrived := e.Set == m.set && !e.Updating
-	if op := m.op; op != nil && op.shown && e.Set == op.from {
+	if op := m.op; op != nil && op.shown && op.from != "" && e.Set != op.to {
 		op.fellBack = true
 	}
 	if op := m.op; op != nil && !op.pool && !op.shown && (op.kind == events.CreateMachine || op.kind == events.UpdateMachine && arrived && e.Set == op.to) {

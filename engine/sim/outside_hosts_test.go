@@ -154,15 +154,16 @@ func (o *outside) judgeWorkersReport(h *host, commandID string, badNews, decline
 	if c == nil {
 		return
 	}
-	firstReadiness := c.Kind == events.CreateMachine && !h.wasReady
+	unknown := !h.exists() && !h.gone
+	firstReadiness := c.Kind == events.CreateMachine && !h.wasReady && !h.gone
 	afterFailure := badNews && (c.outcome == events.Failed || c.outcome == events.Abandoned)
-	o.demand(declined || c.outcome == "" || firstReadiness || afterFailure || !h.exists(),
+	o.demand(declined || c.outcome == "" || firstReadiness || afterFailure || unknown,
 		"stale report: one of %v is applied, although that ended as %s", c, c.outcome)
 }
 
 func (o *outside) completeInventory() {
 	for _, h := range o.hosts {
-		if h.machine != nil && h.heardAt < o.inventoryBegan {
+		if h.machine != nil && h.machineSource.Version > 0 && h.heardAt < o.inventoryBegan {
 			o.countVanishing(h)
 			o.forget(h)
 		}
