@@ -33,8 +33,8 @@ func (c *Client) Report(ctx context.Context, cmd *events.Command, outcome events
 }
 
 // Claim reports cmd as started and asks the engine whether to run it. The
-// engine answers once that report is in its history, so a granted command will
-// not be withdrawn. A command that needs no answer is always granted.
+// engine grants that only if it would still issue the command, and never
+// withdraws one that it has granted. A command that needs no answer is always granted.
 func (c *Client) Claim(ctx context.Context, cmd *events.Command) (events.Claim, error) {
 	if isNotice(cmd) {
 		return events.ClaimGranted, nil
