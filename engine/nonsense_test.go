@@ -61,7 +61,7 @@ func (n nonsense) machine() string {
 }
 
 func (n nonsense) control() events.Control {
-	return events.Control{Shadow: n.rarely(), Frozen: n.rarely() && n.rarely(), Gone: n.rarely(), Cluster: pick(n, "", "", "", "a")}
+	return events.Control{Shadow: n.rarely(), Frozen: n.IntN(40) == 0, Gone: n.rarely(), Cluster: pick(n, "", "", "", "a")}
 }
 
 func (n nonsense) gates() events.Strategy {

@@ -69,13 +69,13 @@ func (p *plan) withdrawUnwanted(queues ...*state.Queue) *events.Decision {
 // unwanted returns why the spec no longer calls for m's open command, if it does not.
 func (p *plan) unwanted(m *state.Machine, purpose events.Code) events.Code {
 	op, b, current := m.Op, p.Budget, m.Set == p.D.Current
-	gate, wanted := p.closed, true
+	gate := p.closed
+	var wanted bool
 	switch {
 	case op.Kind == events.CreateMachine:
 		if m.Set == p.LastGood || current && p.D.Halt == nil {
 			return ""
 		}
-		wanted = false
 	case purpose == events.ScaleDown:
 		// An old machine that was spared would only be taken by the rollout.
 		stays := current || p.closed != nil || p.Strategy.Type == events.OnDelete
