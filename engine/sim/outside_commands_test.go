@@ -139,7 +139,7 @@ func (o *outside) settle(d *events.Decision) {
 	if c.outcome == events.Failed || c.outcome == events.Abandoned || c.outcome == events.Superseded {
 		h.troubled = true
 	}
-	if c.Kind == events.RepairMachine && c.begun && c.said == events.Done && c.outcome != events.Abandoned && h.nodeLooksDown() {
+	if c.Kind == events.RepairMachine && c.begun && c.said == events.Done && c.outcome != events.Abandoned {
 		h.reboots++
 	}
 	if c.said == events.Failed && c.outcome == events.Failed && (c.Kind == events.CreateMachine || c.Kind == events.UpdateMachine) {

@@ -26,8 +26,9 @@ type host struct {
 	// troubled means that a command went wrong on it or that it fell back. The engine
 	// may then take it for down, whatever the reports say.
 	troubled bool
-	// reboots counts the RepairMachine commands carried out since it last looked healthy.
-	reboots int
+	// reboots counts the RepairMachine commands carried out since it last had an hour of health.
+	reboots      int
+	healthySince events.Instant // 0 while the reports show a symptom
 }
 
 func (o *outside) host(name string) *host {
@@ -195,8 +196,13 @@ func (o *outside) noteHealth(h *host) {
 	} else if h.upSince == 0 {
 		h.upSince = o.now
 	}
-	if h.node != nil && !h.looksSick() {
+	if h.healthySince != 0 && o.now.Sub(h.healthySince) >= events.Hour {
 		h.reboots = 0
+	}
+	if h.nodeLooksDown() || h.machine != nil && h.machine.Marks.Repair {
+		h.healthySince = 0
+	} else if h.healthySince == 0 {
+		h.healthySince = o.now
 	}
 	if h.machine != nil && h.machine.Ready && !h.wasReady {
 		h.wasReady = true
