@@ -12,6 +12,7 @@ import (
 type machine struct {
 	name, deployment, set, zone string
 	uid                         string
+	ordered                     bool
 	seen, ready, everReady      bool
 	updating, deleting, gone    bool
 	markedForRepair             bool

@@ -34,8 +34,8 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		c.inventory = &seq
 	case *events.InventoryComplete:
 		for _, m := range slices.Clone(c.machines) {
-			// The watcher speaks only for the machines that it has reported on.
-			if m.version > 0 && m.heardAt < *c.inventory {
+			// The watcher cannot speak for a machine of foldout's making that it has never seen.
+			if m.seen && (m.version > 0 || !m.ordered) && m.heardAt < *c.inventory {
 				c.lose(m)
 			}
 		}
@@ -263,7 +263,7 @@ func (c *checker) open(d *events.Decision, g *group, m *machine) {
 	m.op = &order{id: d.ID, group: d.Deployment, kind: d.Kind, reason: d.Reason.Code, to: d.Set}
 	switch {
 	case d.Kind == events.CreateMachine:
-		m.deployment, m.set = d.Deployment, d.Set
+		m.deployment, m.set, m.ordered = d.Deployment, d.Set, true
 		return
 	case d.Kind == events.UpdateMachine && g.pool:
 		m.op.pool = true
