@@ -128,6 +128,8 @@ type Holder struct {
 	Command string `json:"command,omitempty"`
 	// HeldBy is the owner of a hold on it.
 	HeldBy string `json:"heldBy,omitempty"`
+	// Deferred is why its command, which one worker was granted, may not pass to another.
+	Deferred Code `json:"deferred,omitempty"`
 	// Message is the start of what the machine, its node or a worker last said.
 	Message string `json:"message,omitempty"`
 }

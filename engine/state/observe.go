@@ -56,7 +56,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	if e.Gone {
 		m := edit(before)
 		m.Name, m.Host = e.Name, edit(m.Host)
-		m.Host.Origin = m.Host.after(&e.Meta, s.event)
+		m.Host.Origin = s.originAfter(m.Host.Origin, &e.Meta, e.Command, e.Created)
 		return s.loseMachine(before, m, false)
 	}
 
@@ -87,7 +87,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 
 func (s *State) hostAfter(last *Host, e *events.Machine, first bool) *Host {
 	h := edit(last)
-	h.Origin = h.after(&e.Meta, s.event)
+	h.Origin = s.originAfter(h.Origin, &e.Meta, e.Command, e.Created)
 	h.Cluster, h.Zone = shared(cmp.Or(e.Cluster, h.Cluster)), shared(cmp.Or(e.Zone, h.Zone))
 	if e.Node != "" {
 		h.Node = e.Node
@@ -219,7 +219,7 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	before := s.MachineOfNode(e.Name)
 	m := edit(before)
 	last := cmp.Or(m.Node, &noNode)
-	origin := last.after(&e.Meta, s.event)
+	origin := s.originAfter(last.Origin, &e.Meta, e.Command, e.Created)
 	if e.Gone {
 		return s.loseNode(before, e.Name, origin, false)
 	}

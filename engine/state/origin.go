@@ -13,6 +13,8 @@ type Origin struct {
 	Versions []Version `json:"versions,omitempty"`
 	// Heard is the last report.
 	Heard events.ID `json:"heard"`
+	// Made is when reports say that the host or node with this UID was created.
+	Made events.Time `json:"made,omitempty"`
 }
 
 // A Version is the newest that one source has reported.
@@ -45,6 +47,21 @@ func (o Origin) after(meta *events.Meta, id events.ID) Origin {
 		others := without(o.Versions, func(v Version) bool { return v.Source == meta.Source })
 		o.Versions = with(others[max(len(others)+1-maxSources, 0):], Version{meta.Source, meta.Version})
 	}
+	return o
+}
+
+// originAfter is Origin.after for a report on a host or node. A worker only passes
+// by, so it leaves the machine to the source that watches it, whose inventories
+// could otherwise never say that it is gone.
+func (s *State) originAfter(last Origin, meta *events.Meta, command string, created events.Time) Origin {
+	o := last.after(meta, s.event)
+	if s.underRules1() {
+		return o
+	}
+	if command != "" && last.Heard != (events.ID{}) {
+		o.Source = last.Source
+	}
+	o.Made = cmp.Or(created, o.Made)
 	return o
 }
 

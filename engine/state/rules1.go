@@ -9,7 +9,8 @@ import "github.com/foldout-dev/foldout/events"
 // Reason. Here such a decision is given the Effect that it had, and the rest is
 // judged as it was then. Where an event now leaves more behind than it did then,
 // the fold asks underRules1: a claim, a loss, a new uid, work that others
-// report, a confirmed promotion, a first spec without replicas, and the end of a repair.
+// report, a report's origin, a confirmed promotion, a first spec without
+// replicas, and the end of a repair.
 
 // latestRules is the newest version of the rules whose records can be folded.
 const latestRules = 2

@@ -238,6 +238,9 @@ func (m *Machine) Holder() events.Holder {
 	h := events.Holder{Machine: m.Name, Set: m.Set, Phase: m.Phase(), Since: m.Since, Message: m.Message()}
 	if m.Op != nil {
 		h.Command = m.Op.ID
+		if m.Op.Outcome == events.Started {
+			h.Deferred = m.Op.Deferred
+		}
 	}
 	if m.Hold != nil {
 		h.HeldBy = m.Hold.By

@@ -91,6 +91,12 @@ func (a *Account) release(r *events.Reason) {
 	if len(r.Holders) == 0 {
 		return
 	}
+	if i := slices.IndexFunc(r.Holders, func(h events.Holder) bool { return h.Deferred != "" }); i >= 0 {
+		h := r.Holders[i]
+		a.Add("The worker on %s has stopped, and another may not take over: %s. If that will not change, check what the first one did, then `foldout abandon %s`.",
+			Short(h.Machine), Objection(h.Deferred), ID(h.Command))
+		return
+	}
 	who := Pick(r.Holding, "it", "one of them")
 	switch first := r.Holders[0]; first.Phase {
 	case events.PhaseGone:

@@ -16,9 +16,9 @@ import (
 func (e examiner) examineReport(event events.Event) *Objection {
 	switch r := event.(type) {
 	case *events.Machine:
-		return cmp.Or(e.examineWorker(r.Command, e.State.Machine(r.Name), r.Ready && !r.Gone), e.examineMachine(r))
+		return cmp.Or(e.examineWorker(r, r.Command, e.State.Machine(r.Name), r.Ready && !r.Gone), e.examineMachine(r))
 	case *events.Node:
-		return cmp.Or(e.examineWorker(r.Command, e.State.MachineOfNode(r.Name), looksWell(r)), e.examineNode(r))
+		return cmp.Or(e.examineWorker(r, r.Command, e.State.MachineOfNode(r.Name), looksWell(r)), e.examineNode(r))
 	case *events.Set:
 		if set := e.State.Sets(r.Deployment).Get(r.Name); set != nil {
 			return e.examineSet(set, r)
@@ -47,11 +47,15 @@ func (e examiner) examineReport(event events.Event) *Objection {
 // Until someone else has news, it is still heard on a new machine that it has
 // yet to bring up, and on what its failure has broken. So is the worker of an
 // abandoned creation, whose machine would otherwise never be known.
-func (e examiner) examineWorker(command string, m *state.Machine, goodNews bool) *Objection {
-	if command == "" || m == nil || e.State.MachineOfCommand(command) != nil {
+func (e examiner) examineWorker(report events.Event, command string, m *state.Machine, goodNews bool) *Objection {
+	switch {
+	case command == "" || e.State.MachineOfCommand(command) != nil:
 		return nil
-	}
-	if t := m.Troubles(); t.Reporter == command && (t.Booting || !goodNews) {
+	case m == nil:
+		if len(e.State.TombstonesOf(events.KindOf(report), report.About())) == 0 {
+			return nil
+		}
+	case m.Troubles().Reporter == command && (m.Troubles().Booting || !goodNews):
 		return nil
 	}
 	return skip(events.Stale, "it belongs to command %s, which is settled", command)
@@ -83,13 +87,8 @@ func (e examiner) examineMachine(r *events.Machine) *Objection {
 		}
 		return e.buriedHost("Machine", r, r.Created)
 	}
-	if m.Host.Differs(r.UID) {
-		// A publisher's own count outranks the time of creation, which may be from another clock.
-		known := m.Host.VersionFrom(r.Source)
-		newer := known != 0 && r.Version > known
-		if r.Gone || !newer && precedes(&r.Meta, r.Created, m.Host.Origin, m.Created) || e.buriedSpec("Machine", r) != nil {
-			return skip(events.Stale, "it is about an earlier machine of that name, uid %s", r.UID)
-		}
+	if m.Host.Differs(r.UID) && (r.Gone || precedes(&r.Meta, r.Created, m.Host.Origin, m.Created) || e.buriedSpec("Machine", r) != nil) {
+		return skip(events.Stale, "it is about an earlier machine of that name, uid %s", r.UID)
 	}
 	return outdated(m.Host.Origin, &r.Meta)
 }
@@ -114,10 +113,15 @@ func (e examiner) examineNode(r *events.Node) *Objection {
 }
 
 // precedes reports whether a report under another uid is about a predecessor of
-// the known object. Versions may start again with each uid, so they only break a tie.
-func precedes(meta *events.Meta, created events.Time, known state.Origin, knownCreated events.Time) bool {
-	lower := meta.Version != 0 && meta.Version < known.VersionFrom(meta.Source)
-	return created != 0 && (created < knownCreated || created == knownCreated && lower)
+// the known object, whose time of creation is assumed if no report gave one. A
+// publisher's own count outranks those times, which may be from different
+// clocks. But it may start again with each uid, so a lower one only breaks a tie.
+func precedes(meta *events.Meta, created events.Time, known state.Origin, assumed events.Time) bool {
+	version, made := known.VersionFrom(meta.Source), cmp.Or(known.Made, assumed)
+	if created == 0 || version != 0 && meta.Version > version {
+		return false
+	}
+	return created < made || created == made && meta.Version != 0 && meta.Version < version
 }
 
 // outdated objects to a report older than one already applied. An equal version
@@ -135,7 +139,7 @@ func (e examiner) buriedHost(kind string, report events.Event, created events.Ti
 	return e.buried(kind, report, func(t *state.Tombstone) bool {
 		uid := report.Header().UID
 		if t.Differs(uid) {
-			return false
+			return precedes(report.Header(), created, t.Origin, 0)
 		}
 		if uid != "" && uid == t.UID {
 			return true

@@ -172,6 +172,8 @@ func (p *plan) unwantedCreation(m *state.Machine) events.Code {
 	switch code := p.unwanted(m, m.Op.Reason); {
 	case code != "":
 		return code
+	case m.Removal != nil:
+		return events.NoLongerNeeded
 	case m.Set == p.D.Current && b.Current > b.Replicas, b.Old+b.Current > b.Ceiling():
 		return events.ScaleDown
 	case m.Set == p.D.Current && p.beyondStage(m):

@@ -92,7 +92,7 @@ func ifNews(last state.Outlook, d *events.Decision) *events.Decision {
 // end was stopped, so the next is another.
 func sameWait(a, b *events.Reason) bool {
 	sameHolder := func(x, y events.Holder) bool {
-		return x.Machine == y.Machine && x.Phase == y.Phase && x.Command == y.Command && x.HeldBy == y.HeldBy
+		return x.Machine == y.Machine && x.Phase == y.Phase && x.Command == y.Command && x.HeldBy == y.HeldBy && x.Deferred == y.Deferred
 	}
 	return a.Code == b.Code && a.Count == b.Count && a.Limit == b.Limit && a.Stage == b.Stage &&
 		a.Name == b.Name && a.Text == b.Text && a.Timeout == b.Timeout && a.Holding == b.Holding && a.Stalled == b.Stalled &&
