@@ -139,6 +139,11 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 		if r.firstTime("free " + holder.Command) {
 			r.publish(&events.Abandon{ID: holder.Command})
 		}
+	case deferralOf(holder) == events.AtFloor:
+		// The machine may be the very one that the floor lacks, so this may never pass by itself.
+		if r.outside.command(holder.Command).overdue && r.firstTime("abandon "+holder.Command) {
+			r.publish(&events.Abandon{ID: holder.Command})
+		}
 	case b == nil || h.open != nil || h.removed:
 	case failed && b.pool != "" && (s.pool || b.running != r.outside.pool().current):
 		// Someone logs in and applies the config by hand.

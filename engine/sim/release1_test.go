@@ -27,6 +27,7 @@ func newInnerChecker() innerChecker       { return nil }
 func setUnattended(*engine.Input, uint64) {}
 func setCommand(events.Event, string)     {}
 func commandOf(events.Event) string       { return "" }
+func deferralOf(events.Holder) events.Code { return "" }
 `
 
 // Each is a fault that release 1 shipped with, although its own simulator passed.

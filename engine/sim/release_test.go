@@ -12,6 +12,8 @@ func newInnerChecker() innerChecker { return newChecker() }
 
 func setUnattended(in *engine.Input, seq uint64) { in.Unattended = seq }
 
+func deferralOf(h events.Holder) events.Code { return h.Deferred }
+
 // setCommand names the command whose work a report shows.
 func setCommand(report events.Event, id string) {
 	switch e := report.(type) {
