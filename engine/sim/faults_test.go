@@ -40,7 +40,7 @@ func TestFaults(t *testing.T) {
 
 // TestSeedsThatOnceFailed keeps what soaks have found beyond the first seeds.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{832, 7658, 13640, 15482, 35149, 52150, 73917, 96476} {
+	for _, seed := range []uint64{665, 922, 1106, 1932, 2155, 2381, 2823, 3010, 3243, 3348, 3656, 5061, 5372, 7319, 9163, 9624} {
 		if fault := play(seed); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}

@@ -94,7 +94,7 @@ func (r *run) send(e events.Event) {
 // on its successor, and a clock that has stepped back gets that wrong.
 func (r *run) passesForSuccessor(e events.Event) bool {
 	node, ok := e.(*events.Node)
-	return ok && r.steppedBack && r.findBox(node.Name) == nil && r.outside.host(node.Name).nodeSource.Version == 0
+	return ok && r.steppedBack && r.findBox(node.Name) == nil && r.outside.host(node.Name).nodeSource.UID != node.UID
 }
 
 func (r *run) meta(b *box) events.Meta {
