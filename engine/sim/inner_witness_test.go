@@ -174,7 +174,9 @@ func (c *checker) seeNode(e *events.Node) {
 		}
 		return
 	}
-	m.zone = e.Zone
+	if m.zone = e.Zone; m.deployment == "" {
+		m.gone, m.seen = false, false
+	}
 	runs := func(config string) bool {
 		return e.Running == config && cmp.Or(e.Desired, config) == config && cmp.Or(e.State, events.NodeDone) == events.NodeDone
 	}

@@ -22,7 +22,7 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 	{"the cap forgets hosts that have not come back", "admit/fleet.go", "used += f.Unreturned", "used += 0", "outside fleet cap:"},
 	{"a claim that no engine answered is granted", "intake/intake.go", "case unattended:", "case unattended && false:", "outside answer:"},
 	{"a claim ignores the pool", "propose/claim.go", "giveBack(v.State, m, &t, &limits)", "giveBack(v.State, m, &t, &limits); limits.Pool = nil", "outside grant: pool:"},
-	{"a worker that wakes late is believed", "intake/lateness.go", `if command == "" || m == nil`, `if command != "-" || m == nil`, "outside stale report:"},
+	{"a worker that wakes late is believed", "intake/lateness.go", `case command == "" ||`, `case command != "-" ||`, "outside stale report:"},
 	{"repairs in flight are not limited", "admit/floor.go", "count >= limit", "count > limit", "outside repair:"},
 	{"a closed gate is ignored", "gate/gates.go", ".Closed; note != nil", ".Closed; note != nil && false", "outside gate:"},
 	{"a halt is ignored", "gate/gates.go", `halt != nil && halt.Return == ""`, `halt != nil && halt.Return == "-"`, "outside halt:"},

@@ -142,13 +142,24 @@ func (o *outside) settle(d *events.Decision) {
 	if c.Kind == events.RepairMachine && c.begun && c.said == events.Done && c.outcome != events.Abandoned {
 		h.reboots++
 	}
-	if c.said == events.Failed && c.outcome == events.Failed && (c.Kind == events.CreateMachine || c.Kind == events.UpdateMachine) {
+	failed := c.outcome == events.Failed && (c.Kind == events.CreateMachine || c.Kind == events.UpdateMachine)
+	if failed || c.outcome == events.Abandoned && c.Kind == events.UpdateMachine {
 		c.spec.countFailure(h, c.aim())
 	}
 	// Whatever the engine concludes, a host that a worker has taken down stays down.
-	if !c.begun {
+	if !c.begun || o.isOver(c) {
 		o.endTake(c)
 	}
+}
+
+// isOver reports whether an update has really been carried out, and reported so. If its
+// host is down all the same, then for a fault of its own that the engine has yet to hear of.
+func (o *outside) isOver(c *command) bool {
+	b := o.world.findBox(c.Machine)
+	if b == nil || c.Kind != events.UpdateMachine || b.updating || b.state == events.NodeWorking {
+		return false
+	}
+	return c.host.looksUp() && c.spec.reportedSet(c.host) == c.aim() && (b.set == c.aim() || b.running == c.aim())
 }
 
 // abandon is an operator's word that the place of a command is free.
