@@ -41,12 +41,12 @@ type fault struct {
 }
 
 var faults = []fault{
-	{"kill the leader", 2, true, func(s *storm) { s.restart(s.leader(), syscall.SIGKILL, s.awaitTakeover) }},
+	{"kill the leader", 2, false, func(s *storm) { s.restart(s.leader(), syscall.SIGKILL, s.awaitTakeover) }},
 	{"stop the leader", 2, false, func(s *storm) { s.restart(s.leader(), syscall.SIGTERM, s.awaitTakeover) }},
-	{"freeze the leader", 2, true, func(s *storm) { s.freeze(s.leader(), s.awaitTakeover) }},
+	{"freeze the leader", 2, false, func(s *storm) { s.freeze(s.leader().process, s.awaitTakeover) }},
 	{"cut off the leader", 2, false, func(s *storm) { defer cut(s.leader().links)(); s.awaitTakeover() }},
 	{"kill the leader and start it at once", 2, false, func(s *storm) { s.restart(s.leader(), syscall.SIGKILL, func() {}) }},
-	{"freeze an engine briefly", 2, false, func(s *storm) { s.freeze(s.anyEngine(), s.linger) }},
+	{"freeze an engine briefly", 2, false, func(s *storm) { s.freeze(s.anyEngine().process, s.linger) }},
 	{"wipe a journal", 2, true, func(s *storm) { s.spoilJournal(os.RemoveAll) }},
 	{"corrupt a journal", 2, false, func(s *storm) { s.spoilJournal(scramble) }},
 	{"jump the leader's clock forward", 1, true, func(s *storm) { s.skew(24 * time.Hour) }},
@@ -57,6 +57,15 @@ var faults = []fault{
 		s.restart(s.leader(), syscall.SIGKILL, func() { s.killServers(func() { s.awaitDecision() }, s.anyServer()) })
 	}},
 	{"kill every server", 1, false, func(s *storm) { s.killServers(func() {}, s.servers[:]...) }},
+	{"kill the leader and hold a machine", 2, true, func(s *storm) {
+		s.restrainInFailover(holdMachine, func(meanwhile func()) { s.restart(s.leader(), syscall.SIGKILL, meanwhile) })
+	}},
+	{"freeze the leader and pause", 2, true, func(s *storm) {
+		s.restrainInFailover(pauseRollout, func(meanwhile func()) { s.freeze(s.leader().process, meanwhile) })
+	}},
+	{"kill a worker", 1, false, func(s *storm) { s.killWorker(func(entry) {}) }},
+	{"kill a worker and hold its machine", 1, true, func(s *storm) { s.killWorker(s.holdUntilClaimed) }},
+	{"freeze a worker while its host dies", 2, true, (*storm).freezeWorker},
 }
 
 // schedule deals whole rounds, so that every kind of fault gets its share.
@@ -82,6 +91,7 @@ func schedule(random *rand.Rand, count int) (plan []fault) {
 type storm struct {
 	*cluster
 	load   *load
+	site   *site
 	js     jetstream.JetStream
 	random *rand.Rand
 
@@ -98,9 +108,11 @@ func TestChaos(t *testing.T) {
 	var err error
 	s.js, err = jetstream.New(s.load.client.Conn())
 	must(t, err)
+	s.site = startSite(s.cluster, s.load.client, s.js)
 	for i, f := range plan {
 		if i%2 == 1 {
 			s.load.roll()
+			s.site.roll()
 		}
 		began := time.Now()
 		s.fault = f.name
@@ -178,9 +190,9 @@ func (s *storm) restart(e *engine, signal syscall.Signal, meanwhile func()) {
 	e.start()
 }
 
-func (s *storm) freeze(e *engine, meanwhile func()) {
-	e.signal(syscall.SIGSTOP)
-	defer e.signal(syscall.SIGCONT)
+func (s *storm) freeze(p *process, meanwhile func()) {
+	p.signal(syscall.SIGSTOP)
+	defer p.signal(syscall.SIGCONT)
 	meanwhile()
 }
 

@@ -95,21 +95,27 @@ func (s *storm) check(faults int) {
 	var acknowledged map[uint64]string
 	var deciders map[string][]string
 	var obeyed map[string]bool
+	var seen *outsideView
 	for deadline := time.Now().Add(patience); ; <-time.After(500 * time.Millisecond) {
 		acknowledged = s.load.acknowledgedSoFar()
 		s.awaitDecision()
 		s.mu.Lock()
 		deciders = maps.Clone(s.deciders)
 		s.mu.Unlock()
+		// The log is read first, so that the streams hold all that it refers to.
+		log := s.site.readLog()
 		var err error
 		if h, err = readHistory(t.Context(), s.js); err == nil {
 			must(t, h.checkChain())
 			c, err = h.takeCensus()
 			must(t, err)
+			seen, err = viewFromOutside(log, siteLimits, h.storedWhenJudged)
+			must(t, err)
 			// The streams are read one after another, so commands match records only once
 			// the fleet is at rest. Waiting hides nothing: a lost or repeated one stays so.
 			obeyed = s.load.obeyedSoFar()
-			if err = errors.Join(c.settledOn(version), h.checkCommands(obeyed)); err == nil {
+			maps.Copy(obeyed, seen.claimedCommands)
+			if err = errors.Join(c.settledOn(version), s.site.finished(), h.checkCommands(obeyed)); err == nil {
 				break
 			}
 		}
@@ -121,6 +127,10 @@ func (s *storm) check(faults int) {
 	h.wantFlawsCaught(t, acknowledged, obeyed)
 	t.Logf("%d faults: %d messages, %d of them probes; %d records; %d commands; at most %d machines (limit %d), at least %d serving (limit %d)",
 		faults, len(h.messages), len(acknowledged), len(h.records), len(h.commands), c.peak, replicas+surge, c.lowest, replicas-unavailable)
+	t.Log(seen)
+	if seen.takes == 0 {
+		t.Error("no program took a host that was up, so the outside view has judged nothing")
+	}
 	took := h.takeovers(s.outages)
 	for _, name := range slices.Sorted(maps.Keys(took)) {
 		times := slices.Sorted(slices.Values(took[name]))
@@ -245,6 +255,18 @@ func (h *history) checkTime() error {
 		}
 	}
 	return nil
+}
+
+// storedWhenJudged returns the last message that was certainly stored before
+// any engine could answer a claim made in message seq. An answer waits for a
+// record that covers the claim and has no backlog behind it.
+func (h *history) storedWhenJudged(seq uint64) uint64 {
+	for _, r := range h.records {
+		if r.Through >= seq && !r.Backlog {
+			return r.Through
+		}
+	}
+	return seq
 }
 
 func (h *history) takeovers(outages []outage) map[string][]time.Duration {

@@ -28,29 +28,49 @@ const childVariable = "FOLDOUT_CHAOS_CHILD"
 
 // orders say what a child process is to be.
 type orders struct {
+	Role      role
 	Name, Dir string
-	// Peers are a server's routes, or an engine's servers.
+	// Peers are a server's routes, or the servers of an engine or worker.
 	Peers []string
 	// Advertise is set for a server. It leads nowhere, so that no route bypasses the proxies.
 	Advertise string
+	// Worker is set for a program, to the process ID of the worker that runs it.
+	Worker int
 }
 
-// TestMain turns this program into a server or an engine, which logs JSON.
+type role string
+
+const (
+	serverRole  role = "server"
+	engineRole  role = "engine"
+	workerRole  role = "worker"
+	programRole role = "program"
+)
+
+// TestMain turns this program into a child, if it was started as one.
 func TestMain(m *testing.M) {
-	text := os.Getenv(childVariable)
-	if text == "" {
+	if text := os.Getenv(childVariable); text == "" {
 		m.Run()
-		return
-	}
-	var o orders
-	err := json.Unmarshal([]byte(text), &o)
-	if out := slog.New(slog.NewJSONHandler(os.Stdout, nil)); err == nil && o.Advertise != "" {
-		err = runServer(o, out)
-	} else if err == nil {
-		err = runEngine(o, out)
-	}
-	if err != nil {
+	} else if err := runChild(text); err != nil {
 		log.Fatal(err)
+	}
+}
+
+func runChild(text string) error {
+	var o orders
+	if err := json.Unmarshal([]byte(text), &o); err != nil {
+		return err
+	}
+	out := slog.New(slog.NewJSONHandler(os.Stdout, nil))
+	switch o.Role {
+	case serverRole:
+		return runServer(o, out)
+	case engineRole:
+		return runEngine(o, out)
+	case workerRole:
+		return runWorker(o, out)
+	default:
+		return runProgram(hostFolder(o.Dir), o.Worker)
 	}
 }
 

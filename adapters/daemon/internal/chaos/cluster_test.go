@@ -166,15 +166,16 @@ func newCluster(t *testing.T) *cluster {
 	return c
 }
 
-func (c *cluster) newProcess(name string) *process {
+func (c *cluster) newProcess(r role, i int) *process {
+	name := fmt.Sprint(r, "-", i)
 	log, err := os.Create(filepath.Join(c.dir, name+".log"))
 	must(c.t, err)
 	c.t.Cleanup(func() { log.Close() })
-	return &process{orders: orders{Name: name, Dir: filepath.Join(c.dir, name)}, t: c.t, log: log}
+	return &process{orders: orders{Role: r, Name: name, Dir: filepath.Join(c.dir, name)}, t: c.t, log: log}
 }
 
 func (c *cluster) newServer(i int) *natsServer {
-	s := &natsServer{process: c.newProcess(fmt.Sprint("server-", i))}
+	s := &natsServer{process: c.newProcess(serverRole, i)}
 	s.Advertise = newProxy(c.t).address()
 	s.hear = func(line logLine) {
 		if line.Msg == "formed" {
@@ -189,7 +190,7 @@ func (c *cluster) newServer(i int) *natsServer {
 }
 
 func (c *cluster) newEngine(i int) *engine {
-	e := &engine{process: c.newProcess(fmt.Sprint("engine-", i))}
+	e := &engine{process: c.newProcess(engineRole, i)}
 	e.hear = func(line logLine) {
 		switch {
 		case line.Msg == "vitals":

@@ -1,6 +1,7 @@
-// Package chaos holds the test that sets faults on three engines and a
-// three-node NATS cluster, each a process of its own on loopback, and then
-// checks the promise from the streams alone.
+// Package chaos holds the test that sets faults on three engines, a three-node
+// NATS cluster and two workers, each a process of its own on loopback. It then
+// checks the promise from the streams alone, and the floor, the ceiling, holds
+// and pauses from the log that the workers' program keeps of its fake hosts.
 //
 // By default it is a short run. For a long one:
 //
