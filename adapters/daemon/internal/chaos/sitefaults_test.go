@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
-	"github.com/foldout-dev/foldout/events"
 )
 
 // These faults ask the engine when to strike. What they lead to is judged without it.
@@ -90,15 +89,19 @@ func (s *storm) restrainInFailover(r restraint, withoutLeader func(meanwhile fun
 }
 
 // awaitRun begins a rollout, and returns a run of the program that has just
-// begun to create or update a host, with its worker.
+// begun to create or update a host for it, with its worker. A host of the
+// rollout before would soon be deleted.
 func (s *storm) awaitRun() (run entry, worker *process) {
 	s.t.Helper()
 	before := len(s.site.readLog())
 	s.site.roll()
 	eventually(s.t, "a program is at work", func() bool {
-		for _, e := range s.site.readLog()[before:] {
+		log := s.site.readLog()[before:]
+		hosts, err := s.site.hosts.readAll()
+		must(s.t, err)
+		for _, e := range log {
 			for _, w := range s.site.workers {
-				if e.What == began && e.Kind != events.DeleteMachine && e.Worker == w.cmd.Process.Pid {
+				if e.What == began && e.Worker == w.cmd.Process.Pid && maps.Equal(hosts[e.Machine].Template, s.site.template()) {
 					run, worker = e, w
 				}
 			}
