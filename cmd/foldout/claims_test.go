@@ -132,6 +132,48 @@ func TestClaimIsGrantedAfterAnOutageThatChangedNothing(t *testing.T) {
 	}
 }
 
+// A hold or a pause ends, and a repeated claim can wait for that. A spec that has moved on does not come back.
+func TestCommandOfADeadWorkerDoesNotStallTheNextRollout(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		inPlace          []string
+		kind             events.DecisionKind
+		set              string
+		version, lastSet string
+	}{
+		"an update, then a newer template":  {[]string{"version"}, events.UpdateMachine, "db-2", "v3", "db-3"},
+		"an update, then a rollback":        {[]string{"version"}, events.UpdateMachine, "db-2", "v1", "db-1"},
+		"a deletion, then a newer template": {nil, events.DeleteMachine, "db-1", "v3", "db-3"},
+		"a deletion, then a rollback":       {nil, events.DeleteMachine, "db-1", "v1", "db-1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			spec := func(version string) *events.Deployment {
+				d := threeMachines(version)
+				d.Strategy.InPlace = c.inPlace
+				return d
+			}
+			f := newLiveFleet(t)
+			f.serve(t.TempDir())
+			f.bringUp(spec("v1"))
+			f.publish(spec("v2"))
+			// The test is the worker that dies: it is granted the command, and says no more.
+			command := f.awaitCommands(1, c.kind, c.set)[0]
+			if claim, err := f.client.Claim(t.Context(), command); claim != events.ClaimGranted {
+				t.Fatalf("the first claim got %q, %v", claim, err)
+			}
+			f.publish(spec(c.version))
+			f.work()
+			f.await("the rollout has finished", func() bool {
+				if claims := f.results(command, events.Started); claims > 5 {
+					t.Fatalf("%s %s has been claimed %d times, and is neither run nor withdrawn", command.Kind, command.Machine, claims)
+				}
+				return settledOn(c.lastSet)(f.status("db", 0))
+			})
+		})
+	}
+}
+
 func TestHoldDuringAFailoverSparesTheMachine(t *testing.T) {
 	t.Parallel()
 	f := newLiveFleet(t)
