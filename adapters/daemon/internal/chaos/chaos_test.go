@@ -64,7 +64,7 @@ var faults = []fault{
 		s.restrainInFailover(pauseRollout, func(meanwhile func()) { s.freeze(s.leader().process, meanwhile) })
 	}},
 	{"kill a worker and change the template", 2, false, func(s *storm) { s.killWorker(func(entry) { s.site.roll() }) }},
-	{"kill a worker and hold its machine", 1, true, func(s *storm) { s.killWorker(s.holdUntilClaimed) }},
+	{"kill a worker and hold its machine", 1, false, func(s *storm) { s.killWorker(s.holdUntilClaimed) }},
 	{"freeze a worker while its host dies", 2, true, (*storm).freezeWorker},
 }
 
