@@ -28,8 +28,8 @@ func (f *liveFleet) results(c *events.Command, outcome events.Outcome) (n int) {
 // wantWithdrawn waits until a worker has either run the command or given it back.
 func (f *liveFleet) wantWithdrawn(c *events.Command) {
 	f.t.Helper()
-	f.await("the command is run or withdrawn", func() bool { return f.ran(c.Kind, c.Machine) || f.results(c, events.Withdrawn) > 0 })
-	if f.ran(c.Kind, c.Machine) {
+	f.await("the command is run or withdrawn", func() bool { return f.ran(c) || f.results(c, events.Withdrawn) > 0 })
+	if f.ran(c) {
 		f.t.Fatalf("the program ran %s %s, which should have been withdrawn", c.Kind, c.Machine)
 	}
 	for _, line := range f.decisions("--kind", "Settle", "--machine", c.Machine) {
@@ -127,7 +127,7 @@ func TestClaimIsGrantedAfterAnOutageThatChangedNothing(t *testing.T) {
 	f.await("the worker has claimed the deletion", func() bool { return f.results(deletion, events.Started) > 0 })
 	f.serve(data)
 	f.await("the rollout has finished", func() bool { return settledOn("db-2")(f.status("db", 0)) })
-	if !f.ran(deletion.Kind, deletion.Machine) || f.results(deletion, events.Withdrawn) > 0 {
+	if !f.ran(deletion) || f.results(deletion, events.Withdrawn) > 0 {
 		t.Errorf("the first deletion of %s was not the one that ran", deletion.Machine)
 	}
 }
@@ -188,7 +188,7 @@ func TestHoldDuringAFailoverSparesTheMachine(t *testing.T) {
 	f.decline(first.Machine)
 	unblock := f.block(first.Machine)
 	f.work()
-	f.await("the worker is busy with the first deletion", func() bool { return f.ran(first.Kind, first.Machine) })
+	f.await("the worker is busy with the first deletion", func() bool { return f.ran(first) })
 
 	// Frozen, the standby cannot take over before the claim, however slow this host is.
 	standby.freeze()
@@ -211,10 +211,11 @@ func TestReportOfAWokenWorkerDoesNotReviveADeadMachine(t *testing.T) {
 	orFatal(t, err)
 	f.bringUp(rollingSpec("web", 3, "1", "0", "v1"))
 	f.publish(rollingSpec("web", 3, "1", "0", "v2"))
-	machine := f.awaitCommands(1, events.CreateMachine, "web-2")[0].Machine
+	creation := f.awaitCommands(1, events.CreateMachine, "web-2")[0]
+	machine := creation.Machine
 	unblock := f.block(machine)
 	late := f.work()
-	f.await("the first worker is creating the machine", func() bool { return f.ran(events.CreateMachine, machine) })
+	f.await("the first worker is creating the machine", func() bool { return f.ran(creation) })
 	late.freeze()
 
 	// The pause keeps the old machines while the new one briefly serves.

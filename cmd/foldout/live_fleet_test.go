@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,7 +88,7 @@ func (f *liveFleet) serve(data string) fleetProcess {
 // recordingProgram writes down each run. It does not end while the machine has
 // a ".wait" file, and it ends with status 75 if the machine has a ".decline" file.
 const recordingProgram = `
-echo "$FOLDOUT_KIND $FOLDOUT_MACHINE" >> runs
+echo "$FOLDOUT_ID" >> runs
 while [ -e "$FOLDOUT_MACHINE.wait" ]; do sleep 0.05; done
 if [ -e "$FOLDOUT_MACHINE.decline" ]; then exit 75; fi`
 
@@ -110,13 +109,13 @@ func (f *liveFleet) decline(machine string) {
 	orFatal(f.t, os.WriteFile(filepath.Join(f.dir, machine+".decline"), nil, 0o600))
 }
 
-// ran reports whether the program has begun such a command, by its own account.
-func (f *liveFleet) ran(kind events.DecisionKind, machine string) bool {
+// ran reports whether the program has begun a command, by its own account.
+func (f *liveFleet) ran(c *events.Command) bool {
 	runs, err := os.ReadFile(filepath.Join(f.dir, "runs"))
 	if !os.IsNotExist(err) {
 		orFatal(f.t, err)
 	}
-	return slices.Contains(strings.Split(string(runs), "\n"), fmt.Sprint(kind, " ", machine))
+	return slices.Contains(strings.Fields(string(runs)), c.ID)
 }
 
 // publish returns once the events are stored, whether or not an engine leads.
