@@ -46,12 +46,12 @@ func (s *State) placeHeld(p *placement, name string, m *Machine, held *Place) {
 		p.queue(&ms.Missing, key, m == nil)
 	}
 	if held.Pool != "" && (m == nil || m.Pool() != held.Pool || !m.InPool().Managed) {
-		nodes := s.ensureMembers(held.Pool).ensurePool()
-		if nodes.missingByAim == nil {
-			nodes.missingByAim = map[string]*int{}
+		ms := s.ensureMembers(held.Pool)
+		if ms.missingByAim == nil {
+			ms.missingByAim = map[string]*int{}
 		}
-		p.queue(&nodes.Missing, key, true)
-		p.count(ensure(nodes.missingByAim, held.Aim), true)
+		p.queue(&ms.ensurePool().Missing, key, true)
+		p.count(ensure(ms.missingByAim, held.Aim), true)
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	// A scale-down may end an update early. No other command gives way.
 	busy := m.Op != nil && (class != Updating || m.Op.Kind != events.UpdateMachine)
 	key := Key{
-		Skip: m.offLimits() || busy, held: m.Hold != nil, Owner: m.Pool(), Costly: m.AvailableInPool(),
+		Skip: m.offLimits() || busy, held: m.Hold != nil, Owner: m.Pool(), Costly: s.NeedsSlot(m),
 		Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name,
 	}
 	// Among the doomed, those that the floor does not protect go first.
