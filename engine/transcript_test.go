@@ -74,7 +74,7 @@ func describe(d *events.Decision) string {
 	}
 	for _, h := range r.Holders {
 		add(true, "%s:%s", h.Machine, h.Phase)
-		add(h.Deferred != "", "(deferred %s)", h.Deferred)
+		add(h.Deferred != "", "deferred=%s", h.Deferred)
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }

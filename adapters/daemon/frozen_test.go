@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
@@ -17,9 +19,9 @@ import (
 
 var refreeze = flag.Bool("refreeze", false, "write the samples in "+frozen+" anew; never for a format that has been released")
 
-// frozen holds one trimmed history in every stored form. Its backup has the
-// streams and the snapshot as JetStream keeps them.
-const frozen = "testdata/format1"
+// Each folder of testdata holds one trimmed history in every stored form. Its backup
+// has the streams and the snapshot as JetStream keeps them. Frozen is today's.
+var frozen = fmt.Sprintf("testdata/format%d", events.RecordVersion)
 
 func frozenEvents() []events.Event {
 	return []events.Event{
@@ -63,8 +65,8 @@ func freeze(t *testing.T) {
 	write("events.msgpack", data, err)
 }
 
-func sample(t *testing.T, name string) []byte {
-	data, err := os.ReadFile(filepath.Join(frozen, name))
+func sample(t *testing.T, dir, name string) []byte {
+	data, err := os.ReadFile(filepath.Join(dir, name))
 	must(t, err)
 	return data
 }
@@ -82,8 +84,15 @@ func TestFrozenSamples(t *testing.T) {
 	if *refreeze {
 		freeze(t)
 	}
+	for format := 1; format <= events.RecordVersion; format++ {
+		dir := fmt.Sprintf("testdata/format%d", format)
+		t.Run(filepath.Base(dir), func(t *testing.T) { openSamples(t, dir) })
+	}
+}
+
+func openSamples(t *testing.T, dir string) {
 	for _, name := range []string{"events.json", "events.msgpack"} {
-		batch, err := events.Decode(sample(t, name))
+		batch, err := events.Decode(sample(t, dir, name))
 		if want := frozenEvents(); err != nil || len(batch) != len(want) {
 			t.Fatalf("%s holds %d events, %v", name, len(batch), err)
 		}
@@ -94,9 +103,9 @@ func TestFrozenSamples(t *testing.T) {
 			}
 		}
 	}
-	record, recordErr := events.DecodeRecord(sample(t, "record.msgpack"))
-	command, commandErr := events.DecodeCommand(sample(t, "command.msgpack"))
-	restored, snapshotErr := state.Restore(sample(t, "snapshot.msgpack"))
+	record, recordErr := events.DecodeRecord(sample(t, dir, "record.msgpack"))
+	command, commandErr := events.DecodeCommand(sample(t, dir, "command.msgpack"))
+	restored, snapshotErr := state.Restore(sample(t, dir, "snapshot.msgpack"))
 	must(t, errors.Join(recordErr, commandErr, snapshotErr))
 	if command.Number != record.CommandsBefore+1 || command.Kind != record.Commands[0].Kind {
 		t.Errorf("%+v is not the first command of record %d", command, record.Number)
@@ -106,10 +115,10 @@ func TestFrozenSamples(t *testing.T) {
 
 	for name, place := range map[string]func(data string) error{
 		"journal": func(data string) error {
-			return os.CopyFS(daemon.JournalDir(data, "default"), os.DirFS(filepath.Join(frozen, "journal")))
+			return os.CopyFS(daemon.JournalDir(data, "default"), os.DirFS(filepath.Join(dir, "journal")))
 		},
 		"backup": func(data string) error {
-			return daemon.RestoreData(t.Context(), data, "default", filepath.Join(frozen, "backup"))
+			return daemon.RestoreData(t.Context(), data, "default", filepath.Join(dir, "backup"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,11 +149,12 @@ func wantRecord(t *testing.T, j *journal.Journal, want *events.Record) {
 // A newer journal and a newer stored snapshot have tests of their own.
 func TestNewerFormatsAreRefusedByName(t *testing.T) {
 	newer := func(name string) []byte {
-		const version = "\xa1v\x01"
-		if !bytes.Contains(sample(t, name), []byte(version)) {
+		const key = "\xa1v"
+		before, after, found := bytes.Cut(sample(t, frozen, name), []byte(key))
+		if !found {
 			t.Fatalf("%s has no version", name)
 		}
-		return bytes.Replace(sample(t, name), []byte(version), []byte("\xa1v\x63"), 1) // 99
+		return slices.Concat(before, []byte(key), []byte{99}, after[1:])
 	}
 	_, err := events.DecodeRecord(newer("record.msgpack"))
 	wantError(t, err, "record has format 99")

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ import (
 	"github.com/foldout-dev/foldout/projections/journal"
 )
 
-var freeze = flag.Bool("freeze", false, "write testdata/format1.incident anew; never after a release has written that format")
+var freeze = flag.Bool("freeze", false, "write the newest sample in testdata anew; never after a release has written that format")
 
 const start = events.Time(1767571200 * events.Second)
 
@@ -175,21 +176,24 @@ func TestDamageIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestAFileOfTheFirstFormatStillOpensAndReplays(t *testing.T) {
-	const path = "testdata/format1.incident"
-	if *freeze {
-		if err := os.WriteFile(path, export(t, history(t), Scope{Deployment: "web", Since: hour(4)}), 0o600); err != nil {
-			t.Fatal(err)
+// A sample is named after the format of the records in it.
+func TestAFileOfEachFormatStillOpensAndReplays(t *testing.T) {
+	for format := 1; format <= events.RecordVersion; format++ {
+		path := fmt.Sprintf("testdata/format%d.incident", format)
+		if *freeze && format == events.RecordVersion {
+			if err := os.WriteFile(path, export(t, history(t), Scope{Deployment: "web", Since: hour(4)}), 0o600); err != nil {
+				t.Fatal(err)
+			}
 		}
-	}
-	f := must(Open(t.Context(), path))
-	defer f.Close()
-	x := must(f.Source().Why("web-2-3", 0))
-	if !strings.Contains(x.Summary, "version: 2 → 3") {
-		t.Errorf("why: %s", x.Summary)
-	}
-	if replay := must(analysis.ReplayDecision(f.Source(), x.Decision)); !replay.Agrees {
-		t.Errorf("today's rules decide %+v", replay.Today)
+		f := must(Open(t.Context(), path))
+		t.Cleanup(func() { f.Close() })
+		x := must(f.Source().Why("web-2-3", 0))
+		if !strings.Contains(x.Summary, "version: 2 → 3") {
+			t.Errorf("%s: why: %s", path, x.Summary)
+		}
+		if replay := must(analysis.ReplayDecision(f.Source(), x.Decision)); !replay.Agrees {
+			t.Errorf("%s: today's rules decide %+v", path, replay.Today)
+		}
 	}
 }
 
