@@ -15,7 +15,7 @@ var subtleMistakes = []struct{ name, file, right, wrong, scenario string }{
 	{"half of a zone is a partition", "admit/repair.go", "2*c.Silent > c.ZoneSize", "2*c.Silent >= c.ZoneSize", "exactly half of a zone may be silent"},
 	{"a pool leaves its zone early", "gate/gates.go", "r.Slots.Aimed == r.Slots.Updated && ", "", "a pool stays in its zone until all that it took has taken"},
 	{"the deadline ignores fresh progress", "gate/halt.go", " && r.Progress() <= progress.Best", "", "progress at the last moment stops the deadline"},
-	{"progress does not restart the deadline", "gate/halt.go", " && r.Progress() <= was.Best", "", "a rollout that keeps making progress outlasts its deadline"},
+	{"progress does not restart the deadline", "gate/halt.go", " && r.Progress() <= was.Best", "", "the deadline runs from the last progress"},
 	{"repairs are never forgiven", "health/verdict.go", "Forgives: true", "Forgives: false", "repairs are forgiven after an hour of health"},
 }
 
