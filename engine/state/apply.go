@@ -205,7 +205,7 @@ func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) err
 	case events.Reopen:
 		dep.LastGood, dep.EarlierGood, r.Finished = d.Set, "", 0
 	case events.Resize:
-		dep.Replicas = d.Number
+		dep.Replicas, dep.Found = d.Number, 0
 	default:
 		if err := dep.apply(d, s.position.Wall); err != nil {
 			return err

@@ -90,6 +90,9 @@ func (s *State) flagOperation(d *events.Decision, effect *events.Effect) error {
 	if m == nil {
 		return fmt.Errorf("command %s is not open", d.Command)
 	}
+	if effect.TakesPlace {
+		s.takePlace(m)
+	}
 	return nil
 }
 

@@ -49,9 +49,10 @@ type Deployment struct {
 	Outlook
 	// EarlierGood was the last good set or config before LastGood.
 	EarlierGood string `json:"earlierGood,omitempty"`
-	// AdoptsUpTo is above 0 while nobody has stated Replicas. They then grow with
-	// the machines that are found, up to this number.
+	// AdoptsUpTo is above 0 while nobody has stated Replicas. They then grow, up to
+	// this number, with the machines that are found. Found counts those not yet added.
 	AdoptsUpTo int `json:"adoptsUpTo,omitempty"`
+	Found      int `json:"found,omitempty"`
 }
 
 // OnTrial reports whether foldout is rolling out this set or config, and it has yet to prove good.

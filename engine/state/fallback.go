@@ -21,7 +21,7 @@ func (s *State) watchHostFallback(m *Machine, e *events.Machine) {
 	case e.Updating:
 	case e.Set == u.To:
 		u.Shown, u.FellBack = true, false
-	case u.Shown && witnessed && d != nil && d.Current == u.To && d.Sets.Get(e.Set) != nil:
+	case u.Shown && witnessed && d != nil && d.Sets.Get(e.Set) != nil:
 		u.From, u.FellBack = shared(e.Set), true
 	}
 	m.setUpdated(u)

@@ -75,11 +75,11 @@ func (s *State) reindex(name string, before, after *Machine, change func()) {
 	}
 	ix.before, ix.after = ix.before[:0], ix.after[:0]
 	held := s.Ledger(name).Place
-	s.place(&ix.before, name, before)
+	s.locate(&ix.before, name, before)
 	if change != nil {
 		change()
 	}
-	s.place(&ix.after, name, after)
+	s.locate(&ix.after, name, after)
 	for _, e := range ix.before {
 		if e.counter != nil {
 			*e.counter--

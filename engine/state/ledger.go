@@ -227,10 +227,12 @@ func (s *State) noteLoss(m *Machine, newUID bool) {
 			s.editLedger(m.Name, func(l *Ledger) { l.Losses = with(l.Losses, loss) })
 		}
 	}
-	note(m.Deployment, m.Set)
 	if m.updatingInPool() {
-		note(m.Op.Deployment, m.Op.To)
-	} else if u := m.Updated; u != nil && u.InPool && u.Shown {
+		note(m.Op.Deployment, m.Op.To) // its deployment's template is not what changed
+		return
+	}
+	note(m.Deployment, m.Set)
+	if u := m.Updated; u != nil && u.InPool && u.Shown {
 		note(m.Pool(), u.To)
 	}
 }

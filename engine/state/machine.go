@@ -28,6 +28,8 @@ type Machine struct {
 	// Proven means it has been ready long enough, and Started that it ever was ready.
 	Proven  bool `json:"proven,omitempty"`
 	Started bool `json:"started,omitempty"`
+	// Untried means that it has been ready, but never yet for long enough.
+	Untried bool `json:"untried,omitempty"`
 	// Since is when it entered its phase.
 	Since    events.Time `json:"since,omitempty"`
 	Verdicts []Verdict   `json:"verdicts,omitempty"`

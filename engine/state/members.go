@@ -18,8 +18,8 @@ type Members struct {
 	// Of the commands that could still be withdrawn, Shrinks are for a
 	// scale-down, grouped by set, and Spared are for machines that would otherwise serve.
 	Shrinks, Spared Queue
-	// Returning counts deletions and updates being withdrawn, and
-	// ReturningSound those of machines that will then serve.
+	// Returning counts deletions being withdrawn, and ReturningSound the
+	// machines that will serve once their command, of any kind, is withdrawn.
 	Returning, ReturningSound int
 	// Taking counts the rollout's open deletions and updates, and Repairs the open repairs.
 	Taking, Repairs int
@@ -29,9 +29,8 @@ type Members struct {
 	Inherited Queue
 	// Repairing counts the machines that someone else is repairing.
 	Repairing int
-	// Of the machines that are to stay, Found counts those that foldout did not
-	// create, and Unproven the new ones that have yet to serve.
-	Found, Unproven int
+	// Unproven counts the new machines that are to stay, and have yet to serve.
+	Unproven int
 	// Unlabelled counts the reported machines that lack the spec's zone label.
 	Unlabelled int
 	// Missing machines are gone and still hold a place. Owing counts them together
@@ -54,7 +53,7 @@ type SetMembers struct {
 	Lingering int
 	// Creates, Deletes and Updates hold the rollout's commands that could still be withdrawn.
 	Creates, Deletes, Updates Queue
-	// Stranded machines are left down by an update that nobody is at work on.
+	// Stranded machines are left down by a creation or an update that nobody is at work on.
 	Stranded Queue
 }
 

@@ -18,6 +18,7 @@ func shared[T ~string](s T) T {
 
 // update stores m, an edited copy of before, after bringing its clocks up to date.
 func (s *State) update(before, m *Machine) *Machine {
+	served := m.hasServed()
 	switch {
 	case !m.Ready():
 		m.ReadyAt, m.Proven = 0, false
@@ -29,6 +30,7 @@ func (s *State) update(before, m *Machine) *Machine {
 		d := s.Deployment(m.Deployment)
 		m.Proven = m.Deployment == "" || d != nil && d.Spec.MinReady == 0
 	}
+	m.Untried = m.Started && !served && !m.Available() && !s.underRules1()
 	s.clockWork(m)
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
 		m.Since = s.position.Wall
@@ -48,11 +50,12 @@ func (s *State) clockWork(m *Machine) {
 
 func (s *State) observeMachine(e *events.Machine) *Machine {
 	before := s.Machine(e.Name)
-	var hold *Hold
+	var legacy legacy
 	if before != nil && before.Host != nil && (before.Host.Gone || before.Host.Differs(e.UID)) {
-		hold = s.passName(before)
+		legacy = s.passName(before, e)
 		before = nil
 	}
+	known := before != nil && before.Deployment != "" || legacy.member
 	if e.Gone {
 		m := edit(before)
 		m.Name, m.Host = e.Name, edit(m.Host)
@@ -63,7 +66,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	m := edit(before)
 	first := m.Host == nil && !m.Ordered
 	m.Name, m.Host = e.Name, s.hostAfter(m.Host, e, first)
-	m.Hold = cmp.Or(m.Hold, hold)
+	m.Hold = cmp.Or(m.Hold, legacy.hold)
 	if first {
 		m.Created, m.Born = cmp.Or(e.Created, s.position.Wall), s.instantOf(max(e.Created, e.Provisioned))
 		m.Successor = !s.underRules1() && len(s.TombstonesOf("Machine", e.Name)) > 0
@@ -75,14 +78,36 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || d.Sets.Get(m.Set) == nil {
 		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment)), shared(cmp.Or(e.Set, m.Set))
 	}
+	if u := legacy.update; u != nil {
+		m.Set, m.Updated = u.To, u
+	}
 	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
 	m.noteProgress(e)
 	s.watchHostFallback(m, e)
 	m.endReporting(e.Command, e.Ready)
 	if before == nil || before.NodeName() != m.NodeName() {
 		s.claimNode(m)
+		m.Node = cmp.Or(m.Node, legacy.node)
 	}
-	return s.update(before, m)
+	s.update(before, m)
+	if !known {
+		s.noteNewMember(m)
+	}
+	return m
+}
+
+// noteNewMember is for a machine that has joined its deployment unordered.
+func (s *State) noteNewMember(m *Machine) {
+	if d := s.Deployment(m.Deployment); d != nil && d.AdoptsUpTo > 0 {
+		s.editDeployment(d.Name, func(d *Deployment) { d.Found++ })
+	}
+	// The place was taken by a bare node, which a deployment can now make up for.
+	if place := s.Ledger(m.Name).Place; place != nil && place.Deployment == "" && m.Deployment != "" {
+		s.editLedger(m.Name, func(l *Ledger) {
+			l.Place = edit(place)
+			l.Place.Deployment = m.Deployment
+		})
+	}
 }
 
 func (s *State) hostAfter(last *Host, e *events.Machine, first bool) *Host {
@@ -198,21 +223,6 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 	return m
 }
 
-// passName removes a machine whose name has passed to another, and returns the
-// hold that goes with the name.
-func (s *State) passName(m *Machine) *Hold {
-	if !m.Host.Gone {
-		s.noteLoss(m, true)
-		s.bury("Machine", m.Name, m.Host.Origin, false)
-	}
-	s.store(m, nil)
-	if s.underRules1() {
-		return nil
-	}
-	s.leaveUnsettled(m)
-	return m.Hold
-}
-
 var noNode Node
 
 func (s *State) observeNode(e *events.Node) *Machine {
@@ -235,6 +245,9 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	// Leaving the pool's count would hand back a slot with no outcome observed.
 	if m.updatingInPool() {
 		m.Node.Pool, m.Node.Running = m.Op.Deployment, cmp.Or(m.Node.Running, last.Running)
+	}
+	if last.Differs(e.UID) {
+		s.renewNode(before, m)
 	}
 	m.notePoolProgress(last)
 	s.watchNodeFallback(m)

@@ -7,9 +7,9 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// place lists where a name is counted, from its machine and its ledger alone.
+// locate lists where a name is counted, from its machine and its ledger alone.
 // The machine may be nil.
-func (s *State) place(p *placement, name string, m *Machine) {
+func (s *State) locate(p *placement, name string, m *Machine) {
 	if held := s.Ledger(name).Place; held != nil {
 		s.placeHeld(p, name, m, held)
 	}
@@ -99,13 +99,12 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 		key.age = -int64(m.Created)
 	}
 	p.queue(&set.By[class], key, true)
-	p.queue(&set.Stranded, key, class == Updating && m.strandedInSet())
+	p.queue(&set.Stranded, key, m.strandedInSet(class))
 	p.count(&set.Lingering, lingering)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&ms.Repairing, host.Repairing && !m.underRepair())
-	p.count(&ms.Found, stays && !m.Ordered)
-	p.count(&ms.Unproven, stays && (m.Ordered || m.Successor || host.Creating) && (!m.Started || m.Ready() && !m.Available()))
+	p.count(&ms.Unproven, stays && (m.Ordered || m.Successor || host.Creating) && (!m.hasServed() || m.Ready() && !m.Available()))
 	p.count(&ms.Unlabelled, o.zoneLabel != "" && key.Group == "" && m.Started)
 	p.queue(&ms.Inherited, Key{Skip: m.offLimits(), Owner: key.Owner, Machine: m.Name}, m.Inherited)
 
@@ -124,12 +123,18 @@ func (m *Machine) unhealthyUnasked() bool {
 	return m.Unhealthy() && (!m.Doing(events.UpdateMachine) || m.Op.Overdue)
 }
 
-// strandedInSet reports whether its deployment's update has left the machine down, and is over in all but name.
-func (m *Machine) strandedInSet() bool {
-	if m.Op == nil {
-		return m.Troubles().Failed == events.UpdateMachine
+// strandedInSet reports whether foldout's own creation or update has left the
+// machine down, and is over in all but name.
+func (m *Machine) strandedInSet(class Class) bool {
+	switch {
+	case class != Down && class != Updating:
+		return false
+	case m.Op != nil:
+		return m.Op.Kind == events.UpdateMachine && !m.Op.InPool && m.Op.unattended() && !m.Ready()
+	case m.Troubles().Failed == events.UpdateMachine:
+		return class == Updating || !m.Available()
 	}
-	return m.Op.Kind == events.UpdateMachine && !m.Op.InPool && m.Op.unattended() && !m.Ready()
+	return class == Down && m.Ordered && !m.hasServed()
 }
 
 func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {

@@ -72,8 +72,8 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	}
 	if e.Replicas != nil {
 		d.AdoptsUpTo = 0
-	} else if e.ReplicaRange != nil {
-		d.AdoptsUpTo = min(d.AdoptsUpTo, e.ReplicaRange.Max)
+	} else if e.ReplicaRange != nil && d.AdoptsUpTo > 0 {
+		d.AdoptsUpTo = e.ReplicaRange.Max
 	}
 	s.storeDeployment(d.Name, d)
 	if !reflect.DeepEqual(last, d.Spec) {

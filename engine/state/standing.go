@@ -75,7 +75,10 @@ func (m *Machine) Begun() bool {
 	if m.updatingInPool() {
 		return m.Op.Shown || m.Node != nil && (m.Node.State == events.NodeWorking || m.Node.Desired == m.Op.To)
 	}
-	return m.Op.Shown || m.Reported().Deleting || m.Reported().Updating
+	if m.Doing(events.DeleteMachine) {
+		return m.Reported().Deleting
+	}
+	return m.Op.Shown || m.Reported().Updating
 }
 
 // Gone reports whether the machine has ceased to exist. It stays in the state
@@ -99,6 +102,8 @@ func (m *Machine) Available() bool {
 	}
 	return m.Proven
 }
+
+func (m *Machine) hasServed() bool { return m.Started && !m.Untried }
 
 // Sound reports whether the machine would serve if it had no open command.
 func (m *Machine) Sound() bool {

@@ -23,6 +23,8 @@ type group struct {
 	measuring bool
 	// listed is when a machine that was there before the history last came into view.
 	listed events.Time
+	// sampled is how many were available at the last sample.
+	sampled int
 	// shrink is how many deletions a lowered replica count still calls for.
 	shrink int
 	// failed holds the machines that stopped being available by themselves.
@@ -48,9 +50,11 @@ func (g *group) resume(d *state.Deployment, now events.Time) {
 
 func (g *group) sample() {
 	g.PeakMachines = max(g.PeakMachines, g.machines)
-	if d := g.spec; d != nil && !d.Pool && d.Replicas > 0 && g.available >= d.Replicas {
+	// With a dead host the first filling never ends, so it also ends with the first loss.
+	if d := g.spec; d != nil && !d.Pool && d.Replicas > 0 && (g.available >= d.Replicas || g.available < g.sampled) {
 		g.measuring = true
 	}
+	g.sampled = g.available
 	if g.measuring {
 		g.LowestAvailable = min(g.LowestAvailable, g.available)
 	}

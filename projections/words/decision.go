@@ -114,7 +114,7 @@ func onRollout(d *events.Decision) string {
 	case events.Finish:
 		return fmt.Sprintf("%s has finished its rollout to %s", name, set)
 	case events.Resize:
-		return fmt.Sprintf("%s states no replicas, so it keeps the %s found", name, Count(d.Number, "machine"))
+		return fmt.Sprintf("%s states no replicas, so it keeps the machines that it finds, and wants %s", name, Count(d.Number, "machine"))
 	case events.Reopen:
 		return fmt.Sprintf("Nothing of %s serves on %s any more, so %s is its last good template again", name, Short(r.Text), set)
 	case events.EndWait:

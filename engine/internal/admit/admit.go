@@ -7,7 +7,11 @@
 // gathers the counts.
 package admit
 
-import "github.com/foldout-dev/foldout/events"
+import (
+	"cmp"
+
+	"github.com/foldout-dev/foldout/events"
+)
 
 // A Take is a proposal to act on one machine.
 type Take struct {
@@ -72,6 +76,14 @@ func Admit(t Take, l Limits) Refusal {
 	return Refusal{}
 }
 
+// Stop asks only what keeps even work that has begun from being finished.
+func Stop(t Take, l Limits) Refusal {
+	if t.Held {
+		return Refusal{Code: events.Held}
+	}
+	return cmp.Or(l.Deployment.stopped(), l.Pool.stopped())
+}
+
 // Shared reports whether the take uses up a limit that other rollouts may want
 // too, so that they have to take turns.
 func Shared(t Take, l Limits) bool {
@@ -81,5 +93,5 @@ func Shared(t Take, l Limits) bool {
 // TakesPlace reports whether the take must hold a place until the machine is
 // back or made up for. A deployment's floor needs none: it counts what serves.
 func TakesPlace(t Take, l Limits) bool {
-	return !t.HoldsPlace && (l.Fleet.binds(t) && t.Serves || l.Pool != nil && needsSlot(t))
+	return !t.HoldsPlace && (l.Fleet.binds(t) && t.Serves || l.Pool != nil && (needsSlot(t) || t.ByPool && t.NodeReady))
 }

@@ -1,6 +1,10 @@
 package admit
 
-import "github.com/foldout-dev/foldout/events"
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/events"
+)
 
 // A Pool is the limit on how many of a pool's nodes may be unavailable.
 type Pool struct {
@@ -21,7 +25,7 @@ func (p *Pool) stopped() Refusal {
 
 // needsSlot leaves out what is done to a machine that is broken or already on its way out.
 func needsSlot(t Take) bool {
-	return t.Available && (t.Purpose == events.Rollout || t.Purpose == events.ScaleDown || t.Purpose == events.Removal)
+	return t.Available && slices.Contains([]events.Code{events.Rollout, events.Rescue, events.ScaleDown, events.Removal}, t.Purpose)
 }
 
 // admit wants a free slot. Room is the limit, less the unavailable, less those

@@ -147,7 +147,7 @@ func (r *Rollout) RateLimited() *events.Reason {
 func (r *Rollout) ZoneBusy() *events.Reason {
 	b := r.Budget
 	quiet := b.Current == b.CurrentServing && b.Old+b.Current+r.AwaitingRemoval >= b.Replicas
-	if quiet && r.Slots.Aimed == r.Slots.Updated && r.Members.Taking == 0 {
+	if quiet && r.Slots.Aimed == r.Slots.Updated && r.Members.Taking == 0 && r.Members.Nodes().Missing.Len() == 0 {
 		return nil
 	}
 	wait := &events.Reason{Code: events.ZoneBusy, Name: r.D.Rollout.Zone, Stalled: true}

@@ -19,7 +19,11 @@ func (e examiner) examineAction(event events.Event) *Objection {
 	case *events.Gate:
 		return outdated(fleet.Gate(a.Name).Origin, &a.Meta)
 	case *events.Abandon:
-		held := e.State.MachineOfCommand(a.ID) != nil || e.State.LedgerOfPlace(a.ID).Place != nil
+		m := e.State.MachineOfCommand(a.ID)
+		if m != nil && m.Hold != nil && m.Host == nil && m.Ordered {
+			return reject(events.Refused, "%s has yet to be seen, so the hold by %s would end with its creation: release it first", m.Name, m.Hold.By)
+		}
+		held := m != nil || e.State.LedgerOfPlace(a.ID).Place != nil
 		if !held && fleet.FindInventory(func(inv *state.Inventory) bool { return inv.ID == a.ID }) == nil {
 			return reject(events.NotFound, "no open command or inventory has the id %s", a.ID)
 		}

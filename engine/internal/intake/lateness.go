@@ -55,6 +55,8 @@ func (e examiner) examineWorker(report events.Event, command string, m *state.Ma
 		if len(e.State.TombstonesOf(events.KindOf(report), report.About())) == 0 {
 			return nil
 		}
+	case slices.ContainsFunc(e.State.Ledger(m.Name).Unsettled, func(op *state.Operation) bool { return op.ID == command }):
+		return nil
 	case m.Troubles().Reporter == command && (m.Troubles().Booting || !goodNews):
 		return nil
 	}
@@ -63,7 +65,7 @@ func (e examiner) examineWorker(report events.Event, command string, m *state.Ma
 
 func looksWell(n *events.Node) bool {
 	notReady := func(c events.Condition) bool { return c.Type == "Ready" && c.Status != events.True }
-	return !n.Gone && !n.Cordoned && !n.Unfit && cmp.Or(n.State, events.NodeDone) == events.NodeDone && !slices.ContainsFunc(n.Conditions, notReady)
+	return !n.Gone && cmp.Or(n.State, events.NodeDone) == events.NodeDone && !slices.ContainsFunc(n.Conditions, notReady)
 }
 
 // examineSet keeps a report from relabelling machines that we answer for.

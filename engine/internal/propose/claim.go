@@ -36,7 +36,7 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 	refusal := pl.admitAgain(p, m)
 	switch code := refusal.Code; {
 	case refusal.Admitted():
-		return view.AboutCommand(m, events.Start, events.Reason{Code: events.StillWanted, Events: view.Trail(op.Result)})
+		return pl.start(m)
 	// A first worker may be at work or have left its mark, so the place stays held.
 	case !op.Unstarted() || m.Begun() || passesByItself(code):
 		return deferral(m, code)
@@ -46,6 +46,15 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 		reason.Owner = refusal.Owner
 	}
 	return view.AboutCommand(m, events.WithdrawCommand, reason)
+}
+
+// start grants a claim. A machine that was down when it was taken, and has come back, costs a place after all.
+func (pl *Planner) start(m *state.Machine) *events.Decision {
+	d := view.AboutCommand(m, events.Start, events.Reason{Code: events.StillWanted, Events: view.Trail(m.Op.Result)})
+	if !m.Doing(events.CreateMachine) && pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(pl.describeAgain(m)) {
+		d.Effect = &events.Effect{TakesPlace: true}
+	}
+	return d
 }
 
 // passesByItself reports whether a refusal suspends a command, and says nothing against it.
@@ -73,9 +82,8 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine) admit.Refusal {
 		return admit.Refusal{Code: events.InventoryOpen}
 	}
 	t, limits := pl.describeAgain(m)
-	refusal := admit.Admit(t, limits)
-	if refusal.Code == events.Held || passesByItself(refusal.Code) {
-		return refusal
+	if stop := admit.Stop(t, limits); !stop.Admitted() {
+		return stop
 	}
 	// Work that has begun is best finished, whatever the gates and the other limits.
 	if m.Begun() || granted && !t.Serves && !recovered(m) {
@@ -87,6 +95,8 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine) admit.Refusal {
 		code = events.Recovered
 	case op.InPool && m.Pool() == "":
 		code = events.Vanished
+	case op.Kind == events.DeleteMachine && t.Purpose == events.Rollout && m.Working != 0:
+		code = events.Untakeable // someone else is updating it
 	case p != nil:
 		code = p.unwanted(m, t.Purpose)
 		if rolling := t.Purpose == events.Rollout || t.Purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {
@@ -98,7 +108,7 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine) admit.Refusal {
 	// through: as if that worker had lived, but within the limits.
 	endless := code == events.NoLongerNeeded || code == events.Vanished || code == events.StageFilling || code == events.Recovered && op.Kind == events.DeleteMachine
 	if code == "" || granted && endless {
-		return refusal
+		return admit.Admit(t, limits)
 	}
 	return admit.Refusal{Code: code}
 }

@@ -22,7 +22,8 @@ func (p *plan) rescueMachine() *events.Decision {
 		}
 		for _, q := range [...]*state.Queue{&set.By[state.Down], &set.Stranded} {
 			for key := range q.Firsts() {
-				if m := p.machine(key); p.rescueKind(m) != "" && p.ask(m, events.Rescue).Admitted() {
+				m := p.machine(key)
+				if kind := p.rescueKind(m); kind != "" && (q == &set.Stranded || p.risksLittle(kind, m, set)) && p.ask(m, events.Rescue).Admitted() {
 					best.offer(candidate{key, events.RankDown})
 				}
 			}
@@ -33,6 +34,20 @@ func (p *plan) rescueMachine() *events.Decision {
 	}
 	m := p.machine(best.Key)
 	return p.take(p.rescueKind(m), m, events.Reason{Code: events.Rescue, Name: m.Set, Diff: p.changeOf(m)})
+}
+
+// risksLittle is for a machine that is down, but that foldout did not leave so. It
+// may only be cut off, or have fallen back and still work. If there are more of
+// them than the rollout has places, they are left to it, or to repair.
+func (p *plan) risksLittle(kind events.DecisionKind, m *state.Machine, set *state.SetMembers) bool {
+	b, down := p.Budget, set.By[state.Down].Len()+p.Members.Taking
+	switch places := max(b.Unavailable, 1); {
+	case kind == events.DeleteMachine:
+		return !m.Available() && down <= max(b.Unavailable+b.Surge, 1)
+	case m.Available():
+		return down <= places || p.Aimed-p.Proven < places
+	}
+	return true
 }
 
 // leftBehind reports whether a set or config was abandoned, or has been reverted
@@ -76,14 +91,17 @@ func (p *plan) rescueNode() *events.Decision {
 	// A degraded node has failed at something, so any other config is worth a try.
 	for _, q := range [...]*state.Queue{&nodes.RescueDown, &nodes.RescueReady} {
 		for key := range q.Firsts() {
-			consider(key, p.closed == nil || p.leftBehind(key.Group))
+			// With no config known to be good, the one that it has always run may be.
+			m := p.machine(key)
+			moved := p.LastGood != "" || m.Updated != nil || m.Node.Running != key.Group
+			consider(key, p.closed == nil || moved && p.leftBehind(key.Group))
 		}
 	}
 	// One that is merely down may be a dead host, whose update would only fail. It is
 	// rescued if foldout brought it to that config, or else once the pool is stuck.
 	// With no config known to be good, the target must have shown itself, and the gates hold.
 	stuck := nodes.Candidates.Len() == 0 || p.Slots.Room() <= 0 && p.Slots.AtWork == 0
-	trusted := p.LastGood != "" || p.Proven > 0 && p.closed == nil
+	trusted := p.D.Rollout.Failures == 0 && (p.LastGood != "" || p.Proven > 0 && p.closed == nil)
 	for key := range nodes.Stranded.Firsts() {
 		consider(key, p.leftBehind(key.Group) && (key.Rank == 0 || stuck && trusted))
 	}

@@ -10,13 +10,19 @@ import (
 
 // keepFound raises replicas that nobody has stated, when machines are reported
 // after their spec. Leaving a number out must never delete them.
+//
+// Each newcomer adds one, unless it fills a gap or the place of a creation that
+// can still be withdrawn.
 func (p *plan) keepFound() *events.Decision {
-	found := min(p.Members.Found, p.D.AdoptsUpTo)
-	if found <= p.D.Replicas {
+	if p.D.Found == 0 || p.D.AdoptsUpTo == 0 {
 		return nil
 	}
+	size := p.Members.Size()
+	for _, set := range p.Members.Sets {
+		size -= set.Creates.Len()
+	}
 	d := p.Decision(events.Resize, "", events.Reason{Code: events.Adopted})
-	d.Number = found
+	d.Number = max(p.D.Replicas, min(p.D.Replicas+p.D.Found, size, p.D.AdoptsUpTo))
 	return d
 }
 

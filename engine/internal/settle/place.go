@@ -24,9 +24,11 @@ func freesPlace(v *view.View, m *state.Machine, outcome events.Outcome) bool {
 		return op.Reason != events.Repair
 	case m.Gone() && m.Host == nil && op.Overdue:
 		// No deployment will make up for a bare node, so retiring it is how an operator
-		// answers the alarm. A second loss in one rollout looks like the config's doing.
-		pool := v.State.Deployment(place.Pool)
-		return pool == nil || pool.Rollout.Failures <= 1
+		// answers the alarm. A second loss in one rollout looks like the config's doing,
+		// and where losses are not counted, any may be the second.
+		pool, graves := v.State.Deployment(place.Pool), v.State.TombstonesOf("Node", m.Name)
+		omitted := len(graves) > 0 && graves[len(graves)-1].Omitted
+		return pool == nil || !omitted && pool.OnTrial(op.To) && pool.Rollout.Failures <= 1
 	}
 	return outcome == events.Done && op.Kind == events.UpdateMachine && m.Sound()
 }

@@ -53,7 +53,7 @@ func Unsettled(v *view.View, l *state.Ledger) *events.Decision {
 	if successor != nil {
 		d.Reason.Events = view.Trail(successor.Reported().Heard)
 	}
-	reimaged := op.Kind == events.UpdateMachine && !op.InPool && successor != nil && successor.Set == op.To
+	reimaged := op.Kind == events.UpdateMachine && !op.InPool && successor != nil && successor.Set == op.To && successor.Updated == nil
 	if reimaged || op.Kind == events.DeleteMachine {
 		d.Outcome = events.Done
 	}
@@ -94,7 +94,7 @@ func settlement(v *view.View, m *state.Machine, outcome events.Outcome, reason e
 	d.Outcome = outcome
 	// A creation is settled at first sight, and a failure by its result. In both
 	// cases the worker's report on the machine is still to come.
-	booting := outcome == events.Done && m.Doing(events.CreateMachine) && !m.Ready()
+	booting := outcome == events.Done && m.Doing(events.CreateMachine) && !m.Started
 	failed := outcome == events.Failed || outcome == events.FailedNoEffect || outcome == events.Abandoned
 	if frees := freesPlace(v, m, outcome); frees || booting || failed {
 		d.Effect = &events.Effect{FreesPlace: frees, AwaitsReport: booting || failed, Message: reason.Text}

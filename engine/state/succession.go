@@ -1,0 +1,68 @@
+package state
+
+import "github.com/foldout-dev/foldout/events"
+
+// A name may pass to a host or node with a new uid, as when it is reinstalled.
+
+// A legacy is what goes with a machine's name to its successor.
+type legacy struct {
+	member bool
+	hold   *Hold
+	// node is the successor's own, if that was reported first.
+	node *Node
+	// update is one that the successor has fallen back from, or is still at.
+	update *Update
+}
+
+// passName removes a machine whose name has passed to the one that e reports.
+func (s *State) passName(m *Machine, e *events.Machine) legacy {
+	l := s.legacyOf(m, e)
+	if !m.Host.Gone {
+		if l.update == nil {
+			s.noteLoss(m, true)
+		}
+		s.bury("Machine", m.Name, m.Host.Origin, false)
+	}
+	s.store(m, nil)
+	if !s.underRules1() {
+		s.leaveUnsettled(m)
+		s.watchSoak(m)
+	}
+	return l
+}
+
+func (s *State) legacyOf(m *Machine, e *events.Machine) legacy {
+	if s.underRules1() {
+		return legacy{}
+	}
+	l := legacy{member: m.Deployment != "" && !m.Host.Gone, hold: m.Hold}
+	if m.Host.Gone {
+		return l
+	}
+	if n := m.Node; n != nil && e.Created != 0 && n.Made >= e.Created && e.Node == m.Host.Node {
+		l.node = n
+	}
+	// Were a host that its update reinstalls on the old template taken for a
+	// stranger, it would be sent that update again and again.
+	d, u := s.Deployment(m.Deployment), m.Updated
+	if d != nil && u != nil && m.Doing(events.UpdateMachine) && !m.Op.InPool && m.Op.Outcome != "" &&
+		e.Deployment == d.Name && e.Set != u.To && d.Sets.Get(e.Set) != nil {
+		l.update = &Update{From: u.From, To: u.To, Shown: true, Witness: new(shared(e.Source))}
+	}
+	return l
+}
+
+// renewNode is for m, an edited copy of before, whose node has taken a new uid. If
+// that interrupts its pool's update and does not go on with it, it has fallen back.
+func (s *State) renewNode(before, m *Machine) {
+	n := m.Node
+	switch {
+	case s.underRules1():
+	case !m.updatingInPool():
+		if !before.Node.Gone && m.Op == nil {
+			s.noteLoss(before, false)
+		}
+	case m.Op.Outcome != "" && n.Running != m.Op.To && n.Desired != m.Op.To:
+		m.Updated = &Update{From: n.Running, To: m.Op.To, InPool: true, Shown: true}
+	}
+}
