@@ -30,11 +30,16 @@ type Fleet struct {
 	world *sim.World
 	// playing holds a channel for each command, closed once its reports are stored.
 	playing map[string]chan struct{}
+	// withdrawn holds the commands that it has confirmed as not run.
+	withdrawn map[string]bool
 }
 
 // New returns machines that behave as b says.
 func New(c *client.Client, b sim.Behaviour, log *slog.Logger) *Fleet {
-	return &Fleet{client: c, log: log, nudge: make(chan struct{}, 1), world: sim.NewWorld(b), playing: map[string]chan struct{}{}}
+	return &Fleet{
+		client: c, log: log, nudge: make(chan struct{}, 1), world: sim.NewWorld(b),
+		playing: map[string]chan struct{}{}, withdrawn: map[string]bool{},
+	}
 }
 
 // Run obeys an executor's commands, so many at once, until ctx ends.
@@ -74,14 +79,20 @@ func (f *Fleet) obey(ctx context.Context, c *events.Command) error {
 			return ctx.Err()
 		}
 	}
-	// A creation is settled once the machine is seen, which is before it is ready.
-	switch claim {
-	case events.ClaimWithdrawn:
-		return f.client.Report(ctx, c, events.Withdrawn, "")
-	case events.ClaimSettled:
-		if c.Kind != events.CreateMachine {
-			return nil
+	var withdrawn bool
+	f.change(func() {
+		if claim == events.ClaimWithdrawn {
+			f.withdrawn[c.ID] = true
 		}
+		withdrawn = f.withdrawn[c.ID]
+	})
+	switch {
+	case claim == events.ClaimWithdrawn:
+		return f.client.Report(ctx, c, events.Withdrawn, "")
+	// A creation is settled once the machine is seen, which is before it is ready.
+	// But one that was withdrawn is settled too, and may be delivered again.
+	case claim == events.ClaimSettled && (c.Kind != events.CreateMachine || withdrawn):
+		return nil
 	}
 	f.log.Info("playing", "command", c.Kind, "machine", c.Machine)
 	var done chan struct{}

@@ -19,6 +19,7 @@ type machine struct {
 	version                     int64
 	heardAt                     uint64
 	born                        events.Instant
+	created, nodeCreated        events.Time
 	node                        *events.Node
 	nodeSince                   events.Instant // when its status last changed
 

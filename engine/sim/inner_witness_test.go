@@ -127,7 +127,15 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 		if c.drop(m); m.op != nil {
 			c.replaced = append(c.replaced, m)
 		}
-		c.admit(e.Name).holdUntil = m.holdUntil
+		heir := c.admit(e.Name)
+		heir.holdUntil = m.holdUntil
+		if !m.gone && m.node != nil && e.Created > m.created && m.nodeCreated >= e.Created {
+			heir.node, heir.nodeSince, heir.nodeCreated = m.node, m.nodeSince, m.nodeCreated
+		}
+		// One that its update has reinstalled on another set has fallen back.
+		if op := m.op; !m.gone && op != nil && op.from != "" && (op.granted || op.said != "") && e.Set != op.to {
+			heir.deployment, heir.set, heir.born = m.deployment, op.to, c.now.Add(e.Created.Sub(c.wall))
+		}
 	}
 	m := c.admit(e.Name)
 	must(e.Version == 0 || e.Version >= m.version, "a late report on %s undoes a newer one", e.Name)
@@ -141,6 +149,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 	if m.deployment == "" {
 		m.deployment, m.set, m.readySince, m.born = e.Deployment, e.Set, 0, c.now.Add(e.Created.Sub(c.wall))
 	}
+	m.created = cmp.Or(e.Created, m.created)
 	m.seen, m.version, m.heardAt, m.zone = true, max(e.Version, m.version), seq, e.Zone
 	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
 	if c.group(m.deployment).shadow {
@@ -164,7 +173,8 @@ func (c *checker) seeNode(e *events.Node) {
 	m := c.admit(e.Name)
 	last := cmp.Or(m.node, &events.Node{})
 	must(e.Version == 0 || e.Version >= last.Version, "a late report on node %s undoes a newer one", e.Name)
-	was := m.nodeStatus()
+	was, renewed := m.nodeStatus(), last.UID != "" && e.UID != "" && last.UID != e.UID
+	m.nodeCreated = cmp.Or(e.Created, m.nodeCreated)
 	if m.node = e; last.Name == "" || m.nodeStatus() != was {
 		m.nodeSince = c.now
 	}
@@ -181,7 +191,7 @@ func (c *checker) seeNode(e *events.Node) {
 		return e.Running == config && cmp.Or(e.Desired, config) == config && cmp.Or(e.State, events.NodeDone) == events.NodeDone
 	}
 	if m.changingConfig() {
-		m.op.fellBack = m.op.fellBack || last.Running == m.op.to && e.Running != m.op.to
+		m.op.fellBack = m.op.fellBack || (renewed || last.Running == m.op.to) && e.Running != m.op.to
 		m.op.shown, m.op.degraded = runs(m.op.to), m.op.degraded || e.State == events.NodeDegraded
 	}
 	if m.failedAim != "" && (runs(m.failedAim) || last.State == events.NodeDegraded && e.State != events.NodeDegraded) {

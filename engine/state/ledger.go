@@ -227,12 +227,13 @@ func (s *State) noteLoss(m *Machine, newUID bool) {
 			s.editLedger(m.Name, func(l *Ledger) { l.Losses = with(l.Losses, loss) })
 		}
 	}
-	if m.updatingInPool() {
-		note(m.Op.Deployment, m.Op.To) // its deployment's template is not what changed
-		return
+	// While a pool is at work on it, a deployment that has only ever had one template is not to blame.
+	if !m.updatingInPool() || len(s.Sets(m.Deployment)) > 1 {
+		note(m.Deployment, m.Set)
 	}
-	note(m.Deployment, m.Set)
-	if u := m.Updated; u != nil && u.InPool && u.Shown {
+	if m.updatingInPool() {
+		note(m.Op.Deployment, m.Op.To)
+	} else if u := m.Updated; u != nil && u.InPool && u.Shown {
 		note(m.Pool(), u.To)
 	}
 }

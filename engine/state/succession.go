@@ -39,7 +39,7 @@ func (s *State) legacyOf(m *Machine, e *events.Machine) legacy {
 	if m.Host.Gone {
 		return l
 	}
-	if n := m.Node; n != nil && e.Created != 0 && n.Made >= e.Created && e.Node == m.Host.Node {
+	if n := m.Node; n != nil && e.Created > m.Host.Made && n.Made >= e.Created && e.Node == m.Host.Node {
 		l.node = n
 	}
 	// Were a host that its update reinstalls on the old template taken for a
