@@ -114,6 +114,13 @@ func (r *run) answerWait(s *spec) {
 	switch s.wait.Code {
 	case events.Soaking:
 		return // it asks only for time, and a machine deleted meanwhile comes back on the last good set
+	case events.FleetCap:
+		// A deployment that waits for this one cannot make up for the places that it holds.
+		for _, take := range r.outside.takes {
+			if owner := take.spec; owner.wait != nil && owner.wait.Code == events.AwaitingOther && take.outcome != "" && r.firstTime("free "+take.ID) {
+				r.publish(&events.Abandon{ID: take.ID})
+			}
+		}
 	case events.AwaitingPromote:
 		r.publish(&events.Promote{Deployment: s.name, Stage: s.wait.Stage})
 		return
@@ -139,8 +146,9 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 		if r.firstTime("free " + holder.Command) {
 			r.publish(&events.Abandon{ID: holder.Command})
 		}
-	case deferralOf(holder) == events.AtFloor:
-		// The machine may be the very one that the floor lacks, so this may never pass by itself.
+	case deferralOf(holder) == events.AtFloor, deferralOf(holder) == events.AwaitingOther:
+		// The machine may be the very one that the floor lacks, or hold the place under
+		// the cap that the other rollout needs. So this may never pass by itself.
 		if r.outside.command(holder.Command).overdue && r.firstTime("abandon "+holder.Command) {
 			r.publish(&events.Abandon{ID: holder.Command})
 		}

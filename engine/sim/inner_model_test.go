@@ -11,7 +11,7 @@ import (
 
 type machine struct {
 	name, deployment, set, zone string
-	uid                         string
+	uid, nodeUID                string
 	ordered                     bool
 	seen, ready, everReady      bool
 	updating, deleting, gone    bool
@@ -19,7 +19,7 @@ type machine struct {
 	version                     int64
 	heardAt                     uint64
 	born                        events.Instant
-	created, nodeCreated        events.Time
+	nodeCreated                 events.Time
 	node                        *events.Node
 	nodeSince                   events.Instant // when its status last changed
 

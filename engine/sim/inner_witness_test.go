@@ -129,12 +129,12 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 		}
 		heir := c.admit(e.Name)
 		heir.holdUntil = m.holdUntil
-		if !m.gone && m.node != nil && e.Created > m.created && m.nodeCreated >= e.Created {
-			heir.node, heir.nodeSince, heir.nodeCreated = m.node, m.nodeSince, m.nodeCreated
+		if !m.gone && m.node != nil && m.nodeCreated >= e.Created {
+			heir.node, heir.nodeSince, heir.nodeCreated, heir.nodeUID = m.node, m.nodeSince, m.nodeCreated, m.nodeUID
 		}
 		// One that its update has reinstalled on another set has fallen back.
 		if op := m.op; !m.gone && op != nil && op.from != "" && (op.granted || op.said != "") && e.Set != op.to {
-			heir.deployment, heir.set, heir.born = m.deployment, op.to, c.now.Add(e.Created.Sub(c.wall))
+			heir.deployment, heir.set, heir.born = m.deployment, op.to, c.now.Add(min(e.Created.Sub(c.wall), 0))
 		}
 	}
 	m := c.admit(e.Name)
@@ -147,9 +147,8 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 		return
 	}
 	if m.deployment == "" {
-		m.deployment, m.set, m.readySince, m.born = e.Deployment, e.Set, 0, c.now.Add(e.Created.Sub(c.wall))
+		m.deployment, m.set, m.readySince, m.born = e.Deployment, e.Set, 0, c.now.Add(min(e.Created.Sub(c.wall), 0))
 	}
-	m.created = cmp.Or(e.Created, m.created)
 	m.seen, m.version, m.heardAt, m.zone = true, max(e.Version, m.version), seq, e.Zone
 	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
 	if c.group(m.deployment).shadow {
@@ -173,8 +172,8 @@ func (c *checker) seeNode(e *events.Node) {
 	m := c.admit(e.Name)
 	last := cmp.Or(m.node, &events.Node{})
 	must(e.Version == 0 || e.Version >= last.Version, "a late report on node %s undoes a newer one", e.Name)
-	was, renewed := m.nodeStatus(), last.UID != "" && e.UID != "" && last.UID != e.UID
-	m.nodeCreated = cmp.Or(e.Created, m.nodeCreated)
+	was, renewed := m.nodeStatus(), m.nodeUID != "" && e.UID != "" && m.nodeUID != e.UID
+	m.nodeCreated, m.nodeUID = cmp.Or(e.Created, m.nodeCreated), cmp.Or(e.UID, m.nodeUID)
 	if m.node = e; last.Name == "" || m.nodeStatus() != was {
 		m.nodeSince = c.now
 	}

@@ -96,8 +96,11 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 	if e.Gone || reborn && h.open == nil {
 		o.countVanishing(h)
 	}
-	if e.Gone || reborn {
-		o.forget(h)
+	if node := h.node; e.Gone || reborn {
+		// A node that is no older than the new machine is its own, reported first.
+		if o.forget(h); !e.Gone && node != nil && node.Created >= e.Created {
+			h.node = node
+		}
 	}
 	if e.Version > 0 {
 		h.machineSource = e.Meta

@@ -98,7 +98,7 @@ func (o *outside) read(event events.Event, seq uint64, declined bool) {
 	case *events.Hold:
 		h := o.host(e.Machine)
 		o.demand(!declined || !h.exists(), "hold: that of %s is refused", h.name)
-		if !declined {
+		if !declined && !h.gone {
 			h.hold = e
 		}
 	case *events.Release:

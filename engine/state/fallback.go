@@ -35,9 +35,11 @@ func (s *State) watchNodeFallback(m *Machine) {
 	switch runs := m.Node.Running; {
 	case runs == u.To:
 		u.Shown, u.FellBack = true, false
+	case !u.Shown:
+		u.From = runs // a late report may have named another when the update was ordered
 	case runs != u.From:
 		u.FellBack = false
-	case u.Shown && pool != nil && pool.Current == u.To:
+	case pool != nil && pool.Current == u.To:
 		u.FellBack = true
 	}
 	m.setUpdated(u)

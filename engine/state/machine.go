@@ -141,6 +141,8 @@ type Operation struct {
 	Result  events.ID      `json:"result"`
 	// Shown means a report since the command shows the machine as it was asked to be.
 	Shown bool `json:"shown,omitempty"`
+	// Underway means that the node has taken it up since.
+	Underway bool `json:"underway,omitempty"`
 	// Degraded means the node has reported failing at it.
 	Degraded    bool  `json:"degraded,omitempty"`
 	Withdrawing bool  `json:"withdrawing,omitempty"`

@@ -249,14 +249,14 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	if last.Differs(e.UID) {
 		s.renewNode(before, m)
 	}
-	m.notePoolProgress(last)
+	s.notePoolProgress(m, last)
 	s.watchNodeFallback(m)
 	m.endReporting(e.Command, false)
 	return s.update(before, m)
 }
 
 // notePoolProgress compares a node's report with the update that is open, or that failed.
-func (m *Machine) notePoolProgress(last *Node) {
+func (s *State) notePoolProgress(m *Machine, last *Node) {
 	n := m.Node
 	runs := func(config string) bool {
 		return n.Running == config && cmp.Or(n.Desired, config) == config && cmp.Or(n.State, events.NodeDone) == events.NodeDone
@@ -264,6 +264,9 @@ func (m *Machine) notePoolProgress(last *Node) {
 	if m.updatingInPool() {
 		op := edit(m.Op)
 		op.Shown = runs(op.To)
+		// What the node was doing or aiming at before the command is no sign of it.
+		takenUp := n.Desired == op.To && last.Desired != op.To || n.State == events.NodeWorking && last.State != events.NodeWorking
+		op.Underway = op.Underway || takenUp && !s.underRules1()
 		// A node that was degraded already has yet to say anything about this attempt.
 		op.Degraded = n.degraded() && (!last.degraded() || n.Desired == op.To && n.Message != last.Message)
 		m.Op = op

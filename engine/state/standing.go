@@ -73,7 +73,7 @@ func (m *Machine) Doing(kind events.DecisionKind) bool { return m.Op != nil && m
 // Begun reports whether the machine or its node shows work on its open command.
 func (m *Machine) Begun() bool {
 	if m.updatingInPool() {
-		return m.Op.Shown || m.Node != nil && (m.Node.State == events.NodeWorking || m.Node.Desired == m.Op.To)
+		return m.Op.Shown || m.Op.Underway
 	}
 	if m.Doing(events.DeleteMachine) {
 		return m.Reported().Deleting

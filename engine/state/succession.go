@@ -39,13 +39,13 @@ func (s *State) legacyOf(m *Machine, e *events.Machine) legacy {
 	if m.Host.Gone {
 		return l
 	}
-	if n := m.Node; n != nil && e.Created > m.Host.Made && n.Made >= e.Created && e.Node == m.Host.Node {
+	if n := m.Node; n != nil && e.Created != 0 && n.Made >= e.Created && e.Node == m.Host.Node {
 		l.node = n
 	}
 	// Were a host that its update reinstalls on the old template taken for a
 	// stranger, it would be sent that update again and again.
 	d, u := s.Deployment(m.Deployment), m.Updated
-	if d != nil && u != nil && m.Doing(events.UpdateMachine) && !m.Op.InPool && m.Op.Outcome != "" &&
+	if d != nil && !d.Spec.Shadow && u != nil && m.Doing(events.UpdateMachine) && !m.Op.InPool && m.Op.Outcome != "" &&
 		e.Deployment == d.Name && e.Set != u.To && d.Sets.Get(e.Set) != nil {
 		l.update = &Update{From: u.From, To: u.To, Shown: true, Witness: new(shared(e.Source))}
 	}

@@ -89,7 +89,7 @@ func (e examiner) examineMachine(r *events.Machine) *Objection {
 		}
 		return e.buriedHost("Machine", r, r.Created)
 	}
-	if m.Host.Differs(r.UID) && (r.Gone || precedes(&r.Meta, r.Created, m.Host.Origin, m.Created) || e.buriedSpec("Machine", r) != nil) {
+	if m.Host.Differs(r.UID) && (r.Gone && !follows(&r.Meta, r.Created, m.Host.Origin) || precedes(&r.Meta, r.Created, m.Host.Origin, m.Created) || e.buriedSpec("Machine", r) != nil) {
 		return skip(events.Stale, "it is about an earlier machine of that name, uid %s", r.UID)
 	}
 	return outdated(m.Host.Origin, &r.Meta)
@@ -106,7 +106,7 @@ func (e examiner) examineNode(r *events.Node) *Objection {
 		return e.buriedHost("Node", r, r.Created)
 	case m.Node == nil:
 		return e.buriedSpec("Node", r)
-	case m.Node.Differs(r.UID) && (r.Gone || precedes(&r.Meta, r.Created, m.Node.Origin, m.Node.Created)):
+	case m.Node.Differs(r.UID) && (r.Gone && !follows(&r.Meta, r.Created, m.Node.Origin) || precedes(&r.Meta, r.Created, m.Node.Origin, m.Node.Created)):
 		return skip(events.Stale, "it is about an earlier node of that name, uid %s", r.UID)
 	case m.Node.Gone && r.UID != "" && r.UID == m.Node.UID && r.Version <= m.Node.VersionFrom(r.Source):
 		return skip(events.Stale, "that node is gone")
@@ -124,6 +124,13 @@ func precedes(meta *events.Meta, created events.Time, known state.Origin, assume
 		return false
 	}
 	return created < made || created == made && meta.Version != 0 && meta.Version < version
+}
+
+// follows reports whether both clock and count show that a report under another uid
+// is about a successor. It takes that much to believe in the end of one that was never seen.
+func follows(meta *events.Meta, created events.Time, known state.Origin) bool {
+	version := known.VersionFrom(meta.Source)
+	return known.Made != 0 && created >= known.Made && version != 0 && meta.Version > version
 }
 
 // outdated objects to a report older than one already applied. An equal version
