@@ -103,6 +103,17 @@ func TestAuditDoesNotBlameARecordingForWhatItBeganWith(t *testing.T) {
 	}
 }
 
+func TestAuditFindsTheLowestBesideAHostThatWasAlwaysDead(t *testing.T) {
+	s := newStory(t)
+	s.see(0, workersAt("v1", 3, events.Strategy{}))
+	s.see(events.Minute, member("dead", "old"), member("m1", "old", ready), member("m2", "old", ready))
+	s.see(events.Minute, member("m1", "old"))
+	s.see(events.Minute, member("m1", "old", ready))
+	if d := s.audit(AuditOptions{}).Deployments[0]; d.LowestAvailable != 1 {
+		t.Errorf("counted %+v", d)
+	}
+}
+
 func TestAuditOfOurOwnRolloutWithAFailure(t *testing.T) {
 	s := ownRollout(t, events.Strategy{MaxSurge: "2", MaxUnavailable: "1"})
 	began := s.wall

@@ -118,6 +118,15 @@ func (r *Rollout) MatchingSet() *state.Set {
 		return !r.Outlived(set) && set.Template.Diff(r.D.Spec.Template) == nil
 	}
 	if set := r.D.Sets.Get(r.D.Current); set != nil && fits(set) {
+		// A spec without replicas that came before its hosts has made a set and a
+		// machine of its own. That is no reason to replace hosts on the same template.
+		if set.Decision != "" && r.D.AdoptsUpTo > 0 && r.D.MachinesMade <= 1 {
+			for _, found := range r.D.Sets {
+				if found.Decision == "" && fits(found) && r.Members.Set(found.Name).Size() > 0 {
+					return found
+				}
+			}
+		}
 		return set
 	}
 	var best *state.Set
