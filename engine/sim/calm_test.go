@@ -146,9 +146,9 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 		if r.firstTime("free " + holder.Command) {
 			r.publish(&events.Abandon{ID: holder.Command})
 		}
-	case deferralOf(holder) == events.AtFloor, deferralOf(holder) == events.AwaitingOther:
+	case slices.Contains([]events.Code{events.AtFloor, events.AwaitingOther, events.FleetCap}, deferralOf(holder)):
 		// The machine may be the very one that the floor lacks, or hold the place under
-		// the cap that the other rollout needs. So this may never pass by itself.
+		// the cap that another rollout needs. So this may never pass by itself.
 		if r.outside.command(holder.Command).overdue && r.firstTime("abandon "+holder.Command) {
 			r.publish(&events.Abandon{ID: holder.Command})
 		}

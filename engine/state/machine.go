@@ -141,7 +141,7 @@ type Operation struct {
 	Result  events.ID      `json:"result"`
 	// Shown means a report since the command shows the machine as it was asked to be.
 	Shown bool `json:"shown,omitempty"`
-	// Underway means that the node has taken it up since.
+	// Underway means that reports show work that began after the command.
 	Underway bool `json:"underway,omitempty"`
 	// Degraded means the node has reported failing at it.
 	Degraded    bool  `json:"degraded,omitempty"`

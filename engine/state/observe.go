@@ -82,6 +82,10 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 		m.Set, m.Updated = u.To, u
 	}
 	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
+	if op := m.Op; op != nil && !op.InPool && !s.underRules1() && before.Reported().Updating != e.Updating {
+		m.Op = edit(op)
+		m.Op.Underway = e.Updating
+	}
 	m.noteProgress(e)
 	s.watchHostFallback(m, e)
 	m.endReporting(e.Command, e.Ready)
@@ -266,7 +270,7 @@ func (s *State) notePoolProgress(m *Machine, last *Node) {
 		op.Shown = runs(op.To)
 		// What the node was doing or aiming at before the command is no sign of it.
 		takenUp := n.Desired == op.To && last.Desired != op.To || n.State == events.NodeWorking && last.State != events.NodeWorking
-		op.Underway = op.Underway || takenUp && !s.underRules1()
+		op.Underway = (op.Underway || takenUp) && (n.Desired == op.To || n.State == events.NodeWorking) && !s.underRules1()
 		// A node that was degraded already has yet to say anything about this attempt.
 		op.Degraded = n.degraded() && (!last.degraded() || n.Desired == op.To && n.Message != last.Message)
 		m.Op = op

@@ -72,13 +72,10 @@ func (m *Machine) Doing(kind events.DecisionKind) bool { return m.Op != nil && m
 
 // Begun reports whether the machine or its node shows work on its open command.
 func (m *Machine) Begun() bool {
-	if m.updatingInPool() {
-		return m.Op.Shown || m.Op.Underway
-	}
 	if m.Doing(events.DeleteMachine) {
 		return m.Reported().Deleting
 	}
-	return m.Op.Shown || m.Reported().Updating
+	return m.Op.Shown || m.Op.Underway
 }
 
 // Gone reports whether the machine has ceased to exist. It stays in the state
