@@ -33,10 +33,23 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 			return deferral(m, p.blocked.Code)
 		}
 	}
-	refusal := pl.admitAgain(p, m)
+	var refusal admit.Refusal
+	var takesPlace bool
+	if op.Kind == events.CreateMachine {
+		refusal = admitCreation(p, m)
+	} else {
+		t, limits := pl.describeAgain(m)
+		refusal = pl.admitAgain(p, m, t, limits)
+		// A machine that was down when it was taken, and has come back, costs a place after all.
+		takesPlace = pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(t, limits)
+	}
 	switch code := refusal.Code; {
 	case refusal.Admitted():
-		return pl.start(m)
+		d := view.AboutCommand(m, events.Start, events.Reason{Code: events.StillWanted, Events: view.Trail(op.Result)})
+		if takesPlace {
+			d.Effect = &events.Effect{TakesPlace: true}
+		}
+		return d
 	// A first worker may be at work or have left its mark, so the place stays held.
 	case !op.Unstarted() || m.Begun() || passesByItself(code):
 		return deferral(m, code)
@@ -46,15 +59,6 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 		reason.Owner = refusal.Owner
 	}
 	return view.AboutCommand(m, events.WithdrawCommand, reason)
-}
-
-// start grants a claim. A machine that was down when it was taken, and has come back, costs a place after all.
-func (pl *Planner) start(m *state.Machine) *events.Decision {
-	d := view.AboutCommand(m, events.Start, events.Reason{Code: events.StillWanted, Events: view.Trail(m.Op.Result)})
-	if !m.Doing(events.CreateMachine) && pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(pl.describeAgain(m)) {
-		d.Effect = &events.Effect{TakesPlace: true}
-	}
-	return d
 }
 
 // passesByItself reports whether a refusal suspends a command, and says nothing against it.
@@ -68,20 +72,21 @@ func deferral(m *state.Machine, code events.Code) *events.Decision {
 	return d
 }
 
+// admitCreation is admitAgain for a creation, which takes nothing from any limit.
+func admitCreation(p *plan, m *state.Machine) admit.Refusal {
+	if p == nil || m.Op.Outcome == events.Started || m.Host != nil {
+		return admit.Refusal{}
+	}
+	return admit.Refusal{Code: p.unwantedCreation(m)}
+}
+
 // admitAgain judges m's open command as if it were proposed now. P is the plan of
 // the deployment or pool that ordered it, and may be nil.
-func (pl *Planner) admitAgain(p *plan, m *state.Machine) admit.Refusal {
+func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, limits admit.Limits) admit.Refusal {
 	op, granted := m.Op, m.Op.Outcome == events.Started
-	if op.Kind == events.CreateMachine {
-		if p == nil || granted || m.Host != nil {
-			return admit.Refusal{}
-		}
-		return admit.Refusal{Code: p.unwantedCreation(m)}
-	}
 	if op.Check != "" && gate.AwaitingInventory(pl.view.State, op.Check) != nil {
 		return admit.Refusal{Code: events.InventoryOpen}
 	}
-	t, limits := pl.describeAgain(m)
 	if stop := admit.Stop(t, limits); !stop.Admitted() {
 		return stop
 	}
