@@ -82,11 +82,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 		m.Set, m.Updated = u.To, u
 	}
 	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
-	if op := m.Op; op != nil && !op.InPool && !s.underRules1() && before.Reported().Updating != e.Updating {
-		m.Op = edit(op)
-		m.Op.Underway = e.Updating
-	}
-	m.noteProgress(e)
+	s.noteProgress(m, before, e)
 	s.watchHostFallback(m, e)
 	m.endReporting(e.Command, e.Ready)
 	if before == nil || before.NodeName() != m.NodeName() {
@@ -138,7 +134,11 @@ func (s *State) hostAfter(last *Host, e *events.Machine, first bool) *Host {
 }
 
 // noteProgress compares a report with the command that is open, or that failed.
-func (m *Machine) noteProgress(e *events.Machine) {
+func (s *State) noteProgress(m, before *Machine, e *events.Machine) {
+	if op := m.Op; op != nil && !op.InPool && !s.underRules1() && before.Reported().Updating != e.Updating {
+		m.Op = edit(op)
+		m.Op.Underway = e.Updating
+	}
 	updated := e.Set == m.Set && !e.Updating
 	if op := m.Op; op != nil && !op.Shown && !op.InPool {
 		if op.Kind == events.CreateMachine || op.Kind == events.UpdateMachine && updated && e.Set == op.To {
@@ -225,75 +225,6 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 		s.store(before, nil)
 	}
 	return m
-}
-
-var noNode Node
-
-func (s *State) observeNode(e *events.Node) *Machine {
-	before := s.MachineOfNode(e.Name)
-	m := edit(before)
-	last := cmp.Or(m.Node, &noNode)
-	origin := s.originAfter(last.Origin, &e.Meta, e.Command, e.Created)
-	if e.Gone {
-		return s.loseNode(before, e.Name, origin, false)
-	}
-	first := m.Node == nil && !m.Ordered
-	if before == nil {
-		m.Name, m.Created, m.Born = e.Name, cmp.Or(e.Created, s.position.Wall), s.instantOf(e.Created)
-	}
-	m.Node = &Node{
-		Origin: origin, Pool: shared(e.Pool), Zone: shared(e.Zone), Labels: packLabels(e.Labels), Created: e.Created,
-		Conditions: s.conditionsAfter(last.Conditions, e.Conditions, first), Cordoned: e.Cordoned, Unfit: e.Unfit,
-		Running: shared(e.Running), Desired: shared(e.Desired), State: shared(e.State), Message: e.Message,
-	}
-	// Leaving the pool's count would hand back a slot with no outcome observed.
-	if m.updatingInPool() {
-		m.Node.Pool, m.Node.Running = m.Op.Deployment, cmp.Or(m.Node.Running, last.Running)
-	}
-	if last.Differs(e.UID) {
-		s.renewNode(before, m)
-	}
-	s.notePoolProgress(m, last)
-	s.watchNodeFallback(m)
-	m.endReporting(e.Command, false)
-	return s.update(before, m)
-}
-
-// notePoolProgress compares a node's report with the update that is open, or that failed.
-func (s *State) notePoolProgress(m *Machine, last *Node) {
-	n := m.Node
-	runs := func(config string) bool {
-		return n.Running == config && cmp.Or(n.Desired, config) == config && cmp.Or(n.State, events.NodeDone) == events.NodeDone
-	}
-	if m.updatingInPool() {
-		op := edit(m.Op)
-		op.Shown = runs(op.To)
-		// What the node was doing or aiming at before the command is no sign of it.
-		takenUp := n.Desired == op.To && last.Desired != op.To || n.State == events.NodeWorking && last.State != events.NodeWorking
-		op.Underway = (op.Underway || takenUp) && (n.Desired == op.To || n.State == events.NodeWorking) && !s.underRules1()
-		// A node that was degraded already has yet to say anything about this attempt.
-		op.Degraded = n.degraded() && (!last.degraded() || n.Desired == op.To && n.Message != last.Message)
-		m.Op = op
-	}
-	if aim := m.Troubles().Aim; aim != "" && (runs(aim) || last.degraded() && !n.degraded()) {
-		m.setTrouble(func(t *Trouble) { t.Aim, t.Message = "", "" })
-	}
-}
-
-func (s *State) loseNode(before *Machine, name string, origin Origin, omitted bool) *Machine {
-	s.noteLoss(before, false)
-	if before == nil || before.Host == nil && before.Deployment == "" {
-		s.bury("Node", name, origin, omitted)
-		if before != nil && before.Op == nil {
-			s.store(before, nil)
-		}
-		if before == nil || before.Op == nil {
-			return before
-		}
-	}
-	m := edit(before)
-	m.Node = &Node{Origin: origin, Gone: true}
-	return s.update(before, m)
 }
 
 func (s *State) takeResult(e *events.Result) *Machine {
