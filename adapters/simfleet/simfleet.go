@@ -79,14 +79,7 @@ func (f *Fleet) obey(ctx context.Context, c *events.Command) error {
 			return ctx.Err()
 		}
 	}
-	var withdrawn bool
-	f.change(func() {
-		if claim == events.ClaimWithdrawn {
-			f.withdrawn[c.ID] = true
-		}
-		withdrawn = f.withdrawn[c.ID]
-	})
-	switch {
+	switch withdrawn := f.everWithdrawn(c.ID, claim); {
 	case claim == events.ClaimWithdrawn:
 		return f.client.Report(ctx, c, events.Withdrawn, "")
 	// A creation is settled once the machine is seen, which is before it is ready.
@@ -109,6 +102,16 @@ func (f *Fleet) obey(ctx context.Context, c *events.Command) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// everWithdrawn reports whether this or an earlier claim on a command found it withdrawn.
+func (f *Fleet) everWithdrawn(id string, claim events.Claim) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if claim == events.ClaimWithdrawn {
+		f.withdrawn[id] = true
+	}
+	return f.withdrawn[id]
 }
 
 // report publishes what the machines have to say, when they have to say it.
