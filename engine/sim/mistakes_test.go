@@ -38,13 +38,18 @@ func TestCheckerCatchesMistakes(t *testing.T) {
 	for _, m := range mistakes {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
-			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay(t, m.file, m.right, m.wrong), "-run", "TestFaults", ".", "-finding", m.finding, "-faults", "1", "-seeds", "5000")
-			out, err := run.CombinedOutput()
-			if err == nil || !strings.Contains(string(out), m.finding) {
+			out, err := testWith(t, overlay(t, m.file, m.right, m.wrong), "-run", "TestFaults", ".", "-finding", m.finding, "-faults", "1", "-seeds", "5000")
+			if err == nil || !strings.Contains(out, m.finding) {
 				t.Errorf("want a finding of %q, and got:\n%s", m.finding, out)
 			}
 		})
 	}
+}
+
+// testWith runs go test on the engine as an overlay has edited it.
+func testWith(t *testing.T, overlay string, args ...string) (string, error) {
+	out, err := exec.CommandContext(t.Context(), "go", append([]string{"test", "-vet=off", "-overlay", overlay}, args...)...).CombinedOutput()
+	return string(out), err
 }
 
 // overlay returns a file that has the go command compile an edited copy of one of the engine's files.

@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -26,9 +25,8 @@ func TestScenariosCatchSubtleMistakes(t *testing.T) {
 	for _, m := range subtleMistakes {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
-			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay(t, m.file, m.right, m.wrong), "-run", "TestScripts", "..")
-			out, _ := run.CombinedOutput() // It is meant to fail.
-			if failure := "/" + strings.ReplaceAll(m.scenario, " ", "_") + " ("; !strings.Contains(string(out), failure) {
+			out, _ := testWith(t, overlay(t, m.file, m.right, m.wrong), "-run", "TestScripts", "..") // It is meant to fail.
+			if failure := "/" + strings.ReplaceAll(m.scenario, " ", "_") + " ("; !strings.Contains(out, failure) {
 				t.Errorf("want %q to fail, and got:\n%s", m.scenario, out)
 			}
 		})
