@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -19,11 +20,12 @@ const (
 	answerClaim
 	repair
 	advance
+	answerRequest
 	explainDeployment // the turns at shared limits are given out before this
 	explainCheck
 )
 
-// A task is a job for one machine, deployment or check.
+// A task is a job for one machine, deployment, check or request.
 type task struct {
 	job  job
 	name string
@@ -45,7 +47,9 @@ type agenda struct {
 	everything, policy bool
 	specs              *btree.BTreeG[string]
 	// dependants are the tasks that last looked at another deployment than their own.
-	dependants waiters
+	dependants waiters[string]
+	// watchers are the tasks that last looked at a shared limit. The zero Limit stands for all.
+	watchers waiters[state.Limit]
 
 	engineTimers, wallTimers timers
 }
@@ -56,7 +60,8 @@ func newAgenda() agenda {
 	return agenda{
 		tasks:        btree.NewG(degree, task.less),
 		specs:        btree.NewOrderedG[string](degree),
-		dependants:   waiters{},
+		dependants:   waiters[string]{},
+		watchers:     waiters[state.Limit]{},
 		engineTimers: newTimers(),
 		wallTimers:   newTimers(),
 	}
@@ -100,6 +105,8 @@ func (a *agenda) reconsider(t task) {
 		a.add(judgeMachine, t.name)
 	case repair, explainCheck:
 		a.add(repair, t.name)
+	case answerRequest:
+		a.add(answerRequest, t.name)
 	default:
 		a.add(prepare, t.name)
 	}
@@ -110,10 +117,10 @@ func (a *agenda) nextTimer(wall events.Time, now events.Instant) (events.Duratio
 	return events.Duration(max(in, 0)), in != math.MaxInt64
 }
 
-// waiters lists, under the name of a deployment or pool, tasks to run again.
-type waiters map[string]map[task]bool
+// waiters lists, under a deployment, a pool or a limit, tasks to run again.
+type waiters[K comparable] map[K]map[task]bool
 
-func (w waiters) add(name string, t task) {
+func (w waiters[K]) add(name K, t task) {
 	if w[name] == nil {
 		w[name] = map[task]bool{}
 	}
@@ -121,7 +128,7 @@ func (w waiters) add(name string, t task) {
 }
 
 // wake empties one list. The agenda is sorted, so the order of waking does not matter.
-func (w waiters) wake(name string, a *agenda) {
+func (w waiters[K]) wake(name K, a *agenda) {
 	for t := range w[name] {
 		a.reconsider(t)
 	}

@@ -63,12 +63,15 @@ func (r *draft) add(d *events.Decision) {
 // weigh bounds a decision's stored size, less its names, without encoding it.
 func weigh(d *events.Decision) int {
 	reason := &d.Reason
-	size := 160 + len(reason.Name) + len(reason.Text) + len(reason.By) + len(reason.Owner)
+	size := 160 + len(reason.Name) + len(reason.Text) + len(reason.By) + len(reason.Owner) + len(reason.Machine) + len(d.Request)
+	for _, name := range d.Machines {
+		size += 8 + len(name)
+	}
 	if d.Kind != events.Reject && d.Kind != events.Skip {
 		size += 400
 	}
 	for _, h := range reason.Holders {
-		size += 120 + len(h.Machine) + len(h.Set) + len(h.Message) + len(h.HeldBy)
+		size += 120 + len(h.Machine) + len(h.Set) + len(h.Message) + len(h.HeldBy) + len(h.Request)
 	}
 	for _, c := range reason.Diff {
 		size += 30 + len(c.Field) + len(c.From) + len(c.To)
@@ -77,7 +80,7 @@ func weigh(d *events.Decision) int {
 		size += 60 + len(r.Owner)
 	}
 	if e := d.Effect; e != nil {
-		size += 40 + len(e.From) + len(e.Message) + len(e.Spoils)*events.MaxNameBytes
+		size += 40 + len(e.From) + len(e.Message) + len(e.Zone) + len(e.Wants) + len(e.Spoils)*events.MaxNameBytes
 	}
 	if d.Advice != nil {
 		size += 2 * propose.MaxAdvice * events.MaxNameBytes
@@ -127,7 +130,9 @@ func (e *Engine) send(d *events.Decision) error {
 	case dep.Sets.Get(d.Set) != nil && d.Kind != events.WithdrawCommand:
 		c.Template = dep.Sets.Get(d.Set).Template
 		if d.Kind == events.CreateMachine {
-			c.Labels = dep.Spec.Labels
+			if c.Labels, c.Zone = dep.Spec.Labels, d.Effect.Zone; c.Zone != "" {
+				c.ZoneLabel = dep.Spec.Strategy.ZoneLabel
+			}
 		}
 	}
 	data, err := control.Encoding.Marshal(&c)

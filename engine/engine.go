@@ -12,7 +12,7 @@
 //
 // This package only schedules. The rules are in its internal packages: intake
 // judges events, health and settle judge machines and commands, propose plans,
-// gate stops whole rollouts, and admit says whether one machine may be taken.
+// gate stops whole rollouts, and admit and limits say whether a machine may be taken.
 package engine
 
 import (
@@ -73,7 +73,7 @@ type Engine struct {
 	agenda agenda
 	lines  lines
 	// foundSlot lists, for each pool, the tasks that last found it to have room.
-	foundSlot waiters
+	foundSlot waiters[string]
 
 	// These two are those of the record being built.
 	draft  draft
@@ -83,10 +83,11 @@ type Engine struct {
 // New returns an engine that takes over s. Zones may be nil if no spec has a
 // window outside UTC.
 func New(s *state.State, zones Zones) *Engine {
-	e := &Engine{state: s, view: view.View{State: s, Zones: zones}, agenda: newAgenda(), lines: newLines(), foundSlot: waiters{}}
+	e := &Engine{state: s, view: view.View{State: s, Zones: zones}, agenda: newAgenda(), lines: newLines(), foundSlot: waiters[string]{}}
 	e.planner = propose.New(&e.view)
 	e.agenda.everything = true
 	s.Watch(e.touch)
+	s.WatchLimits(e.touchLimit)
 	return e
 }
 
@@ -152,7 +153,7 @@ func (e *Engine) takeIn(in Input) []state.Mention {
 
 // Due returns how soon a Step is needed even if no message arrives.
 func (e *Engine) Due(wall events.Time, now events.Instant) (in events.Duration, ok bool) {
-	if _, turn := e.lines.next(e.planner.HasRoom); turn || e.agenda.pending() {
+	if _, turn := e.lines.next(e.planner.Opens); turn || e.agenda.pending() {
 		return 0, true
 	}
 	return e.agenda.nextTimer(wall, now)

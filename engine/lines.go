@@ -7,30 +7,40 @@ import (
 	"github.com/google/btree"
 
 	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
-// Rollouts queue for a limit that they share: the fleet's cap, or the slots of a
-// pool that their machines are in. When it has room, only the first in line is
-// run, so a free place costs the same however many are waiting.
+// Rollouts and requests queue for the limits that they share. Those that ask the
+// same of one limit form a line. When the limit changes only the first in each of
+// its lines is looked at, so a free place costs the same however many are waiting.
 
-// A contender is a deployment or pool in a line. The one with the fewest takes
-// under way goes first, then the one served longest ago.
+// A contender is a deployment, pool or request in a line. They go by priority and
+// then by age. Of rollouts that are level, the one with the fewest takes under way
+// goes first, then the one served longest ago.
 type contender struct {
+	state.Waiter
 	taking   int
 	lastTake events.Instant
-	name     string
 }
 
 func (c contender) less(other contender) bool {
-	return cmp.Or(cmp.Compare(c.taking, other.taking), cmp.Compare(c.lastTake, other.lastTake), cmp.Compare(c.name, other.name)) < 0
+	return cmp.Or(c.Compare(other.Waiter), cmp.Compare(c.taking, other.taking), cmp.Compare(c.lastTake, other.lastTake), cmp.Compare(c.Name, other.Name)) < 0
+}
+
+func (c contender) task() task {
+	if c.Request {
+		return task{answerRequest, c.Name}
+	}
+	return task{advance, c.Name}
 }
 
 type lines struct {
-	waiting map[view.Line]*btree.BTreeG[contender]
-	joined  map[string]membership
-	// changed holds the pools that may have room, of those that have a line.
-	changed map[string]bool
+	waiting map[state.Limit]map[view.Line]*btree.BTreeG[contender]
+	joined  map[task]membership
+	// changed holds the limits where a line may have opened.
+	changed map[state.Limit]bool
+	nodes   *btree.FreeListG[contender]
 }
 
 type membership struct {
@@ -39,65 +49,74 @@ type membership struct {
 }
 
 func newLines() lines {
-	return lines{map[view.Line]*btree.BTreeG[contender]{}, map[string]membership{}, map[string]bool{}}
+	return lines{
+		waiting: map[state.Limit]map[view.Line]*btree.BTreeG[contender]{}, joined: map[task]membership{},
+		changed: map[state.Limit]bool{}, nodes: btree.NewFreeListG[contender](btree.DefaultFreeListSize),
+	}
 }
 
 // join puts c in some lines, in place of any that it was in.
 func (l *lines) join(c contender, which []view.Line) {
-	l.leave(c.name)
+	l.leave(c.task())
 	for _, line := range which {
-		if l.waiting[line] == nil {
-			l.waiting[line] = btree.NewG(degree, contender.less)
+		if l.waiting[line.Limit] == nil {
+			l.waiting[line.Limit] = map[view.Line]*btree.BTreeG[contender]{}
 		}
-		l.waiting[line].ReplaceOrInsert(c)
+		if l.waiting[line.Limit][line] == nil {
+			l.waiting[line.Limit][line] = btree.NewWithFreeListG(degree, contender.less, l.nodes)
+		}
+		l.waiting[line.Limit][line].ReplaceOrInsert(c)
 	}
-	l.joined[c.name] = membership{c, slices.Clone(which)}
+	l.joined[c.task()] = membership{c, slices.Clone(which)}
 }
 
-func (l *lines) leave(name string) {
-	m, in := l.joined[name]
+func (l *lines) leave(t task) {
+	m, in := l.joined[t]
 	if !in {
 		return
 	}
 	for _, line := range m.lines {
-		if q := l.waiting[line]; q != nil {
+		if q := l.waiting[line.Limit][line]; q != nil {
 			if q.Delete(m.contender); q.Len() == 0 {
-				delete(l.waiting, line)
+				delete(l.waiting[line.Limit], line)
+			}
+			if len(l.waiting[line.Limit]) == 0 {
+				delete(l.waiting, line.Limit)
 			}
 		}
 	}
-	delete(l.joined, name)
+	delete(l.joined, t)
 }
 
-func (l *lines) poolChanged(name string) {
-	if l.waiting[view.Line{Pool: name}] != nil {
-		l.changed[name] = true
+func (l *lines) limitChanged(limit state.Limit) {
+	if l.waiting[limit] != nil {
+		l.changed[limit] = true
 	}
 }
 
-// next returns whose turn it is, of all who wait for a limit that has room.
-func (l *lines) next(hasRoom func(view.Line) bool) (name string, ok bool) {
+// next returns whose turn it is, of all who are first in a line that has opened.
+func (l *lines) next(opens func(view.Line, state.Waiter) bool) (t task, ok bool) {
 	if len(l.waiting) == 0 {
-		return "", false
+		return t, false
 	}
 	var best contender
-	open := func(line view.Line) bool {
-		q := l.waiting[line]
-		if q == nil || !hasRoom(line) {
-			return false
+	look := func(limit state.Limit) (open bool) {
+		for line, q := range l.waiting[limit] {
+			if first, _ := q.Min(); opens(line, first.Waiter) {
+				if open = true; !ok || first.less(best) {
+					best, ok = first, true
+				}
+			}
 		}
-		if first, _ := q.Min(); !ok || first.less(best) {
-			best, ok = first, true
-		}
-		return true
+		return open
 	}
-	for _, line := range [...]view.Line{{}, {Fleet: true}, {Fleet: true, Serves: true}} {
-		open(line)
-	}
-	for pool := range l.changed {
-		if !open(view.Line{Pool: pool}) {
-			delete(l.changed, pool)
+	// Turns wait for nothing, and nearly every change bears on the cap.
+	look(state.Limit{})
+	look(state.Limit{Kind: state.LimitCap})
+	for limit := range l.changed {
+		if !look(limit) {
+			delete(l.changed, limit)
 		}
 	}
-	return best.name, ok
+	return best.task(), ok
 }

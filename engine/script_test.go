@@ -155,7 +155,7 @@ func (s *script) do(statement string) {
 }
 
 func (s *script) remember(f fields) {
-	if kind := f["kind"]; kind == "Deployment" || kind == "Pool" || kind == "HealthCheck" {
+	if kind := f["kind"]; kind == "Deployment" || kind == "Pool" || kind == "HealthCheck" || kind == "Budget" {
 		s.specs[f["name"].(string)] = f
 		delete(f, "replicas") // so that a later change does not undo a Scale
 	}

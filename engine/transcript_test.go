@@ -42,7 +42,7 @@ func describeAll(r *events.Record) string {
 
 func describe(d *events.Decision) string {
 	r := &d.Reason
-	subject := cmp.Or(d.Machine, d.Check, d.Deployment)
+	subject := cmp.Or(d.Request, d.Machine, d.Check, d.Deployment)
 	if d.Machine == "" && d.Kind != events.Wait && d.Kind != events.EndWait {
 		subject = cmp.Or(d.Set, subject)
 	}
@@ -62,10 +62,16 @@ func describe(d *events.Decision) string {
 	add(r.By != "", "by=%s", r.By)
 	add(r.Until != 0, "until=%s", r.Until.Std().Format(clockLayout))
 	add(d.Backoff != 0, "backoff=%v", d.Backoff)
+	add(r.Machine != "", "for=%s", r.Machine)
+	if e := d.Effect; e != nil {
+		add(e.Zone != "", "zone=%s", e.Zone)
+		add(e.Wants != "", "wants=%s", e.Wants)
+		add(e.InLine, "inLine")
+	}
 	if a := d.Advice; a != nil {
 		add(true, "advice: create %d, delete %v, update %v, repair %v", a.Create, a.Delete, a.Update, a.Repair)
 	}
-	if d.Kind == events.Wait {
+	if d.Kind == events.Wait && d.Request == "" {
 		words = append(words, arithmetic(r))
 	}
 	for _, refusal := range r.Refusals {
@@ -147,6 +153,13 @@ func (s *script) facts(name string) []string {
 		h := s.state.Health(c)
 		return strings.Fields(fmt.Sprintf("wait=%s expected=%d healthy=%d limit=%d allowed=%d blocked=%v inFlight=%d",
 			code(c.Wait), h.Expected, h.Healthy, h.Limit, h.Allowed(), h.Blocked(), h.InFlight))
+	}
+	if b := s.state.NamedBudget(name); b != nil {
+		t := s.state.Total(b)
+		return strings.Fields(fmt.Sprintf("members=%d down=%d taken=%d", t.Members, t.Down.Len(), t.Taken))
+	}
+	if r := s.state.Request(name); r != nil {
+		return strings.Fields(fmt.Sprintf("granted=%v wait=%s inLine=%v", r.Loan != nil, code(r.Wait), r.InLine))
 	}
 	d, t := s.state.Deployment(name), s.tallies[name]
 	b, slots := s.state.Budget(d), s.state.Slots(d)

@@ -10,9 +10,13 @@ import (
 // touch is the state's watcher: it puts whatever a change bears on onto the agenda.
 func (e *Engine) touch(c state.Change) {
 	a := &e.agenda
+	if (c.Of == state.OfMachine || c.Of == state.OfLedger) && e.state.Contested() && e.state.Fleet().MaxDisrupted > 0 {
+		e.touchLimit(state.Limit{Kind: state.LimitCap}, false)
+	}
 	switch c.Of {
 	case state.OfMachine:
 		a.add(judgeMachine, c.Name)
+		e.touchRequests(c.Name)
 		cause := c.Event
 		if cause.Seq != 0 && c.Before != nil && c.After != nil && c.Before.Phase() == c.After.Phase() {
 			cause = events.ID{}
@@ -21,7 +25,10 @@ func (e *Engine) touch(c state.Change) {
 		e.touchOwners(c.After, cause)
 	case state.OfLedger:
 		a.add(judgeMachine, c.Name)
+		e.touchRequests(c.Name)
 		e.touchOwners(e.state.Machine(c.Name), events.ID{})
+	case state.OfRequest:
+		a.add(answerRequest, c.Name)
 	case state.OfDeployment:
 		e.touchDeployment(c.Name, c.Event)
 	case state.OfSpec:
@@ -32,6 +39,23 @@ func (e *Engine) touch(c state.Change) {
 		a.policy = true
 	case state.OfEverything:
 		a.everything = true
+	}
+}
+
+func (e *Engine) touchRequests(machine string) {
+	for _, id := range e.state.RequestsFor(machine) {
+		e.agenda.add(answerRequest, id)
+	}
+}
+
+// touchLimit is the state's watcher of shared limits.
+func (e *Engine) touchLimit(l state.Limit, trial bool) {
+	a := &e.agenda
+	e.planner.LimitChanged(l, trial, func(name string) { a.add(prepare, name) })
+	if !trial {
+		e.lines.limitChanged(l)
+		a.watchers.wake(l, a)
+		a.watchers.wake(state.Limit{}, a)
 	}
 }
 
@@ -59,9 +83,13 @@ func (e *Engine) touchDeployment(name string, cause events.ID) {
 	e.draft.noteCause(task{advance, name}, cause)
 	e.agenda.dependants.wake(name, &e.agenda)
 	e.planner.DeploymentChanged(name)
-	e.lines.poolChanged(name)
+	slots := state.Limit{Kind: state.LimitSlots, Name: name}
+	if e.lines.limitChanged(slots); e.state.Contested() {
+		e.touchLimit(slots, false)
+		e.touchLimit(state.Limit{Kind: state.LimitFloor, Name: name}, false)
+	}
 	// Those who found a free slot and then waited for something else have a new reason to wait.
-	if e.foundSlot[name] != nil && !e.planner.HasRoom(view.Line{Pool: name}) {
+	if e.foundSlot[name] != nil && !e.planner.Opens(view.Line{Demand: view.Demand{Limit: slots}, Until: view.Room}, state.Waiter{}) {
 		e.foundSlot.wake(name, &e.agenda)
 	}
 }
@@ -74,11 +102,14 @@ func (e *Engine) expand() {
 		for _, m := range e.state.Machines() {
 			a.add(judgeMachine, m.Name)
 		}
-		for _, l := range e.state.Ledgers() {
-			a.add(judgeMachine, l.Machine)
-		}
 	}
 	if a.everything || a.policy {
+		for _, l := range e.state.Ledgers() {
+			a.add(judgeMachine, l.Machine) // a place may have counted only against a budget or the cap
+		}
+		for _, r := range e.state.Requests() {
+			a.add(answerRequest, r.Spec.ID)
+		}
 		e.planner.PolicyChanged()
 		for _, d := range e.state.Deployments() {
 			a.add(prepare, d.Name)
@@ -102,12 +133,16 @@ func (e *Engine) expandSpec(name string) {
 		m := e.state.Machine(member)
 		a.add(judgeMachine, member)
 		a.add(prepare, m.Deployment)
+		if e.touchRequests(member); e.state.Contested() {
+			e.planner.MachineChanged(m) // the spec's labels may have moved it to other budgets
+			a.add(prepare, m.Pool())
+		}
 		for _, v := range m.Verdicts {
 			a.add(repair, v.Check) // the spec's zone label groups the check's machines
 		}
 	}
-	// A place ends with the last spec that it counts against.
-	if e.state.Deployment(name) == nil {
+	// A place ends with the last spec that it counts against, and is overdue by that spec's timeout.
+	if e.state.Deployment(name) == nil || e.state.Contested() {
 		for _, l := range e.state.Ledgers() {
 			a.add(judgeMachine, l.Machine)
 		}

@@ -18,8 +18,8 @@ func (e *Engine) work() {
 		e.expand()
 		t, found := a.first(e.shares.from)
 		if !found || t.job >= explainDeployment {
-			if name, ok := e.lines.next(e.planner.HasRoom); ok {
-				e.run(task{advance, name}, true)
+			if next, ok := e.lines.next(e.planner.Opens); ok {
+				e.run(next, true)
 				continue
 			}
 		}
@@ -51,8 +51,11 @@ func (e *Engine) renewShares() bool {
 // run does one task. After a decision its subject starts again from its first
 // job; without one, it moves on to its next.
 func (e *Engine) run(t task, hasTurn bool) {
-	if t.job == prepare || t.job == advance {
-		e.lines.leave(t.name)
+	switch t.job {
+	case prepare, advance:
+		e.lines.leave(task{advance, t.name})
+	case answerRequest:
+		e.lines.leave(t)
 	}
 	if (t.job == advance || t.job == explainDeployment) && e.shares.resting(t.name) {
 		return
@@ -90,6 +93,8 @@ func (e *Engine) perform(t task, hasTurn bool) (*events.Decision, job) {
 		return e.planner.Repair(t.name), explainCheck
 	case advance:
 		return e.planner.Advance(t.name, hasTurn), explainDeployment
+	case answerRequest:
+		return e.planner.Request(t.name, hasTurn), t.job
 	case explainDeployment:
 		delete(e.shares.rested, t.name)
 		return e.planner.Explain(t.name), t.job
@@ -126,7 +131,7 @@ func (e *Engine) judgeMachine(name string, m *state.Machine) *events.Decision {
 // causeOf returns the last event of this record that mattered to a task's deployment or check.
 func (e *Engine) causeOf(t task) events.ID {
 	switch t.job {
-	case judgeMachine, answerClaim:
+	case judgeMachine, answerClaim, answerRequest:
 		return events.ID{}
 	case repair, explainCheck:
 		return e.draft.causes[task{repair, t.name}]
@@ -148,19 +153,36 @@ func (e *Engine) noteNeeds(t task) {
 	for _, pool := range needs.FreeSlots {
 		e.foundSlot.add(pool, t)
 	}
-	if len(needs.Lines) == 0 || t.job != advance && t.job != explainDeployment {
-		return
+	for _, l := range needs.Limits {
+		a.watchers.add(l, t)
 	}
-	c := contender{taking: e.state.Members(t.name).Taking, name: t.name}
-	if takes := e.state.Deployment(t.name).Takes; len(takes) > 0 {
-		c.lastTake = takes[len(takes)-1]
+	if needs.AnyLimit {
+		a.watchers.add(state.Limit{}, t)
 	}
+	switch {
+	case len(needs.Lines) == 0:
+	case t.job == answerRequest:
+		e.lines.join(contender{Waiter: e.state.Request(t.name).Waiter()}, needs.Lines)
+	case t.job == advance || t.job == explainDeployment:
+		e.joinLines(t, e.state.Deployment(t.name))
+	}
+}
+
+func (e *Engine) joinLines(t task, d *state.Deployment) {
 	// Advice reserves nothing, so a shadowed deployment cannot wait in line.
-	if !e.state.Deployment(t.name).Spec.Shadow {
-		e.lines.join(c, needs.Lines)
+	if d.Spec.Shadow {
+		for _, line := range e.view.Needs.Lines {
+			if line.Kind == state.LimitSlots {
+				e.agenda.dependants.add(line.Name, t)
+			} else {
+				e.agenda.watchers.add(state.Limit{}, t)
+			}
+		}
 		return
 	}
-	for _, line := range needs.Lines {
-		a.dependants.add(line.Pool, t)
+	c := contender{Waiter: d.Waiter(), taking: e.state.Members(d.Name).Taking}
+	if len(d.Takes) > 0 {
+		c.lastTake = d.Takes[len(d.Takes)-1]
 	}
+	e.lines.join(c, e.view.Needs.Lines)
 }

@@ -102,6 +102,23 @@ const (
 	Held             Code = "Held"             // a withdrawal, or a repair that waits
 )
 
+// Why a machine may not be taken or lent. Machine is the one that was refused. If
+// By is set, there is room, but it is kept for that waiter, who is first in line.
+const (
+	OverBudget Code = "OverBudget" // Owner; Text: "label=value", with per; Name: the limit's field; Count of Limit
+	GroupsDown Code = "GroupsDown" // Owner; Text: the per label; Count of Limit groups have a machine down
+	Unlabelled Code = "Unlabelled" // Owner; Text: the per label, which Machine lacks
+	Borrowed   Code = "Borrowed"   // Name: the request that has Machine
+	Reserved   Code = "Reserved"   // By is in line for Machine itself
+)
+
+// Why a request is granted or ends.
+const (
+	WithinLimits Code = "WithinLimits" // By; Since: when it was asked
+	Returned     Code = "Returned"     // By; Text is "failed" for a failure; Since: the grant
+	Cancelled    Code = "Cancelled"    // By
+)
+
 // Why a health check does not repair.
 const (
 	TooManyUnhealthy Code = "TooManyUnhealthy"

@@ -29,6 +29,9 @@ type Command struct {
 	// Withdraws is the ID of the command that a WithdrawCommand takes back.
 	Withdraws string `json:"withdraws,omitempty"`
 	Reason    Code   `json:"reason"`
+	// Zone is where a new machine keeps its deployment even: a value of the label ZoneLabel.
+	Zone      string `json:"zone,omitempty"`
+	ZoneLabel string `json:"zoneLabel,omitempty"`
 }
 
 // A Result is a worker's word on a command for a machine.

@@ -29,6 +29,9 @@ type Decision struct {
 	TimeZone *TimeZone `json:"timeZone,omitempty"` // LearnTimeZone
 	// Effect is absent from the decisions of rules 1, and from those that need none.
 	Effect *Effect `json:"effect,omitempty"`
+	// Request is the ID of the request that it is about. Its Grant and its end list the Machines.
+	Request  string   `json:"request,omitempty"`
+	Machines []string `json:"machines,omitempty"`
 }
 
 // An Effect holds what else a decision does to the state. Each field belongs to the kinds named.
@@ -60,6 +63,16 @@ type Effect struct {
 	// the open inventories that the rejected event may have been part of.
 	Whole  bool     `json:"whole,omitempty"`
 	Spoils []string `json:"spoils,omitempty"`
+	// Zone is where CreateMachine wants the machine.
+	Zone string `json:"zone,omitempty"`
+	// After a Wait, a rollout is in line for the machine that it Wants, and a request
+	// that is InLine for all of its own. Later takes then must not delay it.
+	Wants  string `json:"wants,omitempty"`
+	InLine bool   `json:"inLine,omitempty"`
+	// Places are the indexes, among a Grant's machines, of those that take a place.
+	Places []int `json:"places,omitempty"`
+	// Ended is how EndRequest leaves its request.
+	Ended RequestState `json:"ended,omitempty"`
 }
 
 // A DecisionKind says what was decided.
@@ -88,7 +101,7 @@ const (
 	MarkAvailable DecisionKind = "MarkAvailable" // it has been ready long enough
 	Judge         DecisionKind = "Judge"         // a health check's verdict changed
 	Settle        DecisionKind = "Settle"        // its command is over
-	Alarm         DecisionKind = "Alarm"         // its command is overdue; nothing is freed
+	Alarm         DecisionKind = "Alarm"         // its command, or its return after one, is overdue; nothing is freed
 	Postpone      DecisionKind = "Postpone"      // a back-off begins
 	Retry         DecisionKind = "Retry"         // a back-off is over
 	EndHold       DecisionKind = "EndHold"       // its hold has run out
@@ -118,13 +131,19 @@ const (
 	Reopen        DecisionKind = "Reopen" // every machine fell back, so the rollout is not finished after all
 )
 
+// Decisions on requests, which also get Wait and Alarm.
+const (
+	Grant      DecisionKind = "Grant"
+	EndRequest DecisionKind = "EndRequest" // it is returned or cancelled, has waited too long, or has lost a machine
+)
+
 // DecisionKinds returns every kind of decision.
 func DecisionKinds() []DecisionKind {
 	return []DecisionKind{
 		CreateSet, DeleteSet, CreateMachine, DeleteMachine, UpdateMachine, RepairMachine, WithdrawCommand,
 		Reject, Skip, Forget, MarkAvailable, Judge, Settle, Alarm, Postpone, Retry, EndHold, AcceptRemoval,
 		UseSet, RetireSet, StartSoak, StopSoak, PassStage, Halt, Finish, Wait, EndWait, Advise, LearnTimeZone,
-		Start, Defer, MarkFailed, CountFailure, Excuse, FreePlace, Resize, Reopen,
+		Start, Defer, MarkFailed, CountFailure, Excuse, FreePlace, Resize, Reopen, Grant, EndRequest,
 	}
 }
 

@@ -51,6 +51,7 @@ const (
 	ClassObserved Class = "observed"
 	ClassResult   Class = "result"
 	ClassOperator Class = "operator"
+	ClassRequest  Class = "request"
 )
 
 type kindInfo struct {
@@ -64,7 +65,8 @@ func kind[T any](class Class) kindInfo {
 	return kindInfo{t.Name(), class, t}
 }
 
-// kinds lists every event. The name of the Go type is the name on the wire.
+// kinds lists every event. The name of the Go type is the name on the wire, but
+// for BudgetSpec: the type Budget is a deployment's arithmetic.
 var kinds = []kindInfo{
 	kind[Machine](ClassObserved),
 	kind[Node](ClassObserved),
@@ -90,6 +92,9 @@ var kinds = []kindInfo{
 	kind[Thaw](ClassOperator),
 	kind[Abandon](ClassOperator),
 	kind[Gate](ClassOperator),
+	{"Budget", ClassSpec, reflect.TypeFor[BudgetSpec]()},
+	kind[Request](ClassRequest),
+	kind[Return](ClassRequest),
 }
 
 func infoOf(e Event) kindInfo {

@@ -9,6 +9,11 @@ const (
 	MaxTemplateBytes = 64 << 10
 	MaxReplicas      = 1_000_000
 
+	MaxBudgetMachines  = 10_000 // in a budget's list
+	MaxRequestMachines = 500
+	MaxRequests        = 10_000 // waiting or granted
+	MaxPriority        = 100    // and as much below zero
+
 	maxLabels       = 1024
 	maxListLength   = 64 // conditions, stages, windows, gates
 	maxTokenBytes   = 64

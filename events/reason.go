@@ -32,18 +32,20 @@ type Reason struct {
 	Stalled bool `json:"stalled,omitempty"`
 	// Events led to the decision, oldest first.
 	Events []ID `json:"events,omitempty"`
-	// Owner names the deployment or pool whose limit the Code is about, if that is
+	// Owner names the deployment, pool or budget whose limit the Code is about, if that is
 	// another than the one that waits.
 	Owner string `json:"owner,omitempty"`
 	// Refusals are the first few limits that turned down the Refused candidates.
 	Refusals []Refusal `json:"refusals,omitempty"`
 	Refused  int       `json:"refused,omitempty"`
+	// Machine is one that a shared limit turned down.
+	Machine string `json:"machine,omitempty"`
 }
 
 // A Refusal counts the machines that one limit keeps from being taken.
 type Refusal struct {
 	Code Code `json:"code"`
-	// Owner names the deployment or pool whose limit it is, if any.
+	// Owner names the deployment, pool or budget whose limit it is, if any.
 	Owner    string `json:"owner,omitempty"`
 	Machines int    `json:"machines"`
 }
@@ -132,6 +134,8 @@ type Holder struct {
 	Deferred Code `json:"deferred,omitempty"`
 	// Message is the start of what the machine, its node or a worker last said.
 	Message string `json:"message,omitempty"`
+	// Request is the ID of the request that has borrowed it.
+	Request string `json:"request,omitempty"`
 }
 
 // A Phase is the one word that best describes a machine.
@@ -150,6 +154,7 @@ const (
 	PhaseUpdating  Phase = "Updating"
 	PhaseRepairing Phase = "Repairing"
 	PhaseDeleting  Phase = "Deleting"
+	PhaseBorrowed  Phase = "Borrowed"
 	PhaseGone      Phase = "Gone" // it or its node is gone since it was taken, and it still holds its place
 )
 

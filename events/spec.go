@@ -94,6 +94,8 @@ type Strategy struct {
 	// ZoneLabel makes the rollout work in one zone at a time. It names the label
 	// that tells zones apart; "zone" falls back on the zone that machines report.
 	ZoneLabel string `json:"zoneLabel,omitempty"`
+	// Priority orders rollouts and requests alike: the higher goes first.
+	Priority int `json:"priority,omitempty"`
 }
 
 // A Stage caps how many machines may be on the new template until they have held up.
@@ -133,8 +135,8 @@ type Fleet struct {
 	Meta
 	// Name is for the reader. The subject decides which fleet gets the spec.
 	Name string `json:"name,omitempty"`
-	// MaxDisrupted bounds the machines being deleted, updated or repaired at
-	// once, as far as rollouts are concerned. Zero means no bound.
+	// MaxDisrupted bounds the machines being deleted, updated, repaired or borrowed
+	// at once, as far as rollouts and requests are concerned. Zero means no bound.
 	MaxDisrupted int `json:"maxDisrupted,omitempty"`
 }
 
@@ -205,6 +207,7 @@ func (s *Strategy) check(c *checker) {
 	c.names("strategy.gates", s.Gates)
 	c.between("strategy.maxPerHour", s.MaxPerHour, 0, maxPerHour)
 	c.optionalName("strategy.zoneLabel", s.ZoneLabel)
+	c.between("strategy.priority", s.Priority, -MaxPriority, MaxPriority)
 	c.length("strategy.windows", len(s.Windows), maxListLength)
 	for i, w := range s.Windows {
 		w.check(c, fmt.Sprintf("strategy.windows[%d]", i))

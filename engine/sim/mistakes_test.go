@@ -21,7 +21,7 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 	{"the next zone does not wait", "gate/gates.go", "r.Members.Taking == 0", "r.Members.Taking == 0 || r.Members.Taking > 0", ": zone:"},
 	{"the cap forgets hosts that have not come back", "admit/fleet.go", "used += f.Unreturned", "used += 0", "outside fleet cap:"},
 	{"a claim that no engine answered is granted", "intake/intake.go", "case unattended:", "case unattended && false:", "outside answer:"},
-	{"a claim ignores the pool", "propose/claim.go", "giveBack(v.State, m, &t, &limits)", "giveBack(v.State, m, &t, &limits); limits.Pool = nil", "outside grant: pool:"},
+	{"a claim ignores the pool", "propose/claim.go", "giveBack(v.State, m, &t, &all)", "giveBack(v.State, m, &t, &all); all.Pool = nil", "outside grant: pool:"},
 	{"a worker that wakes late is believed", "intake/lateness.go", `case command == "" ||`, `case command != "-" ||`, "outside stale report:"},
 	{"repairs in flight are not limited", "admit/floor.go", "count >= limit", "count > limit", "outside repair:"},
 	{"a closed gate is ignored", "gate/gates.go", ".Closed; note != nil", ".Closed; note != nil && false", "outside gate:"},

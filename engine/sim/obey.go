@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"maps"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -70,6 +71,11 @@ func (w *World) create(j *job) {
 		w.answer(j.ID, events.Done, "")
 		j.broken = j.breaks
 		j.machine = events.Machine{Name: j.Machine, Deployment: j.Deployment, Set: j.Set, Labels: j.Labels, Creating: true}
+		if j.Zone != "" {
+			j.machine.Labels = map[string]string{}
+			maps.Copy(j.machine.Labels, j.Labels)
+			j.machine.Labels[j.ZoneLabel] = j.Zone
+		}
 		if j.broken {
 			j.machine.Message = brokenMessage
 		}

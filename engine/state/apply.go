@@ -23,6 +23,8 @@ func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 		if d.Event == nil {
 			return errors.New("it names no event")
 		}
+	case events.Grant, events.EndRequest:
+		return s.applyToRequest(d, effect)
 	case events.Forget:
 		if d.Event == nil {
 			return errors.New("it names no horizon")
@@ -40,7 +42,9 @@ func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 		return s.issue(d, effect)
 	case events.Settle:
 		return s.settle(d, effect)
-	case events.WithdrawCommand, events.Alarm, events.Start, events.Defer:
+	case events.Alarm:
+		return s.raiseAlarm(d, effect)
+	case events.WithdrawCommand, events.Start, events.Defer:
 		return s.flagOperation(d, effect)
 	case events.MarkAvailable, events.Judge, events.Postpone, events.Retry, events.EndHold, events.AcceptRemoval, events.MarkFailed:
 		return s.applyToMachine(d, effect)
@@ -49,11 +53,26 @@ func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 	case events.FreePlace:
 		s.editLedger(d.Machine, func(l *Ledger) { l.Place = nil })
 	default:
+		if d.Request != "" {
+			return s.applyToRequest(d, effect)
+		}
 		if d.Check != "" {
 			return s.applyToCheck(d)
 		}
 		return s.applyToDeployment(d, effect)
 	}
+	return nil
+}
+
+// raiseAlarm marks a loan, a command or a place as overdue.
+func (s *State) raiseAlarm(d *events.Decision, effect *events.Effect) error {
+	switch {
+	case d.Request != "":
+		return s.applyToRequest(d, effect)
+	case d.Command != "" || s.Ledger(d.Machine).Place == nil:
+		return s.flagOperation(d, effect)
+	}
+	s.editPlace(d.Machine, func(p *Place) { p.Overdue = true })
 	return nil
 }
 
@@ -211,6 +230,9 @@ func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) err
 			return err
 		}
 		r.Stalled, r.Best = effect.Stalled, effect.Best
+		if s.want(dep, effect.Wants); d.Kind == events.EndWait {
+			dep.Vacated = nil
+		}
 	}
 	s.storeDeployment(dep.Name, dep)
 	return nil

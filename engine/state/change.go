@@ -23,7 +23,8 @@ const (
 	OfCheck           // a health check's wait or advice
 	OfPolicy          // something that bears on every deployment and check
 	OfEverything      // something that bears on every machine as well
-	OfLedger          // what is kept under a machine's name
+	OfLedger          // what is kept under a machine's name, or who is in line for it
+	OfRequest
 )
 
 // Watch has f called after each change, in place of any earlier watcher.
@@ -32,5 +33,14 @@ func (s *State) Watch(f func(Change)) { s.watcher = f }
 func (s *State) notify(of Part, name string) {
 	if s.watcher != nil {
 		s.watcher(Change{Of: of, Name: name, Event: s.event})
+	}
+}
+
+// WatchLimits has f called when a limit's tally may have changed, even during Try.
+func (s *State) WatchLimits(f func(l Limit, trial bool)) { s.limitWatcher = f }
+
+func (s *State) notifyLimit(l Limit) {
+	if s.limitWatcher != nil {
+		s.limitWatcher(l, s.trying)
 	}
 }

@@ -16,6 +16,7 @@ func (s *State) issue(d *events.Decision, effect *events.Effect) error {
 	m := edit(before)
 	m.Inherited = false
 	m.Op = &Operation{ID: d.ID, Kind: d.Kind, Reason: effect.Purpose, Deployment: d.Deployment, Check: d.Check, Issued: now}
+	m.Op.WasDown = before != nil && !before.Serves() && !s.underRules1()
 	switch {
 	case before == nil:
 		m.Name, m.Deployment, m.Set = d.Machine, shared(d.Deployment), shared(d.Set)
@@ -34,6 +35,9 @@ func (s *State) issue(d *events.Decision, effect *events.Effect) error {
 	}
 	if effect.TakesPlace {
 		s.takePlace(m)
+	}
+	if effect.Zone != "" {
+		s.editLedger(m.Name, func(l *Ledger) { l.Zone = effect.Zone })
 	}
 	if effect.Purpose == events.Repair && d.Number > 0 {
 		s.editAttempts(m.Name, d.Check, func(a *Attempts) { a.Count, a.Began = d.Number, now })
@@ -61,6 +65,9 @@ func (s *State) account(dep *Deployment, d *events.Decision, m *Machine) {
 			dep.Owed = dep.Owed[1:]
 		}
 		return
+	}
+	if code != events.Repair {
+		s.want(dep, "") // it has had its turn
 	}
 	if d.Kind == events.DeleteMachine && (code == events.Rollout || code == events.ScaleDown) {
 		dep.Shrink = max(dep.Shrink-1, 0)
@@ -108,6 +115,7 @@ func (s *State) settle(d *events.Decision, effect *events.Effect) error {
 	}
 	s.editDeployment(op.Deployment, func(dep *Deployment) { s.settleDeployment(dep, name, op, d, effect) })
 	s.settleLedger(name, op, d.Outcome, effect)
+	defer s.endTake(name)
 	if before == nil {
 		return nil
 	}
@@ -117,7 +125,7 @@ func (s *State) settle(d *events.Decision, effect *events.Effect) error {
 	s.settleMachine(m, op, d, effect)
 	neverCame := m.Host == nil && m.Deployment != "" && m.Troubles().Failed == ""
 	if m.Gone() || neverCame {
-		s.store(before, nil)
+		s.remove(before)
 	} else {
 		s.update(before, m)
 	}

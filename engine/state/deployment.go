@@ -53,6 +53,11 @@ type Deployment struct {
 	// this number, with the machines that are found. Found counts those not yet added.
 	AdoptsUpTo int `json:"adoptsUpTo,omitempty"`
 	Found      int `json:"found,omitempty"`
+	// Wants is the machine that it is in line for, under Ticket.
+	Wants  string `json:"wants,omitempty"`
+	Ticket uint64 `json:"ticket,omitempty"`
+	// Vacated are the zones that machines have left since it was last settled.
+	Vacated []string `json:"vacated,omitempty"`
 }
 
 // OnTrial reports whether foldout is rolling out this set or config, and it has yet to prove good.

@@ -16,6 +16,9 @@ type Fleet struct {
 	TimeZones    []events.TimeZone `json:"timeZones,omitempty"`
 	// Rejected counts events that were refused.
 	Rejected int `json:"rejected,omitempty"`
+	// Contested is as State.Contested, and Tickets is the last one that a waiter drew.
+	Contested bool   `json:"contested,omitempty"`
+	Tickets   uint64 `json:"tickets,omitempty"`
 }
 
 // A Gate is an outside signal. Closed is nil while it is open.

@@ -7,12 +7,13 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// A Mention says what an applied event was about. Either name may be empty.
+// A Mention says what an applied event was about. Any name may be empty.
 type Mention struct {
 	Event   events.ID
 	Machine string
-	// Deployment may also name a pool or a health check.
+	// Deployment may also name a pool, a health check or a budget.
 	Deployment string
+	Request    string
 }
 
 // Fold applies a record: first the events of its run that it does not decline,
@@ -144,6 +145,15 @@ func (s *State) Accept(id events.ID, event events.Event) Mention {
 	case *events.Fleet:
 		s.fleet.MaxDisrupted, s.fleet.Spec = e.MaxDisrupted, s.fleet.Spec.after(&e.Meta, id)
 		s.notify(OfPolicy, "")
+	case *events.BudgetSpec:
+		s.specifyBudget(e)
+		return Mention{Event: id, Deployment: e.Name}
+	case *events.Request:
+		s.takeRequest(e)
+		return Mention{Event: id, Request: e.ID}
+	case *events.Return:
+		s.takeReturn(e.ID, s.note(&e.Meta, ""), e.Failed)
+		return Mention{Event: id, Request: e.ID}
 	default:
 		return s.operate(event)
 	}

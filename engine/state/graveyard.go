@@ -13,6 +13,8 @@ type Tombstone struct {
 	Event events.ID      `json:"event"`
 	// Omitted means nobody saw it go: an inventory left it out.
 	Omitted bool `json:"omitted,omitempty"`
+	// Ended is how a request ended.
+	Ended events.RequestState `json:"ended,omitempty"`
 }
 
 type graveyard struct {
@@ -41,7 +43,7 @@ func (g *graveyard) forget(horizon uint64) {
 }
 
 func (s *State) bury(kind, name string, origin Origin, omitted bool) {
-	s.graveyard.add(&Tombstone{origin, kind, name, s.position.Wall, s.position.Now, s.event, omitted})
+	s.graveyard.add(&Tombstone{Origin: origin, Kind: kind, Name: name, Wall: s.position.Wall, At: s.position.Now, Event: s.event, Omitted: omitted})
 }
 
 // Tombstones returns all tombstones, oldest first.

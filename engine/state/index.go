@@ -36,6 +36,24 @@ type indexer struct {
 	nodes         *btree.FreeListG[*Key]
 }
 
+func (s *State) freeNodes() *btree.FreeListG[*Key] {
+	if s.index.nodes == nil {
+		s.index.nodes = btree.NewFreeListG[*Key](btree.DefaultFreeListSize)
+	}
+	return s.index.nodes
+}
+
+// KeyIn returns a machine's key in a queue, and whether it is there.
+func (s *State) KeyIn(q *Queue, machine string) (Key, bool) {
+	p := &s.index.before
+	*p = (*p)[:0]
+	s.locate(p, machine, s.Machine(machine))
+	if i := slices.IndexFunc(*p, func(e entry) bool { return e.queue == q }); i >= 0 {
+		return (*p)[i].key, true
+	}
+	return Key{}, false
+}
+
 // store replaces before with after, in the table and every index. Either may be nil.
 func (s *State) store(before, after *Machine) {
 	name := cmp.Or(after, before).Name
@@ -60,6 +78,7 @@ func (s *State) store(before, after *Machine) {
 			s.byNode[node] = name
 		}
 	}
+	s.recount(name, relabelled(before, after))
 	if s.watcher != nil {
 		s.watcher(Change{Of: OfMachine, Name: name, Event: s.event, Before: before, After: after})
 		s.notifyOwners(s.Ledger(name).Place)
@@ -70,9 +89,6 @@ func (s *State) store(before, after *Machine) {
 // given, runs in between and may alter the name's ledger.
 func (s *State) reindex(name string, before, after *Machine, change func()) {
 	ix := &s.index
-	if ix.nodes == nil {
-		ix.nodes = btree.NewFreeListG[*Key](btree.DefaultFreeListSize)
-	}
 	ix.before, ix.after = ix.before[:0], ix.after[:0]
 	held := s.Ledger(name).Place
 	s.locate(&ix.before, name, before)
@@ -91,7 +107,7 @@ func (s *State) reindex(name string, before, after *Machine, change func()) {
 		if e.counter != nil {
 			*e.counter++
 		} else if !slices.Contains(ix.before, e) {
-			e.queue.add(e.key, ix.nodes)
+			e.queue.add(e.key, s.freeNodes())
 		}
 	}
 	if held != nil {

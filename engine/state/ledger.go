@@ -17,20 +17,8 @@ type Ledger struct {
 	// Losses wait for the engine to count or excuse them.
 	Losses   []Loss     `json:"losses,omitempty"`
 	Attempts []Attempts `json:"attempts,omitempty"`
-}
-
-// A Place is what taking a working machine uses up: a slot of its pool, and one
-// under the fleet's cap. It is held until a decision frees it.
-type Place struct {
-	// Command is the one that took it.
-	Command    string `json:"command"`
-	Deployment string `json:"deployment,omitempty"`
-	Pool       string `json:"pool,omitempty"`
-	// Aim is the config that the node was last told to run.
-	Aim   string      `json:"aim,omitempty"`
-	Since events.Time `json:"since"`
-	// Released is an operator's word that it is free.
-	Released *Note `json:"released,omitempty"`
+	// Zone is where the machine was ordered, until it reports where it is.
+	Zone string `json:"zone,omitempty"`
 }
 
 // A Loss says that a machine or its node vanished from an unfinished rollout.
@@ -68,7 +56,13 @@ func (s *State) Ledger(machine string) *Ledger { return cmp.Or(s.ledgers.get(mac
 func (s *State) Ledgers() []*Ledger { return s.ledgers.sorted() }
 
 // LedgerOfPlace returns the ledger whose place a command took, which may be empty.
-func (s *State) LedgerOfPlace(command string) *Ledger { return s.Ledger(s.byPlace[command]) }
+// A place that no command took goes by the name of its machine.
+func (s *State) LedgerOfPlace(id string) *Ledger {
+	if l := s.Ledger(id); l.Place != nil && l.Place.Command == "" {
+		return l
+	}
+	return s.Ledger(s.byPlace[id])
+}
 
 // Attempts returns a check's repairs of a machine.
 func (s *State) Attempts(machine, check string) Attempts {
@@ -83,15 +77,17 @@ func (s *State) Attempts(machine, check string) Attempts {
 // Holder describes whatever holds a place under a name: the machine, or its absence.
 func (s *State) Holder(machine string) events.Holder {
 	m, place := s.Machine(machine), s.Ledger(machine).Place
-	if place == nil {
-		return m.Holder()
-	}
-	h := events.Holder{Machine: machine, Phase: events.PhaseGone, Since: place.Since}
-	if m != nil && (m.Node == nil || !m.Node.Gone || m.deleting()) {
+	h := events.Holder{Machine: machine, Phase: events.PhaseGone, Since: edit(place).Since}
+	if m != nil && (place == nil || m.Node == nil || !m.Node.Gone || m.deleting()) {
 		h = m.Holder()
 	}
-	if h.Command = place.Command; m != nil && m.Op != nil {
+	if place != nil && (m == nil || m.Op == nil) {
+		h.Command = place.Command
+	} else if m != nil && m.Op != nil {
 		h.Command = m.Op.ID
+	}
+	if r := s.Borrower(machine); r != nil {
+		h.Request, h.Since = r.Spec.ID, r.Loan.Since
 	}
 	return h
 }
@@ -108,9 +104,10 @@ func (s *State) storeLedger(name string, l *Ledger) {
 	if was != nil {
 		delete(s.byPlace, was.Command)
 	}
-	if is != nil {
+	if is != nil && is.Command != "" {
 		s.byPlace[is.Command] = name
 	}
+	s.recount(name, edit(was).Member || edit(is).Member)
 	s.notify(OfLedger, name)
 	s.notifyOwners(was)
 	s.notifyOwners(is)
@@ -133,31 +130,11 @@ func (s *State) editLedger(name string, change func(*Ledger)) {
 	l := edit(before)
 	l.Machine = name
 	change(l)
-	if l.Place == nil && len(l.Unsettled)+len(l.Losses)+len(l.Attempts) == 0 {
+	if l.Place == nil && l.Zone == "" && len(l.Unsettled)+len(l.Losses)+len(l.Attempts) == 0 {
 		l = nil
 	}
 	if l != nil || before != nil {
 		s.storeLedger(name, l)
-	}
-}
-
-// takePlace notes the place that m's new command takes.
-func (s *State) takePlace(m *Machine) {
-	place := &Place{Command: m.Op.ID, Deployment: m.Deployment, Pool: m.Pool(), Since: s.position.Wall}
-	if m.Op.InPool {
-		place.Pool, place.Aim = m.Op.Deployment, m.Op.To
-	} else if place.Pool != "" {
-		place.Aim = m.InPool().Aim
-	}
-	s.editLedger(m.Name, func(l *Ledger) { l.Place = place })
-}
-
-func (s *State) releasePlace(e *events.Abandon) {
-	if name, held := s.byPlace[e.ID]; held {
-		s.editLedger(name, func(l *Ledger) {
-			l.Place = edit(l.Place)
-			l.Place.Released = s.note(&e.Meta, e.Note)
-		})
 	}
 }
 
@@ -201,7 +178,8 @@ func (s *State) mergeLedgers(node, m *Machine) {
 	if m.Op != nil && !s.underRules1() {
 		s.leaveUnsettled(node)
 	}
-	if place := edit(s.Ledger(node.Name).Place); place.Command != "" {
+	if held := s.Ledger(node.Name).Place; held != nil {
+		place := edit(held)
 		place.Deployment = m.Deployment
 		s.editLedger(node.Name, func(l *Ledger) { l.Place = nil })
 		s.editLedger(m.Name, func(l *Ledger) { l.Place = place })
@@ -211,7 +189,7 @@ func (s *State) mergeLedgers(node, m *Machine) {
 // noteLoss notes that m or its node has vanished, for each unfinished rollout
 // that had brought it to its template.
 func (s *State) noteLoss(m *Machine, newUID bool) {
-	if m == nil || s.underRules1() || m.Doing(events.DeleteMachine) || m.Removal != nil {
+	if m == nil || s.underRules1() || m.Doing(events.DeleteMachine) || m.Removal != nil || m.Borrowed {
 		return
 	}
 	host := m.Reported()

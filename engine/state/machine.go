@@ -42,6 +42,10 @@ type Machine struct {
 	Successor bool `json:"successor,omitempty"`
 	// Stage is how many stages its rollout had passed when it was ordered or updated.
 	Stage uint8 `json:"stage,omitempty"`
+	// Borrowed means that a request has it. Unconfirmed means that one has returned
+	// it as failed, and no report has said since that it is ready.
+	Borrowed    bool `json:"borrowed,omitempty"`
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Working is since when it or its node has reported a change under way, whoever ordered that.
 	Working events.Instant `json:"working,omitempty"`
 	Updated *Update        `json:"updated,omitempty"`
@@ -152,6 +156,8 @@ type Operation struct {
 	// is why the last one was not granted.
 	Claimed  bool        `json:"claimed,omitempty"`
 	Deferred events.Code `json:"deferred,omitempty"`
+	// WasDown means that the machine did not serve when the command was issued.
+	WasDown bool `json:"wasDown,omitempty"`
 }
 
 // Unstarted reports whether the command can still be withdrawn.

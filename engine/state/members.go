@@ -23,8 +23,10 @@ type Members struct {
 	Returning, ReturningSound int
 	// Taking counts the rollout's open deletions and updates, and Repairs the open repairs.
 	Taking, Repairs int
-	// Held counts the machines under a hold.
-	Held int
+	// InTime counts the open takes, a scale-down's too, that are not overdue.
+	InTime int
+	// Held counts the machines under a hold, and Borrowed those on loan.
+	Held, Borrowed int
 	// Inherited machines still need a command after a take-over.
 	Inherited Queue
 	// Repairing counts the machines that someone else is repairing.
@@ -55,6 +57,20 @@ type SetMembers struct {
 	Creates, Deletes, Updates Queue
 	// Stranded machines are left down by a creation or an update that nobody is at work on.
 	Stranded Queue
+	// Lent counts the machines that served until they were borrowed.
+	Lent  int
+	zones map[string]*int
+}
+
+// Zones yields, in no order, each zone with the number of machines that are to stay there.
+func (sm *SetMembers) Zones() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for zone, count := range sm.zones {
+			if *count > 0 && !yield(zone, *count) {
+				return
+			}
+		}
+	}
 }
 
 // Total counts every machine of the set.
@@ -82,6 +98,8 @@ type PoolMembers struct {
 	Skipped         Queue
 	// Updates holds the commands that could still be withdrawn, those for an earlier config first.
 	Updates Queue
+	// Lent counts the nodes that were ready on the config until they were borrowed.
+	Lent int
 }
 
 // Coverage indexes the machines of a health check.

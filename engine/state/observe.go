@@ -19,6 +19,7 @@ func shared[T ~string](s T) T {
 // update stores m, an edited copy of before, after bringing its clocks up to date.
 func (s *State) update(before, m *Machine) *Machine {
 	served := m.hasServed()
+	m.Borrowed = len(s.lent) > 0 && s.borrowerOf(m.Name, m) != nil
 	switch {
 	case !m.Ready():
 		m.ReadyAt, m.Proven = 0, false
@@ -36,6 +37,7 @@ func (s *State) update(before, m *Machine) *Machine {
 		m.Since = s.position.Wall
 	}
 	s.store(before, m)
+	s.confirmZone(m)
 	return m
 }
 
@@ -81,7 +83,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	if u := legacy.update; u != nil {
 		m.Set, m.Updated = u.To, u
 	}
-	m.Inherited = m.Inherited && (e.Deleting || e.Creating)
+	m.Inherited, m.Unconfirmed = m.Inherited && (e.Deleting || e.Creating), m.Unconfirmed && !e.Ready
 	s.noteProgress(m, before, e)
 	s.watchHostFallback(m, e)
 	m.endReporting(e.Command, e.Ready)
@@ -103,10 +105,7 @@ func (s *State) noteNewMember(m *Machine) {
 	}
 	// The place was taken by a bare node, which a deployment can now make up for.
 	if place := s.Ledger(m.Name).Place; place != nil && place.Deployment == "" && m.Deployment != "" {
-		s.editLedger(m.Name, func(l *Ledger) {
-			l.Place = edit(place)
-			l.Place.Deployment = m.Deployment
-		})
+		s.editPlace(m.Name, func(p *Place) { p.Deployment = m.Deployment })
 	}
 }
 
@@ -173,6 +172,7 @@ func (s *State) claimNode(m *Machine) {
 		s.store(holder, nil)
 		s.mergeLedgers(holder, m)
 		m.Op, m.Hold, m.Trouble = cmp.Or(m.Op, holder.Op), cmp.Or(m.Hold, holder.Hold), cmp.Or(m.Trouble, holder.Trouble)
+		m.Unconfirmed = m.Unconfirmed || holder.Unconfirmed
 		return
 	}
 	loser := edit(holder)
@@ -222,7 +222,7 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 		m.Host.Gone = true
 		s.update(before, m)
 	case before != nil:
-		s.store(before, nil)
+		s.remove(before)
 	}
 	return m
 }

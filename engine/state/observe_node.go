@@ -32,6 +32,9 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	if last.Differs(e.UID) {
 		s.renewNode(before, m)
 	}
+	if m.Node.Conditions.Get("Ready").Status == events.True || m.Host == nil && m.nodeReady() {
+		m.Unconfirmed = false
+	}
 	s.notePoolProgress(m, last)
 	s.watchNodeFallback(m)
 	m.endReporting(e.Command, false)
@@ -64,7 +67,7 @@ func (s *State) loseNode(before *Machine, name string, origin Origin, omitted bo
 	if before == nil || before.Host == nil && before.Deployment == "" {
 		s.bury("Node", name, origin, omitted)
 		if before != nil && before.Op == nil {
-			s.store(before, nil)
+			s.remove(before)
 		}
 		if before == nil || before.Op == nil {
 			return before
@@ -72,5 +75,9 @@ func (s *State) loseNode(before *Machine, name string, origin Origin, omitted bo
 	}
 	m := edit(before)
 	m.Node = &Node{Origin: origin, Gone: true}
+	// Losing its node must not take the machine out of the budgets that it is now down in.
+	if last := before.Node; last != nil && s.Contested() {
+		m.Node.Pool, m.Node.Zone, m.Node.Labels = last.Pool, last.Zone, last.Labels
+	}
 	return s.update(before, m)
 }

@@ -39,13 +39,13 @@ func (s *State) locate(p *placement, name string, m *Machine) {
 // placeHeld counts a place wherever its machine is not counted already.
 func (s *State) placeHeld(p *placement, name string, m *Machine, held *Place) {
 	key := Key{age: int64(held.Since), Machine: name}
-	p.queue(&s.attention.Unreturned, key, m == nil || m.Op == nil || m.Doing(events.CreateMachine))
+	p.queue(&s.attention.Unreturned, key, !held.Unasked && (m == nil || m.Op == nil || m.Doing(events.CreateMachine)))
 	if held.Deployment != "" && (m == nil || m.deleting()) {
 		ms := s.ensureMembers(held.Deployment)
 		p.count(&ms.Owing, true)
 		p.queue(&ms.Missing, key, m == nil)
 	}
-	if held.Pool != "" && (m == nil || m.Pool() != held.Pool || !m.InPool().Managed) {
+	if held.Pool != "" && !held.Unasked && (m == nil || m.Pool() != held.Pool || !m.InPool().Managed) {
 		ms := s.ensureMembers(held.Pool)
 		if ms.missingByAim == nil {
 			ms.missingByAim = map[string]*int{}
@@ -102,7 +102,15 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	p.queue(&set.Stranded, key, m.strandedInSet(class))
 	p.count(&set.Lingering, lingering)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
+	p.count(&set.Lent, stays && s.lentServing(m))
+	if zone := cmp.Or(key.Group, s.Ledger(m.Name).Zone); zone != "" && stays {
+		if set.zones == nil {
+			set.zones = map[string]*int{}
+		}
+		p.count(ensure(set.zones, zone), true)
+	}
 	p.count(&ms.Held, m.Hold != nil)
+	p.count(&ms.Borrowed, m.Borrowed)
 	p.count(&ms.Repairing, host.Repairing && !m.underRepair())
 	p.count(&ms.Unproven, stays && (m.Ordered || m.Successor || host.Creating) && (!m.hasServed() || m.Ready() && !m.Available()))
 	p.count(&ms.Unlabelled, o.zoneLabel != "" && key.Group == "" && m.Started)
@@ -114,6 +122,12 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	if m.Op != nil && !m.Op.InPool {
 		placeOperation(p, ms, set, m)
 	}
+}
+
+// lentServing reports whether m is borrowed, and served until then.
+func (s *State) lentServing(m *Machine) bool {
+	place := s.Ledger(m.Name).Place
+	return m.Borrowed && place != nil && place.Command == "" && !place.Unasked
 }
 
 func (m *Machine) underRepair() bool { return m.Op != nil && m.Op.Reason == events.Repair }
@@ -154,6 +168,7 @@ func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 	p.count(&ms.Returning, op.Withdrawing && op.Kind == events.DeleteMachine)
 	p.count(&ms.ReturningSound, op.Withdrawing && m.Sound())
 	p.count(&ms.Taking, rolling)
+	p.count(&ms.InTime, (rolling || shrinking) && !op.Overdue)
 	p.count(&ms.Repairs, op.Reason == events.Repair)
 }
 
@@ -170,6 +185,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	aimed, unavailable, zone := st.Aim == o.config, st.Unavailable(), m.Zone(o.zoneLabel)
 	failed := st.failing && aimed
 	p.count(&ms.Held, m.Hold != nil)
+	p.count(&ms.Borrowed, m.Borrowed)
 	p.count(&ms.Unlabelled, o.zoneLabel != "" && zone == "")
 	p.count(&slots.Machines, true)
 	p.count(&slots.Aimed, aimed)
@@ -180,6 +196,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	p.count(&slots.Failed, failed)
 	p.count(&slots.FailedTwice, failed && unavailable)
 	p.count(&slots.AtWork, st.AtWork())
+	p.count(&nodes.Lent, aimed && st.done && s.lentServing(m))
 
 	t := m.Troubles()
 	failing := aimed && (st.failing || t.Aim == o.config && m.Op == nil || m.unhealthyUnasked())
@@ -207,6 +224,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 		}
 		p.queue(&nodes.Updates, key, m.Op.Unstarted() && !m.Begun())
 		p.count(&ms.Taking, true)
+		p.count(&ms.InTime, !m.Op.Overdue)
 	}
 }
 

@@ -158,6 +158,15 @@ func (q *Queue) seek(from *Key) (first Key, ok bool) {
 	return first, ok
 }
 
+// GroupFrom yields the machines of k's lane and group, from k on.
+func (q *Queue) GroupFrom(k Key) iter.Seq[Key] {
+	return func(yield func(Key) bool) {
+		q.filled.AscendGreaterOrEqual(&k, func(next *Key) bool {
+			return !next.Skip && next.Owner == k.Owner && next.Costly == k.Costly && next.Group == k.Group && yield(*next)
+		})
+	}
+}
+
 // All yields every machine's key in order. The state must not change meanwhile.
 func (q *Queue) All() iter.Seq[Key] {
 	return func(yield func(Key) bool) {

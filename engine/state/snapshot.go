@@ -24,6 +24,8 @@ type Snapshot struct {
 	clusters    []row[Cluster]
 	tombstones  []*Tombstone
 	ledgers     []row[Ledger]
+	budgets     []row[Budget]
+	requests    []row[Request]
 	rules       int
 	lastTurn    string
 }
@@ -40,6 +42,8 @@ type storedSnapshot struct {
 	Tombstones  []*Tombstone  `json:"tombstones,omitempty"`
 	Ledgers     []*Ledger     `json:"ledgers,omitempty"`
 	LastTurn    string        `json:"lastTurn,omitempty"`
+	Budgets     []*Budget     `json:"budgets,omitempty"`
+	Requests    []*Request    `json:"requests,omitempty"`
 }
 
 // Snapshot returns the state as it is now.
@@ -53,6 +57,8 @@ func (s *State) Snapshot() *Snapshot {
 		clusters:    slices.Clone(s.clusters.rows),
 		tombstones:  s.graveyard.inOrder,
 		ledgers:     slices.Clone(s.ledgers.rows),
+		budgets:     slices.Clone(s.budgets.rows),
+		requests:    slices.Clone(s.requests.rows),
 		rules:       s.rules,
 		lastTurn:    s.lastTurn,
 	}
@@ -101,6 +107,8 @@ func (p *Snapshot) sorted() *storedSnapshot {
 		Tombstones:  p.tombstones,
 		Ledgers:     byName(slices.Clone(p.ledgers)),
 		LastTurn:    p.lastTurn,
+		Budgets:     byName(slices.Clone(p.budgets)),
+		Requests:    byName(slices.Clone(p.requests)),
 	}
 }
 
@@ -141,11 +149,20 @@ func (p *storedSnapshot) index() *State {
 	for _, t := range p.Tombstones {
 		s.graveyard.add(t)
 	}
+	for _, b := range p.Budgets {
+		s.storeBudget(b.Spec.Name, b)
+	}
 	for _, m := range p.Machines {
 		s.store(nil, m)
 	}
 	for _, l := range p.Ledgers {
 		s.storeLedger(l.Machine, l)
+	}
+	for _, d := range p.Deployments {
+		s.queueRollout(nil, d)
+	}
+	for _, r := range p.Requests {
+		s.storeRequest(r.Spec.ID, r)
 	}
 	return s
 }
@@ -155,9 +172,13 @@ func (p *storedSnapshot) check() error {
 		return errors.New("it has no format version")
 	}
 	if slices.ContainsFunc(p.Machines, func(m *Machine) bool { return m == nil || m.Host == nil && m.Node == nil && m.Deployment == "" }) ||
-		slices.ContainsFunc(p.Deployments, func(d *Deployment) bool { return d == nil || slices.Contains(d.Sets, nil) }) ||
+		slices.ContainsFunc(p.Deployments, func(d *Deployment) bool {
+			return d == nil || slices.Contains(d.Sets, nil) || d.Wants != "" && d.Spec == nil
+		}) ||
 		slices.ContainsFunc(p.Checks, func(c *Check) bool { return c == nil || c.Spec == nil }) ||
 		slices.ContainsFunc(p.Ledgers, func(l *Ledger) bool { return l == nil || slices.Contains(l.Unsettled, nil) }) ||
+		slices.ContainsFunc(p.Budgets, func(b *Budget) bool { return b == nil || b.Spec == nil }) ||
+		slices.ContainsFunc(p.Requests, func(r *Request) bool { return r == nil || r.Spec == nil }) ||
 		slices.Contains(p.Clusters, nil) || slices.Contains(p.Tombstones, nil) {
 		return errors.New("it has an empty entry")
 	}

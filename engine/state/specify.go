@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -21,6 +22,13 @@ func (s *State) storeDeployment(name string, d *Deployment) {
 		}
 	}
 	s.reindexAround(affected, func() { s.deployments.put(name, d) })
+	s.queueRollout(before, d)
+	// Budgets read a spec's labels, and ask whether there is one to judge availability by.
+	if was, is := edit(before).Spec, edit(d).Spec; s.Contested() && was != is && (was == nil || is == nil || !maps.Equal(was.Labels, is.Labels)) {
+		for _, member := range slices.Collect(s.Members(name).Names()) {
+			s.recount(member, true)
+		}
+	}
 	s.notify(OfDeployment, name)
 }
 
@@ -40,6 +48,9 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	if e.Gone {
 		s.forgetDeployment(d, false)
 		return
+	}
+	if e.Strategy.Priority != 0 {
+		s.markContested()
 	}
 	last := d.Spec
 	d.Spec = edit(e)

@@ -45,6 +45,8 @@ func (m *Machine) Phase() events.Phase {
 	switch {
 	case m.deleting():
 		return events.PhaseDeleting
+	case m.Borrowed:
+		return events.PhaseBorrowed
 	case m.Doing(events.CreateMachine) && m.Host == nil:
 		return events.PhaseOrdered
 	case m.Doing(events.RepairMachine):
@@ -55,6 +57,8 @@ func (m *Machine) Phase() events.Phase {
 		return events.PhaseUpdating
 	case m.Unhealthy() || m.Reported().Repairing:
 		return events.PhaseUnhealthy
+	case m.Unconfirmed:
+		return events.PhaseNotReady
 	case !m.Available() && m.Ready():
 		return events.PhaseWarming
 	case !m.Available() && !m.Started && (m.Ordered || m.Reported().Creating):
@@ -103,10 +107,13 @@ func (m *Machine) Available() bool {
 func (m *Machine) hasServed() bool { return m.Started && !m.Untried }
 
 // Sound reports whether the machine would serve if it had no open command.
-func (m *Machine) Sound() bool {
+func (m *Machine) Sound() bool { return m.Available() && m.faultless() }
+
+// faultless reports whether nothing but its readiness speaks against the machine.
+func (m *Machine) faultless() bool {
 	h, t := m.Reported(), m.Troubles()
 	failed := t.Failed != "" || t.Aim != "" && m.Pool() != ""
-	return m.Available() && !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && !failed
+	return !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && !failed && !m.Borrowed && !m.Unconfirmed
 }
 
 // Serves reports whether taking the machine would cost its deployment a working
@@ -149,8 +156,8 @@ func (m *Machine) Updatable() bool {
 	return m.HasNode() && !m.Reported().Marks.Delete && !m.Unhealthy() && !m.Reported().Repairing
 }
 
-// offLimits reports whether a hold or a back-off keeps commands away.
-func (m *Machine) offLimits() bool { return m.Hold != nil || m.Troubles().RetryAt != 0 }
+// offLimits reports whether a hold, a loan or a back-off keeps commands away.
+func (m *Machine) offLimits() bool { return m.Hold != nil || m.Borrowed || m.Troubles().RetryAt != 0 }
 
 // silent reports whether the machine's node has stopped answering.
 func (m *Machine) silent() bool {
@@ -211,7 +218,7 @@ func (m *Machine) InPool() Standing {
 	st := Standing{
 		Managed:  n.Running != "",
 		Aim:      cmp.Or(m.Troubles().Aim, n.Desired, n.Running),
-		ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating,
+		ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating && !m.Borrowed && !m.Unconfirmed,
 		Degraded: m.degraded(),
 	}
 	switch {

@@ -34,6 +34,8 @@ type State struct {
 	checks      table[Check]
 	clusters    table[Cluster]
 	ledgers     table[Ledger]
+	budgets     table[Budget]
+	requests    table[Request]
 	graveyard   graveyard
 	// rules and lastTurn are those of the last record.
 	rules    int
@@ -47,10 +49,20 @@ type State struct {
 	coverage  map[string]*Coverage
 	attention Attention
 	index     indexer
+	scopes    scopes
+	tallies   map[Limit]*Tally
+	// These four go by the name of a machine. Asked and lent hold the IDs of requests.
+	counted map[string]*counted
+	wanted  map[string]*wanted
+	asked   map[string][]string
+	lent    map[string]string
 
 	event   events.ID // the event being applied, if any
 	watcher func(Change)
-	undo    *[]func() // set during Try
+	// limitWatcher hears of trials too.
+	limitWatcher func(l Limit, trial bool)
+	undo         *[]func() // set while Try runs its function
+	trying       bool
 }
 
 // New returns the state of a fleet with no history.
@@ -61,6 +73,12 @@ func New() *State {
 		byPlace:   map[string]string{},
 		rules:     1,
 		coverage:  map[string]*Coverage{},
+		scopes:    scopes{},
+		tallies:   map[Limit]*Tally{},
+		counted:   map[string]*counted{},
+		wanted:    map[string]*wanted{},
+		asked:     map[string][]string{},
+		lent:      map[string]string{},
 	}
 }
 
@@ -75,7 +93,7 @@ func (s *State) LastTurn() string { return s.lastTurn }
 
 // Size returns the number of objects held.
 func (s *State) Size() int {
-	return len(s.machines.rows) + len(s.deployments.rows) + len(s.checks.rows) + len(s.clusters.rows)
+	return len(s.machines.rows) + len(s.deployments.rows) + len(s.checks.rows) + len(s.clusters.rows) + len(s.budgets.rows) + len(s.requests.rows)
 }
 
 // Fleet returns what applies to the fleet as a whole.
@@ -159,13 +177,13 @@ func (s *State) MachineOfCommand(id string) *Machine { return s.Machine(s.byComm
 func (s *State) Try(f func()) {
 	var undo []func()
 	watcher := s.watcher
-	s.undo, s.watcher = &undo, nil
+	s.undo, s.watcher, s.trying = &undo, nil, true
 	f()
 	s.undo = nil
 	for i := len(undo) - 1; i >= 0; i-- {
 		undo[i]()
 	}
-	s.watcher = watcher
+	s.watcher, s.trying = watcher, false
 }
 
 // instantOf places a reported wall time in engine time, never in the future.

@@ -23,7 +23,7 @@ func (s *State) passName(m *Machine, e *events.Machine) legacy {
 		}
 		s.bury("Machine", m.Name, m.Host.Origin, false)
 	}
-	s.store(m, nil)
+	s.remove(m)
 	if !s.underRules1() {
 		s.leaveUnsettled(m)
 		s.watchSoak(m)

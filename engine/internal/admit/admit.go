@@ -20,7 +20,7 @@ type Take struct {
 	// ByPool means that the machine's pool proposes it.
 	ByPool bool
 
-	Held, BackingOff bool
+	Held, Borrowed, BackingOff bool
 	// Serves means that the machine works, and Available that its node holds no
 	// slot of its pool. Taking one that is already down costs those limits nothing.
 	Serves, Available bool
@@ -61,6 +61,8 @@ func Admit(t Take, l Limits) Refusal {
 	switch {
 	case t.Held:
 		return Refusal{Code: events.Held}
+	case t.Borrowed:
+		return Refusal{Code: events.Borrowed}
 	case t.BackingOff:
 		return Refusal{Code: events.Untakeable}
 	}

@@ -19,6 +19,9 @@ type Rollout struct {
 	// Size is how many machines it should have. Aimed ones are on the template or
 	// have been told to be, Proven ones serve on it, and Outdated ones are still to be taken.
 	Size, Aimed, Proven, Outdated int
+	// Lent machines served on the template until they were borrowed. Were a rollout
+	// to wait for them, a stream of loans would keep it from ever finishing.
+	Lent int
 	// Settled means that every machine is where the spec wants it.
 	Settled bool
 	// LastGood is the newest set or config that finished a rollout, or else the oldest set with machines.
@@ -39,13 +42,15 @@ func Look(v *view.View, d *state.Deployment) Rollout {
 	if d.Pool {
 		s, present := v.State.Slots(d), r.Members.Nodes().Slots
 		r.Slots, r.Size, r.Aimed, r.Proven, r.Outdated = s, s.Machines, s.Aimed, s.Ready, present.Machines-present.Aimed
-		r.Settled = s.Ready == s.Machines
+		r.Lent = r.Members.Nodes().Lent
+		r.Settled = s.Ready+r.Lent == s.Machines
 		return r
 	}
 	b := v.State.Budget(d)
 	r.Budget, r.Size, r.Aimed, r.Proven, r.Outdated = b, b.Replicas, b.Current, b.CurrentServing, b.Old
-	r.Settled = d.Current != "" && b.CurrentServing == b.Replicas && b.Machines == b.Replicas
 	r.Current = r.Members.Set(d.Current)
+	r.Lent = r.Current.Lent
+	r.Settled = d.Current != "" && b.CurrentServing+r.Lent == b.Replicas && b.Machines == b.Replicas
 	for _, set := range r.Members.Sets {
 		r.AwaitingRemoval += set.Lingering
 		if set != r.Current {

@@ -159,8 +159,8 @@ func diagnose(v *view.View, m subject, h *events.HealthCheck) (events.Verdict, e
 	switch {
 	case host.Marks.Repair:
 		return events.Unhealthy, events.Reason{Code: events.MarkedForRepair}
-	case changing(v, m, h), m.Doing(events.DeleteMachine) && m.Op.Reason != events.Repair && !m.Unhealthy():
-		// Symptoms that a command causes say nothing about the machine.
+	case m.Borrowed, changing(v, m, h), m.Doing(events.DeleteMachine) && m.Op.Reason != events.Repair && !m.Unhealthy():
+		// Symptoms that a command or a borrower causes say nothing about the machine.
 		return events.Undecided, events.Reason{Code: events.Busy}
 	case cluster == nil || !cluster.Starting:
 		if verdict, reason := findSymptoms(v, m, h, cluster); verdict != "" {

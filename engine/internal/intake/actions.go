@@ -23,9 +23,13 @@ func (e examiner) examineAction(event events.Event) *Objection {
 		if m != nil && m.Hold != nil && m.Host == nil && m.Ordered {
 			return reject(events.Refused, "%s has yet to be seen, so the hold by %s would end with its creation: release it first", m.Name, m.Hold.By)
 		}
-		held := m != nil || e.State.LedgerOfPlace(a.ID).Place != nil
+		ledger := e.State.LedgerOfPlace(a.ID)
+		if r := e.State.Borrower(ledger.Machine); r != nil {
+			return reject(events.Refused, "%s is borrowed by request %s: return that first", ledger.Machine, r.Spec.ID)
+		}
+		held := m != nil || ledger.Place != nil || e.State.Request(a.ID) != nil
 		if !held && fleet.FindInventory(func(inv *state.Inventory) bool { return inv.ID == a.ID }) == nil {
-			return reject(events.NotFound, "no open command or inventory has the id %s", a.ID)
+			return reject(events.NotFound, "no open command, request or inventory has the id %s", a.ID)
 		}
 		return nil
 	case *events.Remove, *events.Hold, *events.Release:

@@ -27,6 +27,11 @@ func skip(code events.Code, format string, args ...any) *Objection {
 	return &Objection{events.Skip, code, fmt.Sprintf(format, args...)}
 }
 
+// Repeats reports whether the objection is only that the event has been heard before.
+func (o *Objection) Repeats() bool { return o.code == events.Repeated }
+
+func (o *Objection) Error() string { return o.text }
+
 // Unreadable objects to a message as a whole.
 func Unreadable(err error) *Objection { return reject(events.Malformed, "%v", err) }
 
@@ -69,6 +74,8 @@ func attribute(s *state.State, d *events.Decision, event events.Event) {
 		d.Deployment = event.Deployment
 	case *events.HealthCheck:
 		d.Check = event.Name
+	case *events.Request, *events.Return:
+		d.Request = event.About()
 	case *events.Gate, *events.Cluster:
 	default:
 		d.Deployment = event.About()
@@ -110,6 +117,11 @@ func Examine(v *view.View, item Arrival, amend func(events.Event)) *Objection {
 		return e.examineReport(event)
 	case events.ClassSpec:
 		o = e.examineSpec(event)
+	case events.ClassRequest:
+		if request, ok := event.(*events.Request); ok {
+			return ExamineRequest(v, request)
+		}
+		return e.examineReturn(event.(*events.Return))
 	case events.ClassResult:
 		return e.examineResult(event.(*events.Result), item.Unattended)
 	default:
@@ -132,6 +144,11 @@ func (e examiner) examineSpec(event events.Event) *Objection {
 			return outdated(c.Origin, &spec.Meta)
 		}
 		return e.buriedSpec("HealthCheck", spec)
+	case *events.BudgetSpec:
+		if b := e.State.NamedBudget(spec.Name); b != nil {
+			return outdated(b.Origin, &spec.Meta)
+		}
+		return e.buriedSpec("Budget", spec)
 	default:
 		return outdated(e.State.Fleet().Spec, event.Header())
 	}

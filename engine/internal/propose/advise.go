@@ -34,7 +34,7 @@ func (pl *Planner) advise(next func() *events.Decision) events.Decision {
 			// No watcher hears of a trial, so the parked candidates are told here.
 			if m := s.Machine(d.Machine); m != nil {
 				touched = append(touched, m)
-				pl.MachineChanged(m)
+				pl.triedOn(m)
 			}
 			for _, step := range []*events.Decision{settle.Supersede(pl.view, d), d} {
 				if step != nil && pl.Err == nil {
@@ -47,9 +47,15 @@ func (pl *Planner) advise(next func() *events.Decision) events.Decision {
 		}
 	})
 	for _, m := range touched {
-		pl.MachineChanged(m)
+		pl.triedOn(m)
 	}
 	return result
+}
+
+func (pl *Planner) triedOn(m *state.Machine) {
+	pl.MachineChanged(m)
+	pl.LimitChanged(state.Limit{Kind: state.LimitFloor, Name: m.Deployment}, true, nil)
+	pl.LimitChanged(state.Limit{Kind: state.LimitSlots, Name: m.Pool()}, true, nil)
 }
 
 func addAdvice(a *events.Advice, d *events.Decision) {

@@ -19,14 +19,34 @@ var ranks = []events.Rank{events.RankMarked, events.RankUpdating, events.RankDow
 type candidate struct {
 	state.Key
 	rank events.Rank
+	// order is set only once the budgets are asked.
+	order rackOrder
+}
+
+// candidateOf returns a machine of some class as the budgets order it.
+func (p *plan) candidateOf(key state.Key, class state.Class) candidate {
+	c := candidate{Key: key, rank: p.rankOf(class, key)}
+	if rack := rackOf(p.State, key.Machine); rack != nil {
+		c.order = rackOrder{rack.Begun(p.D), rack.Group}
+	}
+	return c
+}
+
+func (c candidate) compare(other candidate) int {
+	if c.rank != other.rank {
+		return cmp.Compare(slices.Index(ranks, c.rank), slices.Index(ranks, other.rank))
+	}
+	if order := c.order.compare(other.order); order != 0 {
+		return order
+	}
+	return c.CompareRank(other.Key)
 }
 
 func (c candidate) found() bool { return c.Machine != "" }
 
 // offer keeps whichever of the two goes first.
 func (c *candidate) offer(other candidate) {
-	order := cmp.Or(cmp.Compare(slices.Index(ranks, other.rank), slices.Index(ranks, c.rank)), other.CompareRank(c.Key))
-	if !c.found() || order < 0 {
+	if !c.found() || other.compare(*c) < 0 {
 		*c = other
 	}
 }
@@ -40,6 +60,7 @@ type choice struct {
 	// refusals are the first few limits that refused, and refusedInAll counts for every limit.
 	refusals     []tally
 	refusedInAll int
+	sources      []source
 }
 
 // A tally is a refusal with the number of machines that got it.
@@ -62,6 +83,9 @@ func (c *choice) consider(sets []*state.SetMembers, classes ...state.Class) {
 // considerQueue asks once for each lane, so its work does not grow with the
 // number of machines refused.
 func (c *choice) considerQueue(q *state.Queue, class state.Class) {
+	if c.State.Contested() {
+		c.sources = append(c.sources, source{q, class})
+	}
 	var lane state.Key
 	var refusal, ofUnowned admit.Refusal
 	skipped, _ := q.Skipped()
@@ -76,7 +100,7 @@ func (c *choice) considerQueue(q *state.Queue, class state.Class) {
 			}
 		}
 		if refusal.Admitted() {
-			c.offer(candidate{key, rankOf(class, key)})
+			c.offer(candidate{Key: key, rank: c.rankOf(class, key)})
 		}
 	}
 	c.count(ofUnowned, unowned)
@@ -118,11 +142,15 @@ func (c *choice) wait() events.Reason {
 			wait, best = c.refused(t.Refusal), weight
 		}
 	}
-	for _, t := range c.refusals {
-		wait.Refusals = append(wait.Refusals, events.Refusal{Code: t.Code, Owner: t.Owner, Machines: t.machines})
-	}
-	wait.Refused = c.refusedInAll
+	wait.Refusals, wait.Refused = c.tallies(), c.refusedInAll
 	return wait
+}
+
+func (c *choice) tallies() (all []events.Refusal) {
+	for _, t := range c.refusals {
+		all = append(all, events.Refusal{Code: t.Code, Owner: t.Owner, Machines: t.machines})
+	}
+	return all
 }
 
 // weigh ranks refusals by how near their machines came to being taken.
@@ -138,8 +166,10 @@ func (c *choice) weigh(r admit.Refusal) int {
 	return 1
 }
 
-func rankOf(class state.Class, key state.Key) events.Rank {
+func (p *plan) rankOf(class state.Class, key state.Key) events.Rank {
 	switch {
+	case key.Rank == 0 && p.D.Pool:
+		return events.RankDown // it failed on another config
 	case key.Rank == 0:
 		return events.RankMarked
 	case class == state.Updating:

@@ -1,10 +1,12 @@
 package propose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/gate"
+	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -38,10 +40,12 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 	if op.Kind == events.CreateMachine {
 		refusal = admitCreation(p, m)
 	} else {
-		t, limits := pl.describeAgain(m)
-		refusal = pl.admitAgain(p, m, t, limits)
+		t, all := pl.describeAgain(m)
+		refusal = pl.admitAgain(p, m, t, all)
 		// A machine that was down when it was taken, and has come back, costs a place after all.
-		takesPlace = pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(t, limits)
+		idle := *m
+		idle.Op = nil
+		takesPlace = pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(t, all) || limits.TakesPlace(pl.view.State, &idle)
 	}
 	switch code := refusal.Code; {
 	case refusal.Admitted():
@@ -82,17 +86,24 @@ func admitCreation(p *plan, m *state.Machine) admit.Refusal {
 
 // admitAgain judges m's open command as if it were proposed now. P is the plan of
 // the deployment or pool that ordered it, and may be nil.
-func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, limits admit.Limits) admit.Refusal {
+func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, all admit.Limits) admit.Refusal {
 	op, granted := m.Op, m.Op.Outcome == events.Started
 	if op.Check != "" && gate.AwaitingInventory(pl.view.State, op.Check) != nil {
 		return admit.Refusal{Code: events.InventoryOpen}
 	}
-	if stop := admit.Stop(t, limits); !stop.Admitted() {
+	if stop := admit.Stop(t, all); !stop.Admitted() {
 		return stop
 	}
 	// Work that has begun is best finished, whatever the gates and the other limits.
-	if m.Begun() || granted && !t.Serves && !recovered(m) {
+	if m.Begun() {
 		return admit.Refusal{}
+	}
+	var budgets admit.Refusal
+	if no := obstacles(pl.view, limits.Take{Take: t, Machine: m, Deletes: op.Kind == events.DeleteMachine, Issued: true}, limits.Ahead); len(no) > 0 {
+		budgets = admit.Refusal{Code: no[0].Reason.Code, Owner: no[0].Reason.Owner}
+	}
+	if granted && !t.Serves && !recovered(m) {
+		return budgets
 	}
 	var code events.Code
 	switch {
@@ -113,7 +124,7 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, limits ad
 	// through: as if that worker had lived, but within the limits.
 	endless := code == events.NoLongerNeeded || code == events.Vanished || code == events.StageFilling || code == events.Recovered && op.Kind == events.DeleteMachine
 	if code == "" || granted && endless {
-		return admit.Admit(t, limits)
+		return cmp.Or(admit.Admit(t, all), budgets)
 	}
 	return admit.Refusal{Code: code}
 }
@@ -122,8 +133,8 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, limits ad
 func (pl *Planner) describeAgain(m *state.Machine) (admit.Take, admit.Limits) {
 	v, op, idle := pl.view, m.Op, *m
 	idle.Op = nil
-	t, limits := takeOf(v.State, &idle, op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
-	t.BackingOff, limits.Fleet = false, capOf(v.State)
+	t, all := takeOf(v.State, &idle, op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
+	t.BackingOff, all.Fleet = false, capOf(v.State)
 	// A machine that has come back by itself has lost its exemptions.
 	switch c := v.State.Check(op.Check); {
 	case t.Purpose == events.Rescue && (op.InPool && t.Available || !op.InPool && t.Serves):
@@ -131,10 +142,10 @@ func (pl *Planner) describeAgain(m *state.Machine) (admit.Take, admit.Limits) {
 	case recovered(m):
 		t.Purpose = events.ScaleDown
 	case c != nil:
-		limits.Check = pl.repairPlan(c, onTurn).limitOn(m)
+		all.Check = pl.repairPlan(c, onTurn).limitOn(m)
 	}
-	giveBack(v.State, m, &t, &limits)
-	return t, limits
+	giveBack(v.State, m, &t, &all)
+	return t, all
 }
 
 // beyondStage reports whether the stage has shrunk since m's command was issued, and no longer covers it.
@@ -148,16 +159,16 @@ func (p *plan) beyondStage(m *state.Machine) bool {
 }
 
 // giveBack takes m's open command out of the counts, along with the commands that are being withdrawn.
-func giveBack(s *state.State, m *state.Machine, t *admit.Take, limits *admit.Limits) {
+func giveBack(s *state.State, m *state.Machine, t *admit.Take, all *admit.Limits) {
 	op := m.Op
 	if place := s.Ledger(m.Name).Place; place != nil && place.Command == op.ID {
 		t.HoldsPlace = false
 	}
-	limits.Fleet.Open--
-	if limits.Check != nil {
-		limits.Check.Health.InFlight--
+	all.Fleet.Open--
+	if all.Check != nil {
+		all.Check.Health.InFlight--
 	}
-	if d := limits.Deployment; d != nil {
+	if d := all.Deployment; d != nil {
 		members := s.Members(d.Name)
 		d.Budget.Serving += members.ReturningSound
 		switch {
@@ -170,7 +181,7 @@ func giveBack(s *state.State, m *state.Machine, t *admit.Take, limits *admit.Lim
 		}
 		d.Budget.Old += members.Returning + 1
 	}
-	if pool := limits.Pool; pool != nil {
+	if pool := all.Pool; pool != nil {
 		if t.Available {
 			pool.Slots.Unavailable--
 		}

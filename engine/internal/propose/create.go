@@ -33,7 +33,7 @@ func (p *plan) create() *events.Decision {
 		number++
 	}
 	d := p.command(events.CreateMachine, set, name(), reason)
-	d.Number = number
+	d.Number, d.Effect.Zone = number, p.zoneFor(set)
 	return d
 }
 

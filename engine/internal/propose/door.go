@@ -3,6 +3,7 @@ package propose
 import (
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/gate"
+	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -15,7 +16,7 @@ import (
 func takeOf(s *state.State, m *state.Machine, purpose events.Code, byPool bool) admit.Take {
 	return admit.Take{
 		Purpose: purpose, ByPool: byPool,
-		Held: m.Hold != nil, BackingOff: m.Troubles().RetryAt != 0,
+		Held: m.Hold != nil, Borrowed: m.Borrowed, BackingOff: m.Troubles().RetryAt != 0,
 		Serves: m.Serves(), Available: s.NeedsSlot(m), NodeReady: m.Pool() != "" && m.InPool().Ready(),
 		Broken: m.Updated != nil && !m.Ready(), HoldsPlace: s.Ledger(m.Name).Place != nil, Repairing: m.Reported().Repairing,
 	}
@@ -34,21 +35,21 @@ func limitsOn(v *view.View, m *state.Machine, own *gate.Rollout, mode mode) admi
 			return new(gate.Look(v, d))
 		}
 	}
-	var limits admit.Limits
+	var all admit.Limits
 	if r := look(m.Deployment, false); r != nil {
-		limits.Deployment = floorOf(r)
+		all.Deployment = floorOf(r)
 		if r != own {
-			limits.Deployment.Stop = stopOf(r, mode != advising)
+			all.Deployment.Stop = limits.Stop(r, mode != advising)
 		}
 	}
 	if r := look(m.Pool(), true); r != nil {
-		limits.Pool = &admit.Pool{Name: r.D.Name, Slots: r.Slots, Returning: r.Returning()}
+		all.Pool = &admit.Pool{Name: r.D.Name, Slots: r.Slots, Returning: r.Returning()}
 		// Another controller's pool says when a machine may go. It has no say in whether.
 		if r != own {
-			limits.Pool.Stop = stopOf(r, mode != advising && limits.Deployment == nil)
+			all.Pool.Stop = limits.Stop(r, mode != advising && all.Deployment == nil)
 		}
 	}
-	return limits
+	return all
 }
 
 func floorOf(r *gate.Rollout) *admit.Deployment {
@@ -58,78 +59,77 @@ func floorOf(r *gate.Rollout) *admit.Deployment {
 	}
 }
 
-// stopOf returns why others may not act on the machines of a deployment or pool.
-func stopOf(r *gate.Rollout, mindShadow bool) events.Code {
-	if r.D.Spec.Shadow && mindShadow {
-		return events.Shadowed
-	}
-	wait := r.Suspended()
-	// A pool's slots can be counted whatever else it lacks.
-	if wait != nil && (!r.D.Pool || wait.Code == events.Frozen || wait.Code == events.InventoryOpen) {
-		return wait.Code
-	}
-	return ""
-}
-
 func capOf(s *state.State) admit.Fleet {
 	attention := s.Attention()
 	return admit.Fleet{Limit: s.Fleet().MaxDisrupted, Open: attention.Disrupted.Len(), Unreturned: attention.Unreturned.Len()}
 }
 
-// HasRoom reports whether the limit that a line waits for would admit a take now.
-func (pl *Planner) HasRoom(line view.Line) bool {
-	s := pl.view.State
-	if pool := s.Deployment(line.Pool); pool != nil && pool.Pool {
-		return s.Slots(pool).Room() > 0
-	}
-	return !line.Fleet || capOf(s).HasRoom(line.Serves)
-}
-
 // ask puts a candidate to the limits of its deployment and pool. The fleet's cap
 // does not tell candidates apart, so it is left to take.
 func (p *plan) ask(m *state.Machine, purpose events.Code) admit.Refusal {
-	t, limits := p.describe(m, purpose)
-	return p.admit(t, limits)
+	t, all := p.describe(m, purpose)
+	return p.admit(t, all)
 }
 
 func (p *plan) describe(m *state.Machine, purpose events.Code) (admit.Take, admit.Limits) {
-	t, limits := takeOf(p.State, m, purpose, p.D.Pool), limitsOn(p.View, m, &p.Rollout, p.mode)
+	t, all := takeOf(p.State, m, purpose, p.D.Pool), limitsOn(p.View, m, &p.Rollout, p.mode)
 	if t.ByPool && m.Op != nil {
-		limits.Pool.Slots.AtWork-- // the update that a rescue would cut short
+		all.Pool.Slots.AtWork-- // the update that a rescue would cut short
 	}
-	return t, limits
+	return t, all
 }
 
 // admit asks, and notes what could change the answer.
-func (p *plan) admit(t admit.Take, limits admit.Limits) admit.Refusal {
-	refusal, needs := admit.Admit(t, limits), &p.Needs
+func (p *plan) admit(t admit.Take, all admit.Limits) admit.Refusal {
+	refusal, needs := admit.Admit(t, all), &p.Needs
 	switch {
-	case t.ByPool && limits.Deployment != nil:
-		p.DependOn(limits.Deployment.Name)
-	case t.ByPool || limits.Pool == nil:
+	case t.ByPool && all.Deployment != nil:
+		p.DependOn(all.Deployment.Name)
+	case t.ByPool || all.Pool == nil:
 	case refusal.Code == events.NoRoom:
-		needs.Lines = append(needs.Lines, view.Line{Pool: limits.Pool.Name})
+		p.WaitFor(view.Demand{Limit: state.Limit{Kind: state.LimitSlots, Name: all.Pool.Name}}, view.Room)
 	case refusal.Admitted() && t.Available:
-		needs.FreeSlots = append(needs.FreeSlots, limits.Pool.Name)
+		needs.FreeSlots = append(needs.FreeSlots, all.Pool.Name)
 	}
 	if refusal.Code == events.FleetCap {
-		needs.Lines = append(needs.Lines, view.Line{Fleet: true, Serves: t.CostsFleet()})
+		p.WaitFor(view.Demand{Limit: state.Limit{Kind: state.LimitCap}, Need: admit.Need{Felt: t.CostsFleet()}}, view.Room)
 	}
 	return refusal
+}
+
+// passes puts a take to its deployment, its pool and the cap, and blocks if one refuses.
+func (p *plan) passes(m *state.Machine, purpose events.Code) (t admit.Take, all admit.Limits, ok bool) {
+	if t, all = p.describe(m, purpose); p.mode != advising {
+		all.Fleet = capOf(p.State)
+	}
+	refusal := p.admit(t, all)
+	if !refusal.Admitted() {
+		p.block(p.refused(refusal))
+	}
+	return t, all, refusal.Admitted()
 }
 
 // take orders a deletion or an update, if every limit admits it. The code of its
 // reason is its purpose.
 func (p *plan) take(kind events.DecisionKind, m *state.Machine, reason events.Reason) *events.Decision {
-	t, limits := p.describe(m, reason.Code)
-	if p.mode != advising {
-		limits.Fleet = capOf(p.State)
+	t, all, ok := p.passes(m, reason.Code)
+	shared := limits.Take{Take: t, Machine: m, Deletes: kind == events.DeleteMachine}
+	if ok && p.State.Contested() {
+		if wait := p.sharedWait(shared); wait != nil {
+			ok = false
+			p.block(*wait)
+		}
+		p.Needs.AnyLimit = p.Needs.AnyLimit || p.mode == advising
 	}
-	if refusal := p.admit(t, limits); !refusal.Admitted() {
-		return p.block(p.refused(refusal))
+	if !ok {
+		if reason.Code == events.Removal && p.refusedTake == nil {
+			p.refusedTake = new(shared)
+		}
+		return nil
 	}
-	if p.mode == queueing && admit.Shared(t, limits) {
+	if p.mode == queueing && (admit.Shared(t, all) || p.State.Contested() && reason.Code != events.Rescue) {
 		p.Needs.Lines = append(p.Needs.Lines, view.Line{})
+		p.awaitsTurn = p.State.Contested()
 		return nil
 	}
 	set, from := m.Set, ""
@@ -139,7 +139,7 @@ func (p *plan) take(kind events.DecisionKind, m *state.Machine, reason events.Re
 		}
 	}
 	d := p.command(kind, set, m.Name, reason)
-	d.Effect.From, d.Effect.TakesPlace = from, admit.TakesPlace(t, limits)
+	d.Effect.From, d.Effect.TakesPlace = from, admit.TakesPlace(t, all) || limits.TakesPlace(p.State, m)
 	return d
 }
 

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -12,7 +13,10 @@ import (
 // Unfinished work always has a recorded wait. A wait is recorded when it
 // changes, and only once nothing more can be done.
 
-const maxHolders = 8
+const (
+	maxHolders         = 8
+	holderMessageBytes = 160
+)
 
 // Explain records what a deployment or pool waits for or, in shadow mode, what foldout would do.
 func (pl *Planner) Explain(name string) *events.Decision {
@@ -37,6 +41,19 @@ func (pl *Planner) Explain(name string) *events.Decision {
 		d.Effect = p.ProgressClock(&d.Reason)
 	}
 	d.Deployment, d.Set = name, p.D.Current
+	if p.Outdated == 0 && p.refusedChoice == nil {
+		pl.searches.forget(name)
+	}
+	wants := ""
+	if d.Kind == events.Wait && !p.D.Spec.Shadow {
+		if wants = p.wants(); wants != "" {
+			d.Effect = cmp.Or(d.Effect, &events.Effect{})
+			d.Effect.Wants = wants
+		}
+	}
+	if wants != p.D.Wants {
+		return &d
+	}
 	return ifNews(p.D.Outlook, &d)
 }
 
@@ -98,7 +115,7 @@ func sameWait(a, b *events.Reason) bool {
 		a.Name == b.Name && a.Text == b.Text && a.Timeout == b.Timeout && a.Holding == b.Holding && a.Stalled == b.Stalled &&
 		(a.Code != events.WindowClosed || a.Until == b.Until) && (a.Code != events.Soaking || (a.Until == 0) == (b.Until == 0)) &&
 		sameValue(a.Budget, b.Budget) && sameValue(a.Slots, b.Slots) && sameValue(a.Health, b.Health) &&
-		a.Owner == b.Owner && a.Refused == b.Refused && slices.Equal(a.Refusals, b.Refusals) &&
+		a.Machine == b.Machine && a.Owner == b.Owner && a.Refused == b.Refused && slices.Equal(a.Refusals, b.Refusals) &&
 		slices.EqualFunc(a.Holders, b.Holders, sameHolder)
 }
 
@@ -126,6 +143,10 @@ func (p *plan) wait() *events.Reason {
 		r = &events.Reason{Code: events.Settling, Stalled: true}
 	}
 	wait := p.Complete(*r)
+	// A loan says nothing against the template, so it must not run the progress deadline.
+	if p.State.Contested() && p.Proven+p.Lent >= p.Aimed && p.Members.Borrowed > 0 {
+		wait.Stalled = false
+	}
 	p.nameHolders(&wait)
 	return &wait
 }
@@ -189,7 +210,7 @@ func addHolders(s *state.State, r *events.Reason, q *state.Queue) {
 			return
 		}
 		h := s.Holder(key.Machine)
-		h.Message = view.Clip(h.Message, 160)
+		h.Message = view.Clip(h.Message, holderMessageBytes)
 		r.Holders = append(r.Holders, h)
 	}
 }

@@ -50,6 +50,12 @@ func (pl *Planner) MachineChanged(m *state.Machine) {
 		a.stale[m.Deployment] = true
 	}
 	pl.DeploymentChanged(m.Deployment)
+	if pl.view.State.Contested() {
+		for _, all := range [...]*searches{pl.searches, pl.advised} {
+			all.machineChanged(m.Deployment, m.Name)
+			all.machineChanged(m.Pool(), m.Name)
+		}
+	}
 }
 
 // DeploymentChanged wakes the candidates that are parked under a deployment.
@@ -62,15 +68,22 @@ func (pl *Planner) DeploymentChanged(name string) {
 	delete(pl.parking.askers, name)
 }
 
-// SpecChanged drops the answers that a pool holds.
-func (pl *Planner) SpecChanged(name string) { delete(pl.parking.pools, name) }
+// SpecChanged drops the answers that a deployment or pool holds.
+func (pl *Planner) SpecChanged(name string) {
+	delete(pl.parking.pools, name)
+	pl.searches.forget(name)
+	pl.advised.forget(name)
+}
 
 // PolicyChanged drops all answers.
-func (pl *Planner) PolicyChanged() { pl.parking = parking{} }
+func (pl *Planner) PolicyChanged() {
+	pl.parking, pl.searches, pl.advised = parking{}, newSearches(), newSearches()
+}
 
 // considerNodes offers a pool's candidates.
 func (c *choice) considerNodes() {
 	candidates := &c.Members.Nodes().Candidates
+	c.sources = append(c.sources, source{candidates, state.Serving})
 	// The pool's own limit is the same for all of them, and changes with every take.
 	if c.Slots.Room() <= 0 {
 		c.count(admit.Refusal{Code: events.NoRoom, Owner: c.D.Name}, candidates.Len())
@@ -84,10 +97,10 @@ func (c *choice) considerNodes() {
 	a.stale = map[string]bool{}
 
 	if first, ok := a.byRank.Min(); ok {
-		c.offer(nodeCandidate(first))
+		c.offer(candidate{Key: first, rank: c.rankOf(state.Serving, first)})
 	}
 	a.byZone.AscendGreaterOrEqual(state.Key{Group: c.D.Rollout.Zone, Rank: -1}, func(first state.Key) bool {
-		c.offer(nodeCandidate(first))
+		c.offer(candidate{Key: first, rank: c.rankOf(state.Serving, first)})
 		return false
 	})
 	a.parked.Ascend(func(t tally) bool {
@@ -96,13 +109,6 @@ func (c *choice) considerNodes() {
 	})
 	c.refusedInAll = a.total
 	c.countSkipped(candidates)
-}
-
-func nodeCandidate(key state.Key) candidate {
-	if key.Rank == 0 {
-		return candidate{key, events.RankDown} // it failed on another config
-	}
-	return candidate{key, events.RankServing}
 }
 
 func (k *parking) answersFor(p *plan) *answers {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/internal/gate"
 	"github.com/foldout-dev/foldout/engine/internal/health"
+	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/settle"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -22,12 +23,16 @@ import (
 type Planner struct {
 	view    *view.View
 	parking parking
+	// advised is searches for the deployments and pools in shadow mode.
+	searches, advised *searches
 	// Err is set once a decision that was tried for advice could not be applied.
 	Err error
 }
 
 // New returns a Planner that looks through v.
-func New(v *view.View) *Planner { return &Planner{view: v} }
+func New(v *view.View) *Planner {
+	return &Planner{view: v, searches: newSearches(), advised: newSearches()}
+}
 
 // A mode says what a plan's decisions are for.
 type mode int
@@ -47,6 +52,11 @@ type plan struct {
 	closed *events.Reason
 	// blocked is why the first rule that had work could not do it.
 	blocked *events.Reason
+	// refusedChoice is a choice that limits left with nothing, and refusedTake a removal that they refused.
+	refusedChoice *choice
+	refusedTake   *limits.Take
+	// awaitsTurn means that a rule will act on its turn, so that later ones must not act first.
+	awaitsTurn bool
 }
 
 // A rule returns the next decision of its kind. If it has work that it may not
@@ -127,7 +137,7 @@ func (p *plan) next() *events.Decision {
 		rules = poolRules
 	}
 	for _, rule := range rules {
-		if d := rule(p); d != nil {
+		if d := rule(p); d != nil || p.awaitsTurn {
 			return d
 		}
 	}

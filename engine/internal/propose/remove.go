@@ -33,14 +33,21 @@ func AcceptRemoval(v *view.View, m *state.Machine) *events.Decision {
 // creations and deletions that failed part-way.
 func (p *plan) removeDoomed() *events.Decision {
 	for _, set := range p.Members.Sets {
-		for key := range set.By[state.Doomed].Firsts() {
-			m := p.machine(key)
-			reason := events.Reason{Code: events.CleanUp, Name: string(m.Troubles().Failed), Text: m.Troubles().Message}
-			if m.Removal != nil {
-				reason = events.Reason{Code: events.Removal, By: m.Removal.By, Events: view.Trail(m.Removal.Event)}
-			}
-			if d := p.take(events.DeleteMachine, m, reason); d != nil {
-				return d
+		doomed := &set.By[state.Doomed]
+		for first := range doomed.Firsts() {
+			for key := range doomed.GroupFrom(first) {
+				m := p.machine(key)
+				reason := events.Reason{Code: events.CleanUp, Name: string(m.Troubles().Failed), Text: m.Troubles().Message}
+				if m.Removal != nil {
+					reason = events.Reason{Code: events.Removal, By: m.Removal.By, Events: view.Trail(m.Removal.Event)}
+				}
+				if d := p.take(events.DeleteMachine, m, reason); d != nil || p.awaitsTurn {
+					return d
+				}
+				// Only a budget or a line tells the machines of one lane apart.
+				if !p.State.Contested() || !p.ask(m, reason.Code).Admitted() {
+					break
+				}
 			}
 		}
 	}
@@ -55,7 +62,7 @@ func (p *plan) adopt() *events.Decision {
 		if m.Class() != state.Leaving {
 			return p.command(events.CreateMachine, m.Set, m.Name, reason)
 		}
-		if d := p.take(events.DeleteMachine, m, reason); d != nil {
+		if d := p.take(events.DeleteMachine, m, reason); d != nil || p.awaitsTurn {
 			return d
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/gate"
+	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -57,11 +58,19 @@ func (p *repairPlan) next() *events.Decision {
 	}
 	// A group is one zone of one deployment, so its machines get one answer.
 	var best candidate
-	for key := range p.coverage.Repairable.Firsts() {
-		if refusal := p.ask(p.State.Machine(key.Machine)); refusal.Admitted() {
-			best.offer(candidate{Key: key})
-		} else if p.blocked == nil {
-			p.blocked = new(reasonOf(refusal))
+	for first := range p.coverage.Repairable.Firsts() {
+		if refusal := p.ask(p.State.Machine(first.Machine)); !refusal.Admitted() {
+			p.blocked = cmp.Or(p.blocked, new(reasonOf(refusal)))
+			continue
+		}
+		// But for a lost quorum, which protects its own members.
+		for key := range p.coverage.Repairable.GroupFrom(first) {
+			wait := p.quorumWait(p.State.Machine(key.Machine))
+			if wait == nil {
+				best.offer(candidate{Key: key})
+				break
+			}
+			p.blocked = cmp.Or(p.blocked, wait)
 		}
 	}
 	if !best.found() {
@@ -83,13 +92,22 @@ func (p *repairPlan) limitOn(m *state.Machine) *admit.Check {
 func (p *repairPlan) ask(m *state.Machine) admit.Refusal {
 	p.DependOn(m.Deployment)
 	p.DependOn(m.Pool())
-	limits := limitsOn(p.View, m, nil, p.mode)
-	limits.Check = p.limitOn(m)
-	refusal := admit.Admit(takeOf(p.State, m, events.Repair, false), limits)
-	if refusal.Admitted() && limits.Deployment == nil && p.check.Spec.Repair != events.ByCommand {
+	all := limitsOn(p.View, m, nil, p.mode)
+	all.Check = p.limitOn(m)
+	refusal := admit.Admit(takeOf(p.State, m, events.Repair, false), all)
+	if refusal.Admitted() && all.Deployment == nil && p.check.Spec.Repair != events.ByCommand {
 		refusal.Code = events.NoOwner
 	}
 	return refusal
+}
+
+func (p *repairPlan) quorumWait(m *state.Machine) *events.Reason {
+	t := limits.Take{Take: takeOf(p.State, m, events.Repair, false), Machine: m, Deletes: p.check.Spec.Repair != events.ByCommand}
+	watchLimitsOf(p.View, t)
+	if all := obstacles(p.View, t, limits.Ahead); len(all) > 0 {
+		return &all[0].Reason
+	}
+	return nil
 }
 
 func (p *repairPlan) repair(m *state.Machine) *events.Decision {

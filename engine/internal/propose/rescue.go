@@ -23,8 +23,8 @@ func (p *plan) rescueMachine() *events.Decision {
 		for _, q := range [...]*state.Queue{&set.By[state.Down], &set.Stranded} {
 			for key := range q.Firsts() {
 				m := p.machine(key)
-				if kind := p.rescueKind(m); kind != "" && (q == &set.Stranded || p.risksLittle(kind, m, set)) && p.ask(m, events.Rescue).Admitted() {
-					best.offer(candidate{key, events.RankDown})
+				if kind := p.rescueKind(m); kind != "" && (q == &set.Stranded || p.risksLittle(kind, m, set)) && p.mayRescue(m, kind) {
+					best.offer(candidate{Key: key, rank: events.RankDown})
 				}
 			}
 		}
@@ -34,6 +34,16 @@ func (p *plan) rescueMachine() *events.Decision {
 	}
 	m := p.machine(best.Key)
 	return p.take(p.rescueKind(m), m, events.Reason{Code: events.Rescue, Name: m.Set, Diff: p.changeOf(m)})
+}
+
+// mayRescue asks every limit. Budgets mind a rescue only if the machine still works, or a quorum is lost.
+func (p *plan) mayRescue(m *state.Machine, kind events.DecisionKind) bool {
+	if !p.ask(m, events.Rescue).Admitted() {
+		return false
+	}
+	t := p.sharedTake(m, events.Rescue)
+	t.Deletes = kind == events.DeleteMachine
+	return p.sharedWait(t) == nil
 }
 
 // risksLittle is for a machine that is down, but that foldout did not leave so. It
@@ -84,8 +94,8 @@ func (p *plan) rescueNode() *events.Decision {
 	nodes := p.Members.Nodes()
 	var best candidate
 	consider := func(key state.Key, eligible bool) {
-		if eligible && p.ask(p.machine(key), events.Rescue).Admitted() {
-			best.offer(candidate{key, events.RankDown})
+		if eligible && p.mayRescue(p.machine(key), events.UpdateMachine) {
+			best.offer(candidate{Key: key, rank: events.RankDown})
 		}
 	}
 	// A degraded node has failed at something, so any other config is worth a try.

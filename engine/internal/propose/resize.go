@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -50,7 +51,7 @@ func (p *plan) shrink() *events.Decision {
 		return nil
 	}
 	onDelete, current := p.Strategy.Type == events.OnDelete, []*state.SetMembers{p.Current}
-	c := choice{plan: p, purpose: events.ScaleDown}
+	c := &choice{plan: p, purpose: events.ScaleDown}
 	if onDelete || floorOf(&p.Rollout).SparesOld() {
 		if d := p.cancelCreation(p.Old); d != nil {
 			return d
@@ -67,8 +68,9 @@ func (p *plan) shrink() *events.Decision {
 	}
 	switch wait := c.wait(); {
 	case c.first.found():
-		return p.scaleDown(c.first)
+		return c.scaleDown()
 	case wait.Owner != "":
+		p.refusedChoice = c
 		return p.block(wait) // the right machines will do once their pool allows it
 	case onDelete || p.closed != nil:
 		return p.trim(over)
@@ -82,10 +84,10 @@ func (p *plan) trim(over int) *events.Decision {
 		return nil
 	}
 	current := []*state.SetMembers{p.Current}
-	c := choice{plan: p, purpose: events.ScaleDown}
+	c := &choice{plan: p, purpose: events.ScaleDown}
 	c.consider(current, state.Updating, state.Down, state.Serving)
 	if c.first.rank == events.RankMarked || c.first.rank == events.RankUpdating {
-		return p.scaleDown(c.first)
+		return c.scaleDown()
 	}
 	if d := p.cancelCreation(current); d != nil {
 		return d
@@ -94,10 +96,11 @@ func (p *plan) trim(over int) *events.Decision {
 	over -= p.Current.By[state.Ordered].Len()
 	switch {
 	case c.first.found() && (over > 0 || c.first.rank == events.RankDown):
-		return p.scaleDown(c.first)
+		return c.scaleDown()
 	case over <= 0:
 		return p.stall(events.Settling)
 	}
+	p.refusedChoice = c
 	return p.block(c.wait())
 }
 
@@ -110,6 +113,19 @@ func (p *plan) cancelCreation(sets []*state.SetMembers) *events.Decision {
 	return nil
 }
 
-func (p *plan) scaleDown(c candidate) *events.Decision {
-	return p.take(events.DeleteMachine, p.machine(c.Key), events.Reason{Code: events.ScaleDown, Rank: c.rank})
+// scaleDown deletes the choice's first machine or, if a budget refuses that, another of its rank.
+// One that serves never goes in place of one that is marked or down.
+func (c *choice) scaleDown() *events.Decision {
+	next := c.first
+	if c.State.Contested() {
+		class := c.machine(next.Key).Class()
+		c.Needs.AnyLimit = c.Needs.AnyLimit || c.mode == advising
+		next = c.search(admit.Now, nil, func(src source) bool { return src.class == class || c.first.rank == events.RankMarked })
+		if next.rank != c.first.rank {
+			c.Needs.AnyLimit = c.Needs.AnyLimit || next.found()
+			c.blockByBudgets(c.first)
+			return nil
+		}
+	}
+	return c.take(events.DeleteMachine, c.machine(next.Key), events.Reason{Code: events.ScaleDown, Rank: next.rank})
 }

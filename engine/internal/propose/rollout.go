@@ -18,27 +18,63 @@ func (p *plan) roll() *events.Decision {
 	case p.Strategy.Type == events.OnDelete, p.D.Pool && p.StageFull(), !p.D.Pool && !p.StageSparesOld():
 		return p.block(*p.StageWait())
 	}
-	c, ok := p.nextOutdated()
+	c := &choice{plan: p, purpose: events.Rollout}
+	next, ok := c.nextOutdated()
 	if !ok {
 		return nil
 	}
-	m := p.machine(c.Key)
+	kind := p.commandFor(p.machine(next.Key))
+	if kind != "" && p.State.Contested() {
+		next, kind = c.contest(next)
+	}
+	if kind == "" {
+		return nil
+	}
+	m := p.machine(next.Key)
+	return p.take(kind, m, events.Reason{Code: events.Rollout, Name: p.D.Current, Diff: p.changeOf(m), Rank: next.rank})
+}
+
+// commandFor returns the command that the rollout has for m, or "" if its stage or its rate blocks that.
+func (p *plan) commandFor(m *state.Machine) events.DecisionKind {
 	kind := events.DeleteMachine
 	if p.D.Pool || p.worthUpdating(m) {
 		if kind = events.UpdateMachine; p.StageFull() {
-			return p.block(*p.StageWait())
+			p.block(*p.StageWait())
+			return ""
 		}
 	}
 	if wait := p.RateLimited(); wait != nil {
-		return p.block(*wait)
+		p.block(*wait)
+		return ""
 	}
-	return p.take(kind, m, events.Reason{Code: events.Rollout, Name: p.D.Current, Diff: p.changeOf(m), Rank: c.rank})
+	return kind
+}
+
+// contest returns the machine and the command that the budgets and the lines leave of a choice.
+func (c *choice) contest(first candidate) (candidate, events.DecisionKind) {
+	if _, _, ok := c.passes(c.machine(first.Key), c.purpose); !ok {
+		c.refusedChoice = c
+		return first, ""
+	}
+	next := c.withinBudgets(first)
+	if !next.found() {
+		return next, ""
+	}
+	m := c.machine(next.Key)
+	if kind := c.commandFor(m); kind != "" {
+		if _, _, ok := c.passes(m, c.purpose); ok {
+			return next, kind
+		}
+	}
+	// It is not like the first after all, so the wait depends on which machine the budgets leave.
+	c.Needs.AnyLimit = true
+	return next, ""
 }
 
 // nextOutdated returns the first machine that the limits and the zone allow. One
 // that is in the middle of an update finishes that first.
-func (p *plan) nextOutdated() (candidate, bool) {
-	c := choice{plan: p, purpose: events.Rollout}
+func (c *choice) nextOutdated() (candidate, bool) {
+	p := c.plan
 	if p.D.Pool {
 		c.considerNodes()
 	} else {
@@ -55,7 +91,9 @@ func (p *plan) nextOutdated() (candidate, bool) {
 		if wait.Owner == "" && wait.Code != events.Untakeable && p.StageFull() {
 			wait = *p.StageWait()
 		}
-		p.block(wait)
+		if p.block(wait); !p.StageFull() {
+			p.refusedChoice = c
+		}
 		return c.first, false
 	// A zone loses nothing by the going of a new machine that was never ready.
 	case p.Strategy.ZoneLabel == "" || !p.D.Pool && p.machine(c.first.Key).NeverReady():

@@ -43,12 +43,36 @@ func Place(v *view.View, l *state.Ledger) *events.Decision {
 	switch m := v.State.Machine(l.Machine); {
 	case place.Released != nil:
 		return free(l, givenUp(place.Released))
-	case m != nil && m.Serves():
+	case m != nil && v.State.Serves(m):
 		return free(l, events.Reason{Code: events.Recovered})
-	case v.State.Deployment(place.Deployment) == nil && v.State.Deployment(place.Pool) == nil:
+	case v.State.Borrower(l.Machine) != nil:
+	case v.State.Deployment(place.Deployment) == nil && v.State.Deployment(place.Pool) == nil && !countsElsewhere(v, l):
 		return free(l, events.Reason{Code: events.NoLongerNeeded})
+	case m == nil || m.Op == nil:
+		return alarmForPlace(v, l)
 	}
 	return nil
+}
+
+// countsElsewhere reports whether a place matters although no spec owns its machine.
+func countsElsewhere(v *view.View, l *state.Ledger) bool {
+	loan := l.Place.Command == "" && v.State.Fleet().MaxDisrupted > 0
+	return !l.Place.Unasked && (loan || len(v.State.BudgetsOf(l.Machine)) > 0)
+}
+
+// alarmForPlace says, once, that a machine has not come back from a take. Those who
+// wait for it then count it as a fault, and so keep no room from others.
+func alarmForPlace(v *view.View, l *state.Ledger) *events.Decision {
+	place := l.Place
+	if !v.State.Contested() || place.Overdue || place.Unasked {
+		return nil
+	}
+	group := cmp.Or(place.Deployment, place.Pool)
+	timeout := v.CommandTimeout(&state.Operation{Deployment: group})
+	if !v.Passed(place.Ended.Add(timeout)) {
+		return nil
+	}
+	return &events.Decision{Kind: events.Alarm, Deployment: group, Machine: l.Machine, Reason: events.Reason{Code: events.Overdue, Since: place.Since, Timeout: timeout}}
 }
 
 // MadeUp frees the oldest place of a machine that is gone, once its deployment

@@ -5,6 +5,7 @@ package view
 import (
 	"math"
 
+	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -31,20 +32,48 @@ type Needs struct {
 	// FreeSlots are pools that it found to have room, and Lines the limits that it waits for.
 	FreeSlots []string
 	Lines     []Line
+	// Limits are shared ones, of which any change may matter. AnyLimit stands for all.
+	Limits   []state.Limit
+	AnyLimit bool
 }
 
-// A Line is a limit that rollouts share, and queue for: a pool's slots or the
-// fleet's cap. The zero Line is for those that only await their turn.
-type Line struct {
-	Pool string
-	// Fleet is the cap, as it applies to a machine that serves or to one that does not.
-	Fleet, Serves bool
+// A Demand is what a take or a request wants of one shared limit.
+type Demand struct {
+	state.Limit
+	Need admit.Need
 }
+
+// A Line is for those that wait for the same news of the same demand. The zero
+// Line is for those that only await their turn.
+type Line struct {
+	Demand
+	Until Until
+}
+
+// An Until says what a line waits for.
+type Until uint8
+
+// What lines wait for.
+const (
+	Turn     Until = iota
+	Room           // a pool has a free slot or the cap a free place, whoever is in line for it
+	Admits         // the limit admits the demand
+	Hopeful        // it will, once the takes under way have ended
+	Hopeless       // it will not, even then
+)
 
 // Begin forgets the needs of the last rule.
 func (v *View) Begin(cause events.ID) {
 	n := &v.Needs
-	v.Cause, *n = cause, Needs{math.MaxInt64, math.MaxInt64, n.Others[:0], n.FreeSlots[:0], n.Lines[:0]}
+	v.Cause, *n = cause, Needs{math.MaxInt64, math.MaxInt64, n.Others[:0], n.FreeSlots[:0], n.Lines[:0], n.Limits[:0], false}
+}
+
+// WaitFor has the rule run again when there is such news of a demand. Any change
+// to a machine wakes those that want it, so that limit needs no line.
+func (v *View) WaitFor(d Demand, until Until) {
+	if d.Kind != state.LimitMachine {
+		v.Needs.Lines = append(v.Needs.Lines, Line{d, until})
+	}
 }
 
 // Passed reports whether engine time has reached the deadline. If not, the rule

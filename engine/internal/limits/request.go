@@ -1,0 +1,59 @@
+package limits
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/engine/internal/admit"
+	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// An Obstacle is a demand with the reason why it is refused.
+type Obstacle struct {
+	view.Demand
+	Reason events.Reason
+}
+
+// Obstacles returns the wishes that are refused.
+func Obstacles(v *view.View, wishes []Wish, who state.Waiter, when admit.Outlook) (all []Obstacle) {
+	for _, wish := range wishes {
+		if reason := Ask(v, wish.Demand, who, when); reason.Code != "" {
+			reason.Machine = wish.Machine
+			all = append(all, Obstacle{wish.Demand, reason})
+		}
+	}
+	return all
+}
+
+// Impossible returns a limit that would refuse these machines even if all else
+// served, or nil. A request for machines that are dead already costs nothing, so
+// a limit that has no objection now does not count.
+func Impossible(v *view.View, machines []string) *events.Reason {
+	now := Obstacles(v, OfRequest(v.State, machines, admit.Eventually), Ahead, admit.Eventually)
+	if len(now) == 0 {
+		return nil
+	}
+	for _, o := range Obstacles(v, OfRequest(v.State, machines, admit.Ever), Ahead, admit.Ever) {
+		if slices.ContainsFunc(now, func(other Obstacle) bool { return other.Limit == o.Limit && other.Reason.Code == o.Reason.Code }) {
+			o.Reason.Count = o.Need.Down
+			return &o.Reason
+		}
+	}
+	return nil
+}
+
+// Keep returns the obstacle that a wait should name. That is the one it named last,
+// for as long as that refuses, and as it was then. So a waiter need not be looked at
+// again until that one limit has room, however much the others change.
+func Keep(obstacles []Obstacle, last *events.Reason) (_ Obstacle, kept bool) {
+	for _, o := range obstacles {
+		if r := o.Reason; last != nil && r.Code == last.Code && r.Owner == last.Owner && r.Text == last.Text && r.Machine == last.Machine {
+			if o.Kind != state.LimitMachine {
+				o.Reason.Name, o.Reason.Count, o.Reason.Limit, o.Reason.By = last.Name, last.Count, last.Limit, last.By
+			}
+			return o, o.Reason.Name == last.Name && o.Reason.By == last.By
+		}
+	}
+	return obstacles[0], false
+}

@@ -1,0 +1,332 @@
+package state
+
+import (
+	"cmp"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A Limit is something that rollouts and requests may have to share.
+type Limit struct {
+	Kind LimitKind
+	// Name is that of the machine, deployment, pool or budget, and Group a value of the budget's per label.
+	Name, Group string
+}
+
+// A LimitKind says whose limit it is.
+type LimitKind uint8
+
+// The kinds of limit.
+const (
+	LimitMachine LimitKind = iota + 1 // only one can have a machine
+	LimitFloor
+	LimitSlots
+	LimitCap
+	// LimitBudget is a budget without per, or one group of a budget with it.
+	LimitBudget
+	// LimitGroups is a budget with per, as a whole. With a Group it is no limit, but
+	// names the news that this group has gone down or come up.
+	LimitGroups
+)
+
+// A Tally counts what uses a limit. Floors, slots and the cap have their own
+// counts elsewhere, so theirs only say what is Passing and who is in line.
+type Tally struct {
+	Limit
+	Budget *events.BudgetSpec
+	// Whole is the budget as a whole, if this is one of its groups.
+	Whole *Tally
+
+	Members int
+	// Down members do not serve, and are grouped by the per label. Taken ones are
+	// down because of a take, and Passing ones because of a take that is still under way.
+	Down           Queue
+	Taken, Passing int
+	// Groups have members, GroupsDown have one down, and GroupsFaulty have one down that is not passing.
+	Groups, GroupsDown, GroupsFaulty int
+
+	// aimed counts the members of a rack by their set, and by their pool's config.
+	aimed map[aim]int
+	line  Queue
+	users int
+}
+
+type aim struct{ owner, template string }
+
+// Faulty counts the members that are down, and will stay so when the takes under way have ended.
+func (t *Tally) Faulty() int { return t.Down.Len() - t.Passing }
+
+// IsRack reports whether t is a group of a budget that bounds the groups down.
+func (t *Tally) IsRack() bool { return t.Whole != nil && t.Budget.MaxGroupsDown != "" }
+
+// Begun reports whether a deployment or pool has put a member of this rack on its current template.
+func (t *Tally) Begun(d *Deployment) bool { return t.aimed[aim{d.Name, d.Current}] > 0 }
+
+var noTally Tally
+
+// Tally returns the counts of a limit, which may be empty. Callers only read them.
+func (s *State) Tally(l Limit) *Tally { return cmp.Or(s.tallies[l], &noTally) }
+
+// Total returns the counts of a budget as a whole.
+func (s *State) Total(b *Budget) *Tally {
+	if b.Spec.Per != "" {
+		return s.Tally(Limit{Kind: LimitGroups, Name: b.Spec.Name})
+	}
+	return s.Tally(Limit{Kind: LimitBudget, Name: b.Spec.Name})
+}
+
+// BudgetsOf returns the group that a name is in, for each budget that covers it.
+func (s *State) BudgetsOf(machine string) []*Tally {
+	if c := s.counted[machine]; c != nil {
+		return c.groups
+	}
+	return nil
+}
+
+// A Use is what a name counts as under the limits that cover it.
+type Use struct {
+	// Member is false for a new machine until it first serves.
+	Member bool
+	Down   bool
+	// Works means that it counts as down, as one that is cordoned or has only just
+	// become ready does, and yet taking it would be felt.
+	Works          bool
+	Taken, Passing bool
+}
+
+// UseOf returns what a name counts as. M is its machine, and may be nil.
+func (s *State) UseOf(name string, m *Machine) Use {
+	u := Use{Member: true, Down: true}
+	place := s.Ledger(name).Place
+	if place != nil && !place.Unasked {
+		u.Taken, u.Passing = true, !place.Overdue
+	}
+	if m == nil {
+		return u
+	}
+	u.Member = m.hasServed() || m.Successor || !m.Ordered && !m.Reported().Creating
+	cordoned := m.Pool() != "" && (m.Node.Cordoned || m.Node.Unfit || m.degraded())
+	switch op := m.Op; {
+	case op != nil:
+		u.Taken = u.Taken || op.Kind != events.CreateMachine && op.Reason != events.Repair && !op.WasDown
+		u.Passing = u.Taken
+	case m.Borrowed:
+		u.Passing = u.Taken
+	case s.Serves(m) && !cordoned:
+		return Use{Member: u.Member}
+	default:
+		u.Works = m.Ready() && m.faultless() && !m.updating() && (m.Pool() == "" || !m.degraded())
+		u.Passing = u.Passing && m.faultless()
+	}
+	return u
+}
+
+// Serves is Machine.Serves, but for a machine whose deployment has no spec to say
+// how long it must be ready. That one serves as soon as it is.
+func (s *State) Serves(m *Machine) bool {
+	if m.Deployment == "" || m.Reported().Available != nil || s.Deployment(m.Deployment) != nil {
+		return m.Serves()
+	}
+	return m.Op == nil && m.Ready() && m.faultless() && !m.updating()
+}
+
+// counted is how a name was last counted, so that it can be taken out again.
+type counted struct {
+	Use
+	// groups are those of its budgets. Owners are its floor, slots and cap, while it is passing.
+	groups, owners []*Tally
+	aims           *[2]aim
+}
+
+// recount brings the tallies up to date with a name. Relabelled says that other
+// budgets may cover it now.
+func (s *State) recount(name string, relabelled bool) {
+	if !s.fleet.Contested {
+		return
+	}
+	m, was := s.Machine(name), s.counted[name]
+	is := &counted{Use: s.UseOf(name, m)}
+	if was == nil || relabelled {
+		is.groups = s.groupsOf(name)
+	} else {
+		is.groups = was.groups
+	}
+	for _, group := range is.groups {
+		if m != nil && group.IsRack() && is.aims == nil {
+			is.aims = &[2]aim{{m.Deployment, m.Set}}
+			if m.Pool() != "" {
+				is.aims[1] = aim{m.Pool(), m.InPool().Aim}
+			}
+		}
+	}
+	if was == nil || relabelled || was.Use != is.Use || was.aims != nil && (is.aims == nil || *was.aims != *is.aims) {
+		if is.Passing {
+			is.owners = s.ownersOf(name, m)
+		}
+		s.swapCounts(name, was, is)
+	}
+	s.requeue(name)
+}
+
+func (s *State) uncount(name string) {
+	s.leaveLines(name)
+	s.swapCounts(name, s.counted[name], &counted{})
+}
+
+func (s *State) swapCounts(name string, was, is *counted) {
+	is.hold(1)
+	if was != nil {
+		s.count(name, was, -1)
+	}
+	s.count(name, is, 1)
+	if was != nil {
+		was.hold(-1)
+		s.prune(was.groups...)
+		s.prune(was.owners...)
+	}
+	if s.counted[name] = is; len(is.groups)+len(is.owners) == 0 {
+		delete(s.counted, name)
+	}
+}
+
+func (c *counted) hold(change int) {
+	for _, t := range c.groups {
+		if t.users += change; t.Whole != nil {
+			t.Whole.users += change
+		}
+	}
+	for _, t := range c.owners {
+		t.users += change
+	}
+}
+
+// prune drops the tallies that nothing refers to, so memory follows the live fleet.
+func (s *State) prune(tallies ...*Tally) {
+	for _, t := range tallies {
+		if t != nil && t.users == 0 {
+			delete(s.tallies, t.Limit)
+			s.prune(t.Whole)
+		}
+	}
+}
+
+func (s *State) ensureTally(l Limit) *Tally {
+	t := s.tallies[l]
+	if t == nil {
+		l.Group = shared(l.Group)
+		t = &Tally{Limit: l}
+		s.tallies[l] = t
+	}
+	return t
+}
+
+func (s *State) groupsOf(name string) []*Tally {
+	if len(s.scopes) == 0 {
+		return nil
+	}
+	sub := s.subject(name)
+	specs := s.scopes.covering(name, sub)
+	groups := make([]*Tally, len(specs))
+	for i, spec := range specs {
+		value, _ := sub.label(spec.Per)
+		groups[i] = s.ensureTally(Limit{LimitBudget, spec.Name, value})
+		if groups[i].Budget = spec; spec.Per != "" {
+			groups[i].Whole = s.ensureTally(Limit{Kind: LimitGroups, Name: spec.Name})
+			groups[i].Whole.Budget = spec
+		}
+	}
+	return groups
+}
+
+func (s *State) ownersOf(name string, m *Machine) []*Tally {
+	place := edit(s.Ledger(name).Place)
+	if m != nil {
+		place.Deployment, place.Pool = m.Deployment, cmp.Or(m.Pool(), place.Pool)
+	}
+	return []*Tally{
+		s.ensureTally(Limit{Kind: LimitFloor, Name: place.Deployment}),
+		s.ensureTally(Limit{Kind: LimitSlots, Name: place.Pool}),
+		s.ensureTally(Limit{Kind: LimitCap}),
+	}
+}
+
+// count adds a name to its tallies, or takes it out if change is -1.
+func (s *State) count(name string, c *counted, change int) {
+	for _, t := range c.owners {
+		t.Passing += change
+		s.notifyLimit(t.Limit)
+	}
+	if !c.Member {
+		return
+	}
+	for _, t := range c.groups {
+		members, down, faulty := t.Members > 0, t.Down.Len() > 0, t.Faulty() > 0
+		key := Key{Group: t.Group, Machine: name}
+		s.countIn(t, key, c.Use, change)
+		s.notifyLimit(t.Limit)
+		whole := t.Whole
+		if whole == nil {
+			continue
+		}
+		s.countIn(whole, key, c.Use, change)
+		groups, groupsDown, groupsFaulty := flip(members, t.Members > 0), flip(down, t.Down.Len() > 0), flip(faulty, t.Faulty() > 0)
+		whole.Groups, whole.GroupsDown, whole.GroupsFaulty = whole.Groups+groups, whole.GroupsDown+groupsDown, whole.GroupsFaulty+groupsFaulty
+		if t.IsRack() && (t.countAims(c.aims, change) || groups != 0 || groupsDown != 0 || groupsFaulty != 0) {
+			s.notifyLimit(whole.Limit)
+			s.notifyLimit(Limit{LimitGroups, t.Name, t.Group})
+		}
+	}
+}
+
+func (s *State) countIn(t *Tally, key Key, u Use, change int) {
+	t.Members += change
+	if !u.Down {
+		return
+	}
+	if change > 0 {
+		t.Down.add(key, s.freeNodes())
+	} else {
+		t.Down.remove(key)
+	}
+	t.Taken += flip(false, u.Taken) * change
+	t.Passing += flip(false, u.Passing) * change
+}
+
+// countAims reports whether a template has got its first member in the rack, or lost its last.
+func (t *Tally) countAims(aims *[2]aim, change int) (flipped bool) {
+	if aims == nil {
+		return false
+	}
+	if t.aimed == nil {
+		t.aimed = map[aim]int{}
+	}
+	for _, a := range aims {
+		had := t.aimed[a] > 0
+		if t.aimed[a] += change; t.aimed[a] == 0 {
+			delete(t.aimed, a)
+		}
+		flipped = flipped || had != (t.aimed[a] > 0)
+	}
+	return flipped
+}
+
+// flip returns 1 for something that has become true, and -1 for something that has ceased to be.
+func flip(was, is bool) int {
+	switch {
+	case was == is:
+		return 0
+	case is:
+		return 1
+	}
+	return -1
+}
+
+// relabelled reports whether a change to a machine may alter which budgets cover it.
+func relabelled(before, after *Machine) bool {
+	if before == nil || after == nil {
+		return true
+	}
+	was, is := cmp.Or(before.Node, &noNode), cmp.Or(after.Node, &noNode)
+	return before.Deployment != after.Deployment || before.Reported().Labels != after.Reported().Labels ||
+		before.Reported().Zone != after.Reported().Zone || was.Labels != is.Labels || was.Zone != is.Zone || was.Pool != is.Pool
+}
