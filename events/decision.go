@@ -51,6 +51,8 @@ type Effect struct {
 	FreesPlace bool `json:"freesPlace,omitempty"`
 	// AwaitsReport lets the worker of a command that Settle ends still report on its machine.
 	AwaitsReport bool `json:"awaitsReport,omitempty"`
+	// Rests has Settle put a FleetLock node back on its pool's target, as its own release would.
+	Rests bool `json:"rests,omitempty"`
 	// Message is the account of a failure that Settle leaves on its machine.
 	Message string `json:"message,omitempty"`
 	// Forgives has Judge forget the check's earlier repairs of the machine.

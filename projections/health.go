@@ -32,7 +32,7 @@ type CheckStatus struct {
 func checkStatus(s *state.State, c *state.Check, now events.Time) CheckStatus {
 	h, coverage := s.Health(c), s.Coverage(c.Spec.Name)
 	status := CheckStatus{
-		Subject:          subjectOf(c.Spec.Name, c.Spec.Shadow, c.Outlook, now),
+		Subject:          subjectOf(s, c.Spec.Name, c.Spec.Shadow, c.Outlook, now),
 		ExpectedMachines: h.Expected, CurrentHealthy: h.Healthy, Undecided: h.NotHealthy() - h.Unhealthy,
 		MaxUnhealthy: h.Limit, AllowedRemediations: h.Allowed(), Blocked: h.Blocked(),
 		Unhealthy: ShortNames(&coverage.Unhealthy, listed), Repairing: ShortNames(&coverage.InFlight, listed),

@@ -28,7 +28,7 @@ func LineOf(r *events.Record, i int) Line {
 // A Filter narrows the log. The zero Filter passes all but routine decisions.
 type Filter struct {
 	Machine string `json:"machine,omitempty"`
-	// Deployment may also name a pool or a health check.
+	// Deployment may also name a pool, a health check or a request.
 	Deployment string   `json:"deployment,omitempty"`
 	Kinds      []string `json:"kinds,omitempty"`
 	// Since and Until are both included.
@@ -130,8 +130,8 @@ func (src Source) narrow(f *Filter) (from, to uint64, err error) {
 func (f *Filter) passes(r *events.Record, d *events.Decision) bool {
 	named := slices.ContainsFunc(f.Kinds, func(kind string) bool { return strings.EqualFold(kind, string(d.Kind)) })
 	return (named || len(f.Kinds) == 0 && (f.All || !Routine(d))) &&
-		(f.Machine == "" || f.Machine == d.Machine) &&
-		(f.Deployment == "" || f.Deployment == d.Deployment || f.Deployment == d.Check) &&
+		(f.Machine == "" || f.Machine == d.Machine || slices.Contains(d.Machines, f.Machine)) &&
+		(f.Deployment == "" || f.Deployment == d.Deployment || f.Deployment == d.Check || f.Deployment == d.Request) &&
 		r.Wall >= f.Since && (f.Until == 0 || r.Wall <= f.Until)
 }
 

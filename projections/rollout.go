@@ -98,7 +98,7 @@ type SetStatus struct {
 func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) DeploymentStatus {
 	b := s.Budget(d)
 	status := DeploymentStatus{
-		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, b.Old),
+		Subject: subjectOf(s, d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, b.Old),
 		Budget: b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
 	}
 	for _, set := range d.Sets {
@@ -129,7 +129,7 @@ type PoolStatus struct {
 func poolStatus(s *state.State, d *state.Deployment, now events.Time) PoolStatus {
 	slots, nodes := s.Slots(d), s.Members(d.Name).Nodes()
 	status := PoolStatus{
-		Subject: subjectOf(d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, nodes.Slots.Machines-slots.Updated),
+		Subject: subjectOf(s, d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, nodes.Slots.Machines-slots.Updated),
 		Slots: slots, Target: d.Current, MaxUnavailable: slots.Limit,
 		Holders: []events.Holder{}, SkippedNodes: ShortNames(&nodes.Skipped, listed),
 	}

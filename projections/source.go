@@ -106,7 +106,7 @@ func (src Source) Resolve(name string) (string, error) {
 
 func (src Source) exists(name string) (found bool) {
 	err := src.at(0, func(s *state.State, _ events.Time) {
-		found = s.Machine(name) != nil || s.Deployment(name) != nil || s.Check(name) != nil
+		found = s.Machine(name) != nil || s.Deployment(name) != nil || s.Check(name) != nil || s.NamedBudget(name) != nil || s.Request(name) != nil
 	})
 	return err == nil && found
 }

@@ -20,6 +20,9 @@ type Status struct {
 	Deployments  []DeploymentStatus `json:"deployments"`
 	Pools        []PoolStatus       `json:"pools"`
 	HealthChecks []CheckStatus      `json:"healthChecks"`
+	// These two are left out of a status under rules 1, which had neither.
+	Budgets  []BudgetStatus  `json:"budgets,omitzero"`
+	Requests []RequestStatus `json:"requests,omitzero"`
 
 	Frozen      *Mark  `json:"frozen,omitempty"`
 	ClosedGates []Mark `json:"closedGates,omitempty"`
@@ -77,11 +80,14 @@ type Waiting struct {
 	Decision string      `json:"decision"`
 }
 
-func subjectOf(fullName string, shadow bool, o state.Outlook, now events.Time) Subject {
+func subjectOf(st *state.State, fullName string, shadow bool, o state.Outlook, now events.Time) Subject {
 	s := Subject{Shadow: shadow, Advice: o.Advice}
 	s.Namespace, s.Name = events.SplitName(fullName)
 	if o.Wait != nil && o.Advice == nil {
 		s.Waiting = &Waiting{*o.Wait, words.Wait(fullName, o.Wait, now), o.WaitingSince, o.Decision}
+		if o.Wait.Machine != "" {
+			s.Waiting.Details = append(limitDetails(st, fullName, o.Wait, now), s.Waiting.Details...)
+		}
 	}
 	return s
 }
@@ -90,11 +96,11 @@ func subjectOf(fullName string, shadow bool, o state.Outlook, now events.Time) S
 const listed = 20
 
 // Status returns the fleet's status at a time, or at present if that is zero.
-// A name narrows it to one deployment, pool or health check.
+// A name narrows it to one deployment, pool, health check, budget or request.
 func (src Source) Status(name string, t events.Time) (*Status, error) {
 	var status *Status
 	err := src.at(t, func(s *state.State, now events.Time) { status = StatusOf(s, name, now) })
-	if err == nil && name != "" && len(status.Deployments)+len(status.Pools)+len(status.HealthChecks) == 0 {
+	if err == nil && name != "" && len(status.Deployments)+len(status.Pools)+len(status.HealthChecks)+len(status.Budgets)+len(status.Requests) == 0 {
 		err = fmt.Errorf("there is no deployment, pool or health check named %q", name)
 	}
 	return status, err
@@ -136,7 +142,29 @@ func StatusOf(s *state.State, name string, now events.Time) *Status {
 		}
 	}
 	status.addFleet(s, deployments, now)
+	if s.Rules() > 1 || s.Position().Record == 0 {
+		status.addLimits(s, wanted)
+	}
 	return status
+}
+
+func (status *Status) addLimits(s *state.State, wanted func(name string) bool) {
+	status.Budgets, status.Requests = []BudgetStatus{}, []RequestStatus{}
+	for _, b := range s.Budgets() {
+		if wanted(b.Spec.Name) || b.Spec.Deployment != "" && wanted(b.Spec.Deployment) {
+			status.Budgets = append(status.Budgets, budgetStatus(s, b))
+			status.Warnings = append(status.Warnings, budgetWarnings(s, b)...)
+		}
+	}
+	for _, r := range s.Requests() {
+		if r.Returned != nil || !wanted(r.Spec.ID) {
+			continue
+		}
+		if status.Requests = append(status.Requests, requestStatus(s, r, status.At)); r.Loan != nil && r.Loan.Overdue {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("Request %s has had %s for %s, which is longer than it expected. If its borrower is gone: `foldout return %s`.",
+				r.Spec.ID, words.List(r.Spec.Machines, 0), words.Span(status.At.Sub(r.Loan.Since)), r.Spec.ID))
+		}
+	}
 }
 
 func (status *Status) addFleet(s *state.State, deployments []*state.Deployment, now events.Time) {

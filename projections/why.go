@@ -15,7 +15,7 @@ import (
 // An Explanation says why something is as it is: a lead sentence, the
 // arithmetic, and the chain of causes.
 type Explanation struct {
-	// Kind is Machine, Deployment, Pool, HealthCheck or Decision.
+	// Kind is Machine, Deployment, Pool, HealthCheck, Budget, Request or Decision.
 	Kind string      `json:"kind"`
 	Name string      `json:"name"`
 	At   events.Time `json:"at"`
@@ -26,8 +26,8 @@ type Explanation struct {
 	Chain    []Link         `json:"chain"`
 }
 
-// Why explains a machine, deployment, pool or health check at a time, or at
-// present if that is zero. Given a decision's ID, it explains that decision.
+// Why explains a machine, deployment, pool, health check, budget or request at a time,
+// or at present if that is zero. Given a decision's ID, it explains that decision.
 func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 	full, err := src.Resolve(name)
 	if err != nil {
@@ -44,6 +44,10 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 			causes, steps = x.explainDeployment(s, d)
 		} else if check := s.Check(x.Name); check != nil {
 			steps = x.explainCheck(s, check)
+		} else if b := s.NamedBudget(x.Name); b != nil {
+			steps = x.explainBudget(s, b)
+		} else if r := s.Request(x.Name); r != nil && r.Returned == nil && s.Machine(x.Name) == nil {
+			causes, steps = x.explainRequest(s, r)
 		} else {
 			facts = factsOf(s, x.Name, now)
 		}
@@ -56,6 +60,7 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 		for _, id := range causes {
 			c.addCause(id)
 		}
+	case facts.machine == nil && full != "" && x.explainPastRequest(c, facts.record):
 	case full != "" || facts.machine != nil:
 		if err := x.explainMachine(c, facts); err != nil {
 			return nil, err
@@ -114,7 +119,7 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 	if unplanned(s, d) {
 		x.Account = words.Wait(d.Name, &events.Reason{Code: events.Planning}, x.At)
 	}
-	steps = append(steps, x.explainOutlook(d.Name, d.Outlook, d.Spec.Shadow)...)
+	steps = append(steps, x.explainOutlook(s, d.Name, d.Outlook, d.Spec.Shadow)...)
 	if skipped := &s.Members(d.Name).Nodes().Skipped; skipped.Len() > 0 {
 		x.Add("Skipped, since they report no config: %s.", words.List(firstNames(skipped, listed), skipped.Len()))
 	}
@@ -135,8 +140,17 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 			x.Details = append(x.Details, words.Culprits(&d.Halt.Reason)...)
 		}
 	}
+	if d.Wait == nil && s.Members(d.Name).Borrowed > 0 {
+		n := s.Members(d.Name).Borrowed
+		x.Add("%s borrowed; `foldout status` says by whom.", words.Count(n, "machine")+words.Pick(n, " is", " are"))
+	}
 	if d.Wait != nil {
-		x.explainSharedLimit(s, d.Wait)
+		if d.Wait.Machine == "" {
+			x.explainSharedLimit(s, d.Wait)
+		}
+		if d.Wants != "" {
+			x.Add("It is in line for %s, so later takes of no higher priority must leave it room.", words.Short(d.Wants))
+		}
 		for _, h := range d.Wait.Holders {
 			if m := s.Machine(h.Machine); m != nil && m.Op != nil && m.Op.Overdue {
 				x.Add("%s", commandStanding(m.Op, m.Name, x.At.Sub(s.WallOf(m.Op.Issued))))
@@ -172,11 +186,14 @@ func (x *Explanation) explainSharedLimit(s *state.State, wait *events.Reason) {
 		for _, name := range firstNames(q, most-shown) {
 			h := s.Holder(name)
 			x.Add("%s %s.", words.Short(name), words.Phase(h.Phase, 1, h.Since, x.At))
-			if m := s.Machine(name); s.Ledger(name).Place != nil && (h.Phase == events.PhaseGone || wait.Code == events.FleetCap && m.Op == nil) {
+			if m := s.Machine(name); s.Ledger(name).Place != nil && (h.Phase == events.PhaseGone || wait.Code == events.FleetCap && m.Op == nil) && h.Request == "" {
 				x.Add("%s", words.HeldPlace(h))
 			}
 			shown++
 		}
+	}
+	if first, _, ok := s.FirstInLine(s.Tally(state.LimitOf(wait))); ok && first.Name != x.Name {
+		x.Add("First in line there is %s. Later takes must leave it room.", describeWaiter(first))
 	}
 }
 
@@ -184,7 +201,7 @@ func (x *Explanation) explainCheck(s *state.State, c *state.Check) []events.ID {
 	x.Kind = "HealthCheck"
 	status := checkStatus(s, c, x.At)
 	x.Summary = fmt.Sprintf("%s finds %d of %s healthy.", status.Name, status.CurrentHealthy, words.Count(status.ExpectedMachines, "machine"))
-	steps := append(x.explainOutlook(c.Spec.Name, c.Outlook, c.Spec.Shadow), c.Changed)
+	steps := append(x.explainOutlook(s, c.Spec.Name, c.Outlook, c.Spec.Shadow), c.Changed)
 	x.Details = append([]string{"The count: " + status.Summary + "."}, x.Details...)
 	if status.RepairsInFlight > 0 {
 		x.Add("Under repair: %s.", words.List(status.Repairing, status.RepairsInFlight))
@@ -197,14 +214,14 @@ func (x *Explanation) explainCheck(s *state.State, c *state.Check) []events.ID {
 }
 
 // explainOutlook lets a recorded wait or advice take the lead, and returns its events.
-func (x *Explanation) explainOutlook(name string, o state.Outlook, shadow bool) []events.ID {
+func (x *Explanation) explainOutlook(s *state.State, name string, o state.Outlook, shadow bool) []events.ID {
 	var steps []events.ID
 	if o.Wait != nil {
 		x.Reason, x.Decision, steps = o.Wait, o.Decision, o.Wait.Events
 		if o.Advice != nil {
 			x.Summary = fmt.Sprintf("In charge of %s, foldout would now %s.", words.Short(name), words.Advice(o.Advice))
 		} else {
-			x.Account = words.Wait(name, o.Wait, x.At)
+			x.Account = subjectOf(s, name, shadow, o, x.At).Waiting.Account
 		}
 	}
 	if shadow {

@@ -24,12 +24,14 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 		f.machine = s.MachineOfNode(name)
 	}
 	m, a := f.machine, &f.standing
-	if s.Ledger(name).Place != nil && (s.Holder(name).Phase == events.PhaseGone || m.Op == nil) {
+	if s.Ledger(name).Place != nil && s.Borrower(name) == nil && (s.Holder(name).Phase == events.PhaseGone || m.Op == nil) {
 		a.Add("%s", words.HeldPlace(s.Holder(name)))
 	}
 	if m == nil {
+		f.addLoan(s, name, now)
 		return f
 	}
+	f.addLoan(s, m.Name, now)
 	if m.Op != nil {
 		a.Add("%s", commandStanding(m.Op, m.Name, now.Sub(s.WallOf(m.Op.Issued))))
 	}
@@ -47,8 +49,8 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	// A node goes before its machine does, and that verdict would be taken for the cause.
 	if m.Op == nil && m.Phase() != events.PhaseDeleting {
 		f.addVerdicts(s, now)
-		f.addTurn(s.Deployment(m.Deployment), now)
-		f.addTurn(s.Deployment(m.Pool()), now)
+		f.addTurn(s, s.Deployment(m.Deployment), now)
+		f.addTurn(s, s.Deployment(m.Pool()), now)
 	}
 	if d := s.Deployment(m.Group()); d != nil && d.Spec.Shadow && len(a.Details) > 0 {
 		a.Add(shadowNotice)
@@ -69,7 +71,7 @@ func (f *machineFacts) addVerdicts(s *state.State, now events.Time) {
 }
 
 // addTurn says why a machine that is due to go or change has not yet.
-func (f *machineFacts) addTurn(d *state.Deployment, now events.Time) {
+func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.Time) {
 	m, a := f.machine, &f.standing
 	switch {
 	case d == nil || d.Pool && m.Pool() != d.Name:
@@ -89,7 +91,9 @@ func (f *machineFacts) addTurn(d *state.Deployment, now events.Time) {
 	if d.Advice != nil {
 		a.Add("In charge, foldout would now %s.", words.Advice(d.Advice))
 	} else if d.Wait != nil {
-		a.Add("%s", words.Wait(d.Name, d.Wait, now).Summary)
+		if a.Add("%s", words.Wait(d.Name, d.Wait, now).Summary); d.Wait.Machine != "" {
+			a.Details = append(a.Details, limitDetails(s, d.Name, d.Wait, now)...)
+		}
 	}
 }
 
@@ -156,7 +160,7 @@ func (p *past) noteEvent(c *chain, id events.ID) {
 
 func (p *past) noteDecision(c *chain, place journal.Place, void map[string]bool) {
 	line := c.line(place)
-	if line == nil || line.Machine == "" {
+	if line == nil || line.Machine == "" && line.Machines == nil {
 		return
 	}
 	if c.record.Rules < 2 {

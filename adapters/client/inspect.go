@@ -83,15 +83,8 @@ func (c *Client) Inspect(ctx context.Context, node, pool string) (*View, error) 
 func (c *Client) query(ctx context.Context, request []byte) (answer []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
-	lost := c.nc.StatusChanged(nats.RECONNECTING)
-	defer c.nc.RemoveStatusListener(lost)
-	go func() {
-		select {
-		case <-lost: // and the answer with it
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	ctx, stop := c.whileConnected(ctx)
+	defer stop()
 	frames, err := c.nc.SubscribeSync(c.nc.NewInbox())
 	if err != nil {
 		return nil, err
@@ -116,5 +109,22 @@ func (c *Client) query(ctx context.Context, request []byte) (answer []byte, err 
 		case "error":
 			return nil, errors.New(string(frame.Data))
 		}
+	}
+}
+
+// whileConnected returns a context that ends when the connection is lost, and with it any answer under way.
+func (c *Client) whileConnected(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	lost := c.nc.StatusChanged(nats.RECONNECTING)
+	go func() {
+		select {
+		case <-lost:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel()
+		c.nc.RemoveStatusListener(lost)
 	}
 }

@@ -62,3 +62,5 @@ func trimSubject(fleet string) string { return "foldout." + fleet + ".trim" }
 func querySubject(fleet string) string { return "foldout." + fleet + ".query" }
 
 func claimSubject(fleet string) string { return "foldout." + fleet + ".claim" }
+
+func grantSubject(fleet string) string { return "foldout." + fleet + ".grant" }

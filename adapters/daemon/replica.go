@@ -30,7 +30,8 @@ type replica struct {
 	state   *state.State
 
 	// planned is the last message that a committed record has planned after.
-	planned watermark
+	planned   watermark
+	borrowers borrowers
 	// saving is held while a snapshot is written, on a goroutine of its own.
 	saving sync.Mutex
 	// snapshotted, if set, is shown each snapshot and its record's hash.
@@ -129,6 +130,7 @@ func (r *replica) keep(stored []byte, record *events.Record, run []events.Messag
 	if !record.Backlog {
 		r.planned.set(record.Through)
 	}
+	r.borrowers.tell(record)
 	if r.journal.SnapshotDue(r.state) && r.saving.TryLock() {
 		snapshot := r.state.Snapshot()
 		go r.save(r.journal, snapshot)

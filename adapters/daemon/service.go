@@ -36,7 +36,7 @@ var (
 	errShuttingDown = errors.New("the daemon is shutting down")
 )
 
-// A service answers one fleet's claims, queries and requests to trim.
+// A service answers one fleet's claims, borrowers, queries and requests to trim.
 type service struct {
 	*replica
 	nc     *nats.Conn
@@ -67,6 +67,7 @@ func (s *service) start() error {
 	err := errors.Join(
 		// Every daemon answers a claim and the first answer counts, so one that is frozen holds up no worker.
 		s.listen(claimSubject(s.name), "", maxClaims, s.serveClaim),
+		s.listen(grantSubject(s.name), queueGroup, 2*events.MaxRequests, s.serveGrant),
 		s.listen(querySubject(s.name), queueGroup, maxQueries, s.serveQuery),
 		s.listen(trimSubject(s.name), queueGroup, maxQueries, s.serveTrim),
 		s.nc.Flush(),

@@ -25,7 +25,8 @@ type Options struct {
 // Input is what Load read.
 type Input struct {
 	// Events holds Kubernetes clusters, specs, sets, machines and nodes, then
-	// foldout's own events in file order. Each has passed events.Validate.
+	// foldout's own events in file order, but for requests and returns. Those come last,
+	// to be judged against the rest. Each has passed events.Validate.
 	Events   []events.Event
 	Warnings []string
 	// Observed means the input holds Kubernetes Machines or Nodes.
@@ -38,12 +39,12 @@ type Input struct {
 type loader struct {
 	Options
 	budget
-	dump     *kube.Dump
-	own      []events.Event
-	specs    map[specKey]placedSpec
-	skipped  skipped
-	unset    unsetVariables
-	warnings []string
+	dump          *kube.Dump
+	own, requests []events.Event
+	specs         map[specKey]placedSpec
+	skipped       skipped
+	unset         unsetVariables
+	warnings      []string
 
 	// The file being read.
 	path     string
@@ -114,7 +115,7 @@ func (l *loader) finish(paths []string) (*Input, error) {
 			return nil, fmt.Errorf("%s: %s %s is also given as a Kubernetes object: remove one", own.place, events.KindOf(e), e.About())
 		}
 	}
-	in.Events = slices.Concat(translated, l.own)
+	in.Events = slices.Concat(translated, l.own, l.requests)
 	if len(in.Events) == 0 {
 		return nil, l.skipped.nothingUsable(paths)
 	}

@@ -169,7 +169,11 @@ func (l *loader) readEvent(doc *document, n *yaml.Node, kind string) error {
 	if isSpec {
 		return atLine(n.Line, l.addSpec(e, n.Line))
 	}
-	l.own = append(l.own, e)
+	if events.ClassOf(e) == events.ClassRequest {
+		l.requests = append(l.requests, e)
+	} else {
+		l.own = append(l.own, e)
+	}
 	return nil
 }
 

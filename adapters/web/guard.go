@@ -23,15 +23,18 @@ const minTokenLength = 16
 
 // A guard decides which requests reach a handler.
 type guard struct {
-	token, readToken string
-	hosts            map[string]bool
-	crossOrigin      http.CrossOriginProtection
-	slots            *semaphore.Weighted
+	token, readToken, borrowToken string
+	hosts                         map[string]bool
+	crossOrigin                   http.CrossOriginProtection
+	slots, borrowers              *semaphore.Weighted
 }
 
 func newGuard(config Config, host string, loopback bool) (*guard, error) {
-	g := &guard{token: config.Token, readToken: config.ReadToken, hosts: map[string]bool{}, slots: semaphore.NewWeighted(maxRequests)}
-	for _, token := range []string{g.token, g.readToken} {
+	g := &guard{
+		token: config.Token, readToken: config.ReadToken, borrowToken: config.BorrowToken, hosts: map[string]bool{},
+		slots: semaphore.NewWeighted(maxRequests), borrowers: semaphore.NewWeighted(maxBorrowers),
+	}
+	for _, token := range []string{g.token, g.readToken, g.borrowToken} {
 		if token != "" && (len(token) < minTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
 			return nil, fmt.Errorf("an HTTP token needs at least %d ASCII characters and no spaces; `openssl rand -hex 16` makes one", minTokenLength)
 		}
@@ -39,6 +42,8 @@ func newGuard(config Config, host string, loopback bool) (*guard, error) {
 	switch {
 	case g.token != "" && g.token == g.readToken:
 		return nil, errors.New("the read-only HTTP token must differ from the full one")
+	case g.borrowToken != "" && (g.borrowToken == g.token || g.borrowToken == g.readToken):
+		return nil, errors.New("the HTTP token for borrowing must differ from the others")
 	case !loopback && !g.restricted() && !config.NoAuth:
 		return nil, fmt.Errorf("%s: %w", config.Address, ErrExposed)
 	}
@@ -50,7 +55,7 @@ func newGuard(config Config, host string, loopback bool) (*guard, error) {
 	return g, nil
 }
 
-func (g *guard) restricted() bool { return g.token != "" || g.readToken != "" }
+func (g *guard) restricted() bool { return g.token+g.readToken+g.borrowToken != "" }
 
 func hostName(hostPort string) string {
 	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
@@ -87,24 +92,32 @@ func (g *guard) admit(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func (g *guard) reading(next http.HandlerFunc) http.HandlerFunc { return g.allow(true, next) }
+func (g *guard) reading(next http.HandlerFunc) http.HandlerFunc {
+	return g.allow(g.readToken, g.slots, next)
+}
 
-func (g *guard) writing(next http.HandlerFunc) http.HandlerFunc { return g.allow(false, next) }
+func (g *guard) writing(next http.HandlerFunc) http.HandlerFunc { return g.allow("", g.slots, next) }
 
-func (g *guard) allow(readers bool, next http.HandlerFunc) http.HandlerFunc {
+func (g *guard) borrowing(next http.HandlerFunc) http.HandlerFunc {
+	return g.allow(g.borrowToken, g.borrowers, next)
+}
+
+// allow lets in the full token, and one lesser one.
+func (g *guard) allow(lesser string, slots *semaphore.Weighted, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		full, reader := !g.restricted() || bears(r, g.token), bears(r, g.readToken)
-		switch {
-		case !full && !reader:
+		switch allowed := !g.restricted() || bears(r, g.token) || bears(r, lesser); {
+		case !allowed && bears(r, g.readToken):
+			refuse(w, http.StatusForbidden, "this token may only read")
+		case !allowed && bears(r, g.borrowToken):
+			refuse(w, http.StatusForbidden, "this token may only borrow and return")
+		case !allowed:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="foldout"`)
 			refuse(w, http.StatusUnauthorized, "this needs a valid token, sent as the header Authorization: Bearer TOKEN")
-		case !full && !readers:
-			refuse(w, http.StatusForbidden, "this token may only read")
-		case !g.slots.TryAcquire(1):
+		case !slots.TryAcquire(1):
 			w.Header().Set("Retry-After", "1")
-			refuse(w, http.StatusTooManyRequests, "%d requests are under way already", maxRequests)
+			refuse(w, http.StatusTooManyRequests, "too many requests are under way already")
 		default:
-			defer g.slots.Release(1)
+			defer slots.Release(1)
 			next(w, r)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/timeline"
@@ -31,7 +32,7 @@ var (
 	commandsTotal   = describe("commands_total", "Commands issued.")
 	commandsOpen    = describe("commands_open", "Commands that are not settled.")
 	commandsOverdue = describe("commands_overdue", "Open commands that have passed their timeout.")
-	disrupted       = describe("machines_disrupted", "Machines being deleted, updated or repaired.")
+	disrupted       = describe("machines_disrupted", "Machines being deleted, updated or repaired, or borrowed.")
 	disruptedLimit  = describe("machines_disrupted_limit", "The fleet's cap on those, if it has one.")
 
 	machines       = describe("deployment_machines", "Machines, with those ordered and those leaving.", "deployment")
@@ -50,6 +51,16 @@ var (
 	checkLimit      = describe("check_max_unhealthy", "The most that may be other than healthy for repair to go on.", "check")
 	repairsInFlight = describe("check_repairs_in_flight", "Repairs under way.", "check")
 	repairsBlocked  = describe("check_repairs_blocked", "Unhealthy machines that are not being repaired.", "check")
+
+	budgetMembers    = describe("budget_members", "Machines that the budget covers.", "budget")
+	budgetDown       = describe("budget_down", "Members that do not serve, whatever the cause.", "budget")
+	budgetTaken      = describe("budget_taken", "Members that are down because foldout ordered or granted it.", "budget")
+	budgetGroupsDown = describe("budget_groups_down", "Values of its per label that have a member down.", "budget")
+	budgetExceeded   = describe("budget_exceeded", "1 if more are down than it allows, as faults can bring about.", "budget")
+
+	requests       = describe("requests", "Requests that wait, or are granted.", "state")
+	requestWaiting = describe("request_longest_wait_seconds", "How long the oldest waiting request has waited.")
+	loansOverdue   = describe("requests_overdue", "Granted requests that have had their machines for longer than they expected.")
 )
 
 type metrics struct {
@@ -131,6 +142,31 @@ func (r *readings) addFleet(s *state.State, now events.Time) {
 		r.gauge(repairsInFlight, h.InFlight, name)
 		r.gauge(repairsBlocked, s.Coverage(name).Untreated.Len(), name)
 	}
+	for _, b := range s.Budgets() {
+		name, total := b.Spec.Name, s.Total(b)
+		r.gauge(budgetMembers, total.Members, name)
+		r.gauge(budgetDown, total.Down.Len(), name)
+		r.gauge(budgetTaken, total.Taken, name)
+		if r.flag(budgetExceeded, engine.Exceeded(s, b), name); b.Spec.Per != "" {
+			r.gauge(budgetGroupsDown, total.GroupsDown, name)
+		}
+	}
+	r.addRequests(s, now)
+}
+
+func (r *readings) addRequests(s *state.State, now events.Time) {
+	waiting, granted, overdue, oldest := 0, 0, 0, now
+	for _, request := range s.Requests() {
+		if request.Loan == nil {
+			waiting, oldest = waiting+1, min(oldest, request.Asked.At)
+		} else if granted++; request.Loan.Overdue {
+			overdue++
+		}
+	}
+	r.gauge(requests, waiting, string(events.RequestWaiting))
+	r.gauge(requests, granted, string(events.RequestGranted))
+	r.gauge(loansOverdue, overdue)
+	r.seconds(requestWaiting, now.Sub(oldest))
 }
 
 func (r *readings) addBudget(s *state.State, d *state.Deployment) {

@@ -91,7 +91,7 @@ func (rc *receipt) validate(decoded []events.Decoded) (batch []events.Event) {
 			rc.Rejected = append(rc.Rejected, objection{Index: i, Code: events.Invalid, Text: item.Err.Error()})
 			continue
 		}
-		if class := events.ClassOf(item.Event); class == events.ClassSpec || class == events.ClassOperator {
+		if class := events.ClassOf(item.Event); class != events.ClassObserved && class != events.ClassResult {
 			item.Event.Header().By = cmp.Or(item.Event.Header().By, "http")
 		}
 		batch = append(batch, item.Event)

@@ -27,16 +27,17 @@ const (
 	idleTimeout    = 2 * time.Minute
 	shutdownGrace  = 2 * time.Second
 	maxHeaderBytes = 32 << 10
-	maxRequests    = 256 // under way at once
+	maxRequests    = 256  // under way at once
+	maxBorrowers   = 2048 // besides those, since a borrower's is held while it waits
 )
 
 // A Config says where to listen, and who is let in.
 type Config struct {
 	// Address is a host and a port. Without a host it is loopback, and port 0 picks a free one.
 	Address string
-	// Token allows everything, and ReadToken all but publishing. With neither,
-	// whoever can connect may do everything.
-	Token, ReadToken string
+	// Token allows everything, ReadToken only reading, and BorrowToken only borrowing
+	// and returning. With none, whoever can connect may do everything.
+	Token, ReadToken, BorrowToken string
 	// NoAuth allows listening beyond loopback without a token.
 	NoAuth bool
 	// Hosts are the names that requests may be addressed to, besides localhost,
@@ -142,7 +143,7 @@ func (s *Server) Decided(fleet string, latency time.Duration) {
 
 // Mount starts serving a site. It may be called once.
 func (s *Server) Mount(site Site) {
-	read, write := s.guard.reading, s.guard.writing
+	read, write, borrow := s.guard.reading, s.guard.writing, s.guard.borrowing
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", servePage)
 	mux.HandleFunc("GET /healthz", serveAlive)
@@ -150,6 +151,9 @@ func (s *Server) Mount(site Site) {
 	mux.HandleFunc("GET /metrics", read(s.metrics.handler(site)))
 	mux.HandleFunc("GET /v1/fleets", read(site.serveFleets))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/events", write(site.inFleet(servePublish)))
+	mux.HandleFunc("POST /v1/fleets/{fleet}/requests", borrow(site.inFleet(serveRequest)))
+	mux.HandleFunc("GET /v1/fleets/{fleet}/requests/{id}", borrow(site.inFleet(serveStanding)))
+	mux.HandleFunc("POST /v1/fleets/{fleet}/requests/{id}/return", borrow(site.inFleet(serveReturn)))
 	for verb, parse := range questions {
 		mux.HandleFunc("GET /v1/fleets/{fleet}/"+verb, read(site.inFleet(answering(verb, parse))))
 	}

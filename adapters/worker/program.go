@@ -132,6 +132,7 @@ func environment(cmd *events.Command, eventsFile string) []string {
 		"FOLDOUT_NODE="+cmd.Node,
 		"FOLDOUT_DEPLOYMENT="+cmd.Deployment,
 		"FOLDOUT_SET="+cmd.Set,
+		"FOLDOUT_ZONE="+cmd.Zone,
 		"FOLDOUT_POOL="+cmd.Pool,
 		"FOLDOUT_TARGET="+cmd.Target,
 		"FOLDOUT_EVENTS="+eventsFile,

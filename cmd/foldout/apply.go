@@ -19,7 +19,7 @@ func applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "apply -f PATH", GroupID: groupSteer, Args: takes(),
 		Short: "Send specs or Kubernetes objects",
-		Long: `Apply sends deployments, pools and health checks to the engine, as one change.
+		Long: `Apply sends deployments, pools, health checks and budgets to the engine, as one change.
 
 A Kubernetes dump that holds Machines or Nodes is shadowed: foldout advises, and issues no command.
 With --take-over foldout is in charge, and also issues commands for the creations and deletions

@@ -68,14 +68,17 @@ func (a *application) events(cmd *cobra.Command) ([]events.Event, error) {
 	return a.bracket(slices.Concat(reports, others, takeOvers))
 }
 
-// warningsIn returns the warnings about the deployments and pools that were applied. Each begins with its name.
+// warningsIn returns the warnings about the specs that were applied. Each begins with its name.
 func (a *application) warningsIn(status *projections.Status) []string {
 	applied := map[string]bool{}
 	for _, e := range a.Events {
-		applied[e.About()] = applied[e.About()] || events.ControlOf(e) != nil
+		applied[e.About()] = applied[e.About()] || events.ClassOf(e) == events.ClassSpec
 	}
 	return slices.DeleteFunc(status.Warnings, func(warning string) bool {
 		name, _, _ := strings.Cut(warning, " ")
+		if budget, _, ok := strings.Cut(warning, " is a budget "); ok {
+			name = budget
+		}
 		return !applied[name]
 	})
 }

@@ -116,6 +116,10 @@ func countsOf(r *analysis.Report) [][]string {
 
 func footnotesOf(r *analysis.Report) []string {
 	notes := make([]string, 0, len(r.Warnings)+1)
+	if len(r.Budgets) > 0 {
+		fullest := slices.MaxFunc(r.Budgets, func(a, b analysis.BudgetAudit) int { return a.PeakDown - b.PeakDown })
+		notes = append(notes, fmt.Sprintf("Each take was also judged by %s. The most down in one was %d, in %s.", words.Count(len(r.Budgets), "budget"), fullest.PeakDown, fullest.Name))
+	}
 	for _, w := range r.Warnings {
 		notes = append(notes, "Note: "+w+".")
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/foldout-dev/foldout/events"
@@ -13,6 +14,13 @@ func printForecast(out *screen, f *analysis.Forecast) {
 	for _, d := range f.Deployments {
 		printCourse(out, f, d)
 		out.line()
+	}
+	budgets := slices.SortedStableFunc(slices.Values(f.Budgets), func(a, b analysis.BudgetForecast) int { return b.PeakDown - a.PeakDown })
+	for _, b := range budgets[:min(len(budgets), statusNotes)] {
+		out.printf("Budget %s has at most %d down, and %d taken.", b.Name, b.PeakDown, b.PeakTaken)
+	}
+	if more := len(budgets) - statusNotes; more > 0 {
+		out.line(dim.of("… and %s; -o json lists them.", words.Count(more, "more budget")))
 	}
 	a := f.Assumed
 	exactness := "exactly"

@@ -68,7 +68,8 @@ An abandoned creation is forgotten, an abandoned deletion leaves the machine as 
 and an abandoned update counts as failed.
 
 Given a command that is over, it frees the place that the command's machine still holds
-because it has failed or vanished.`,
+because it has failed or vanished. Where no command took that place, give the machine's name.
+Given a request, it returns the machines as failed. Given a FleetLock slot, or its node, it frees that.`,
 		Example: `  foldout abandon 3fa85f64 --note "the worker's host is gone"`,
 	}
 	note := noteFlag(cmd)

@@ -13,8 +13,8 @@ import (
 
 // An httpListener holds the HTTP flags. A token has no flag of its own, since flags show in ps.
 type httpListener struct {
-	config                   web.Config
-	tokenFile, readTokenFile string
+	config                                    web.Config
+	tokenFile, readTokenFile, borrowTokenFile string
 }
 
 func listenerFlags(cmd *cobra.Command, address, usage string) *httpListener {
@@ -33,7 +33,7 @@ func listenerFlags(cmd *cobra.Command, address, usage string) *httpListener {
 
 // used reports whether any flag but the address was given.
 func (l *httpListener) used() bool {
-	return l.tokenFile+l.readTokenFile+l.config.CertFile != "" || l.config.NoAuth || len(l.config.Hosts) > 0
+	return l.tokenFile+l.readTokenFile+l.borrowTokenFile+l.config.CertFile != "" || l.config.NoAuth || len(l.config.Hosts) > 0
 }
 
 func (l *httpListener) listen(cmd *cobra.Command) (_ *web.Server, err error) {
@@ -43,6 +43,9 @@ func (l *httpListener) listen(cmd *cobra.Command) (_ *web.Server, err error) {
 		return nil, err
 	}
 	if config.ReadToken, err = httpToken(l.readTokenFile, "FOLDOUT_HTTP_READ_TOKEN"); err != nil {
+		return nil, err
+	}
+	if config.BorrowToken, err = httpToken(l.borrowTokenFile, "FOLDOUT_HTTP_BORROW_TOKEN"); err != nil {
 		return nil, err
 	}
 	server, err := web.Listen(config)

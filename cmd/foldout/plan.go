@@ -64,6 +64,10 @@ func printPlan(out *screen, plan *analysis.Plan) {
 		printCheck(out, c.CheckStatus)
 		printSteps(out, c.Steps, len(c.Repair), c.Subject)
 	}
+	if len(plan.Budgets)+len(plan.Requests) > 0 {
+		gap()
+		printFleet(out, &projections.Status{At: plan.At, Budgets: plan.Budgets, Requests: plan.Requests}, false)
+	}
 	if entries == 0 {
 		out.printf("There is nothing to plan: the input holds no deployment, pool or health check.")
 	}

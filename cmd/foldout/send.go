@@ -63,7 +63,7 @@ const objectionsShown = 10
 
 func (s *sender) sign(batch []events.Event) {
 	for _, e := range batch {
-		if class := events.ClassOf(e); class == events.ClassSpec || class == events.ClassOperator {
+		if class := events.ClassOf(e); class != events.ClassObserved && class != events.ClassResult {
 			e.Header().By = cmp.Or(e.Header().By, s.by)
 			e.Header().Confirm = e.Header().Confirm || s.confirm
 		}

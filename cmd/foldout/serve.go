@@ -42,6 +42,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
 	access.register(cmd)
 	listener := listenerFlags(cmd, "", "also serve the timeline, the API, metrics and FleetLock on `HOST:PORT`")
+	flags.StringVar(&listener.borrowTokenFile, "http-borrow-token-file", "", "`FILE` with a token that may only borrow and return (or $FOLDOUT_HTTP_BORROW_TOKEN)")
 	fleetLock := flags.String("fleetlock", "", "serve FleetLock, which asks for no token, for the fleet `NAME` (default: the only fleet, unless HTTP has a token)")
 	_ = cmd.MarkFlagRequired("data") // fails only for a flag that does not exist
 	cmd.MarkFlagsMutuallyExclusive("listen", "nats")

@@ -84,7 +84,7 @@ func printStatus(out *screen, s *projections.Status, all bool) {
 		}
 		entry()
 	}
-	if len(busy)+len(quiet) == 0 {
+	if len(busy)+len(quiet)+len(s.Budgets)+len(s.Requests) == 0 {
 		out.printf("The fleet has no deployments yet. `foldout apply -f` sends one.")
 	}
 	printFleet(out, s, all)
@@ -105,6 +105,9 @@ func printFleet(out *screen, s *projections.Status, all bool) {
 	if s.MaxDisrupted > 0 {
 		out.printf("Fleet cap: %d of %d places in use.", s.Disrupted, s.MaxDisrupted)
 	}
+	budgets, requests := fullestFirst(s.Budgets), grantedFirst(s.Requests)
+	list("budget", len(budgets), len(budgets), func(i int) { printBudget(out, budgets[i]) })
+	list("request", len(requests), len(requests), func(i int) { printRequest(out, requests[i], s) })
 	list("closed gate", len(s.ClosedGates), len(s.ClosedGates), func(i int) {
 		gate := s.ClosedGates[i]
 		out.printf("Gate %s is closed: %s", gate.Name, describeMark(gate, s))

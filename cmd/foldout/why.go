@@ -13,8 +13,8 @@ func init() { verbs = append(verbs, whyCommand) }
 
 func whyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "why NAME", GroupID: groupAsk, Args: takes("the NAME of a machine, deployment, pool or health check"),
-		Short: "Explain a machine, deployment, pool or health check",
+		Use: "why NAME", GroupID: groupAsk, Args: takes("the NAME of a machine, deployment, pool, health check, budget or request"),
+		Short: "Explain a machine, deployment, pool, health check, budget or request",
 		Long: `Why says what caused something to be as it is: the reason, its arithmetic, who holds the budget,
 what would release it, and the chain of events. It knows machines that are long gone, and decision ids.`,
 		Example: `  foldout why workers                 why is nothing moving?

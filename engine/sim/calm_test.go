@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -65,6 +66,9 @@ func (r *run) tend() bool {
 		if s.wait != nil && len(r.inbox) == 0 {
 			r.answerWait(s)
 		}
+	}
+	if r.rivals != nil && len(r.agenda)+len(r.inbox) == 0 {
+		r.rivals.tend()
 	}
 	return len(r.agenda)+len(r.inbox) > 0
 }
@@ -143,8 +147,8 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 	failed, onDelete := holder.Phase == events.PhaseFailed, s.strategy.Type == events.OnDelete
 	switch {
 	case holder.Phase == "Gone":
-		if r.firstTime("free " + holder.Command) {
-			r.publish(&events.Abandon{ID: holder.Command})
+		if id := cmp.Or(holder.Command, holder.Machine); r.firstTime(fmt.Sprint("free ", id, holder.Since)) {
+			r.publish(&events.Abandon{ID: id})
 		}
 	case slices.Contains([]events.Code{events.AtFloor, events.AwaitingOther, events.FleetCap}, deferralOf(holder)):
 		// The machine may be the very one that the floor lacks, or hold the place under
@@ -189,6 +193,9 @@ func (r *run) shortfall() string {
 	if c := find(r.outside.commands, func(c *command) bool { return c.outcome == "" }); c != nil {
 		return fmt.Sprintf("%v is never settled", c)
 	}
+	if r.rivals != nil {
+		return r.rivals.shortfall()
+	}
 	return ""
 }
 
@@ -196,7 +203,7 @@ func (r *run) shortfall() string {
 func (r *run) expectSilence() {
 	r.onRecord = func(record *events.Record) {
 		for _, d := range record.Decisions {
-			must(slices.Contains([]events.DecisionKind{events.Retry, events.Forget}, d.Kind), "%s after the fleet had converged", d.Kind)
+			must(slices.Contains([]events.DecisionKind{events.Retry, events.Forget}, d.Kind) || d.Kind == events.Alarm && d.Command == "", "%s after the fleet had converged", d.Kind)
 		}
 	}
 	for timers := 0; r.advance(); timers++ {

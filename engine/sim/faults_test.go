@@ -29,7 +29,7 @@ func TestFaults(t *testing.T) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
 			for i := shard; i < *seedCount && failed.Load() < *mostFaults; i += shards {
-				if fault := play(*firstSeed + i); fault != "" && strings.Contains(fault, *sought) {
+				if fault := play(*firstSeed+i, (*firstSeed+i)%4 >= 2); fault != "" && strings.Contains(fault, *sought) {
 					failed.Add(1)
 					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -v -run Faults -seed %[1]d -seeds 1 -story", *firstSeed+i, fault)
 				}
@@ -41,7 +41,7 @@ func TestFaults(t *testing.T) {
 // TestSeedsThatOnceFailed keeps what soaks have found beyond the first seeds.
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{665, 922, 1106, 1932, 2155, 2381, 2823, 3010, 3243, 3348, 3656, 5061, 5372, 7319, 9163, 9624} {
-		if fault := play(seed); fault != "" {
+		if fault := play(seed, false); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
@@ -61,9 +61,9 @@ func value[T any](v T, err error) T {
 	return v
 }
 
-// play returns what is wrong in one run, a finding a line.
-func play(seed uint64) (fault string) {
-	r := newRun(seed)
+// play returns what is wrong in one run, a finding a line. A contested one has budgets, requests and priorities.
+func play(seed uint64, contested bool) (fault string) {
+	r := newRun(seed, contested)
 	defer func() {
 		faults := r.outside.findings
 		switch cause := recover().(type) {

@@ -22,12 +22,16 @@ type checker struct {
 	gateClosed     bool
 	inventory      *uint64 // where it began
 	dead, restarts map[string]bool
+	// loans holds the machines of each request that is granted.
+	loans map[string][]string
 
 	now  events.Instant
 	wall events.Time
 }
 
-func newChecker() *checker { return &checker{dead: map[string]bool{}, restarts: map[string]bool{}} }
+func newChecker() *checker {
+	return &checker{dead: map[string]bool{}, restarts: map[string]bool{}, loans: map[string][]string{}}
+}
 
 // review checks a record. The state is only compared with, never learnt from.
 func (c *checker) review(r *events.Record, stream []events.Event, s *state.State) {
@@ -86,14 +90,15 @@ func same[T comparable](what string, engine, recount T) {
 	}
 }
 
-// settled reports whether every machine serves on the current set.
+// settled reports whether every machine serves on the current set, or is borrowed there.
 func (c *checker) settled(g *group) bool {
 	if g.pool {
 		s := c.slots(g)
-		return s.Ready == s.Machines
+		return s.Ready+c.count(func(m *machine) bool { return m.borrowed && m.pool() == g.name && m.aim() == g.current }) == s.Machines
 	}
 	b := c.budget(g)
-	return b.CurrentServing == b.Replicas && b.Machines == b.Replicas
+	borrowed := c.count(func(m *machine) bool { return m.borrowed && m.set == g.current && m.staying() })
+	return b.CurrentServing+borrowed == b.Replicas && b.Machines == b.Replicas
 }
 
 func (c *checker) reviewStalls() {
@@ -184,6 +189,7 @@ func (c *checker) vetCreation(g *group, set string) {
 
 func (c *checker) vetDisruption(d *events.Decision, g *group, m *machine) {
 	must(m.op == nil, "%s gets a second operation", m.name)
+	must(!m.borrowed, "loan: %s gets a command while it is borrowed", m.name)
 	must(c.now >= m.retryAt, "back-off: %s is tried again too soon", m.name)
 	code := d.Reason.Code
 	switch {

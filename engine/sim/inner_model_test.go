@@ -32,6 +32,8 @@ type machine struct {
 	retryAt    events.Instant
 	holdUntil  events.Time
 	removed    bool
+	// doubted means that a borrower has returned it as failed.
+	borrowed, doubted bool
 }
 
 // An order is an open command.
@@ -104,7 +106,7 @@ func (m *machine) staying() bool {
 
 // fit means it would serve if nobody had plans for it.
 func (m *machine) fit() bool {
-	return m.warm && m.verdict != events.Unhealthy && !m.updating && !m.deleting && m.failed == "" && (m.failedAim == "" || m.pool() == "")
+	return m.warm && m.verdict != events.Unhealthy && !m.updating && !m.deleting && m.failed == "" && (m.failedAim == "" || m.pool() == "") && !m.borrowed && !m.doubted
 }
 
 func (m *machine) serving() bool {
@@ -131,7 +133,7 @@ func (m *machine) configured() bool {
 func (m *machine) failing() bool { return m.degraded() && m.aim() != m.node.Running }
 
 func (m *machine) schedulable() bool {
-	return m.nodeStatus() == events.True && !m.node.Cordoned && !m.beingDeleted() && !m.updating && m.op == nil
+	return m.nodeStatus() == events.True && !m.node.Cordoned && !m.beingDeleted() && !m.updating && m.op == nil && !m.borrowed && !m.doubted
 }
 
 func (m *machine) unavailable() bool { return !m.schedulable() || !m.configured() && !m.failing() }

@@ -68,7 +68,19 @@ func (c *checker) witnessAction(event events.Event) {
 		if m := c.ordered(e.ID); m != nil {
 			m.op.abandoned = true
 		}
+		c.endLoan(e.ID, true)
+	case *events.Return:
+		c.endLoan(e.ID, e.Failed)
 	}
+}
+
+func (c *checker) endLoan(id string, failed bool) {
+	for _, name := range c.loans[id] {
+		if m := c.machine(name); m != nil {
+			m.borrowed, m.doubted = false, m.doubted || failed
+		}
+	}
+	delete(c.loans, id)
 }
 
 func (c *checker) specify(name string, strategy events.Strategy) *group {
@@ -105,6 +117,9 @@ func (c *checker) admit(name string) *machine {
 	m := c.machine(name)
 	if m == nil {
 		m = &machine{name: name, born: c.now}
+		for _, machines := range c.loans {
+			m.borrowed = m.borrowed || slices.Contains(machines, name)
+		}
 		c.machines = append(c.machines, m)
 	}
 	return m
@@ -151,7 +166,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 	}
 	m.seen, m.version, m.heardAt, m.zone = true, max(e.Version, m.version), seq, e.Zone
 	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
-	if c.group(m.deployment).shadow {
+	if m.doubted = m.doubted && !e.Ready; c.group(m.deployment).shadow {
 		m.set = e.Set
 	}
 	arrived := e.Set == m.set && !e.Updating
@@ -183,6 +198,7 @@ func (c *checker) seeNode(e *events.Node) {
 		}
 		return
 	}
+	m.doubted = m.doubted && m.nodeStatus() != events.True
 	if m.zone = e.Zone; m.deployment == "" {
 		m.gone, m.seen = false, false
 	}
@@ -222,7 +238,14 @@ func (c *checker) enact(d *events.Decision) {
 	case events.WithdrawCommand:
 		m.op.withdrawing = true
 	case events.Alarm:
-		m.op.overdue = true
+		if d.Command != "" {
+			m.op.overdue = true
+		}
+	case events.Grant:
+		c.loans[d.Request] = d.Machines
+		for _, name := range d.Machines {
+			c.machine(name).borrowed = true
+		}
 	case events.MarkAvailable:
 		m.warm = true
 	case events.Judge:
@@ -240,7 +263,7 @@ func (c *checker) enact(d *events.Decision) {
 	default:
 		if g != nil {
 			g.enact(d)
-		} else if d.Kind == events.Wait || d.Kind == events.EndWait {
+		} else if d.Check != "" && (d.Kind == events.Wait || d.Kind == events.EndWait) {
 			c.checkWaits = d.Kind == events.Wait
 		}
 	}

@@ -39,7 +39,7 @@ func (o *outside) countVerdict(h *host) {
 
 // countVanishing is for a host that is reported gone, without its node, or under a new uid.
 func (o *outside) countVanishing(h *host) {
-	if !h.exists() || h.doing(events.RepairMachine) {
+	if !h.exists() || h.doing(events.RepairMachine) || h.borrowed {
 		return
 	}
 	for _, s := range o.specs {

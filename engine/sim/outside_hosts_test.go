@@ -21,6 +21,8 @@ type host struct {
 	hold    *events.Hold
 	removed bool
 	open    *command
+	// borrowed lasts from a grant to its return, and doubted from a failed return to a report of readiness.
+	borrowed, doubted bool
 	// lastUpdate is the newest update that was granted on it.
 	lastUpdate *command
 	// troubled means that a command went wrong on it or that it fell back. The engine
@@ -68,7 +70,7 @@ func (h *host) looksSick() bool {
 
 // looksFlawless reports whether the stored reports give the engine no reason to take it for down.
 func (o *outside) looksFlawless(h *host) bool {
-	if !h.looksUp() || h.looksSick() || h.troubled || h.node == nil {
+	if !h.looksUp() || h.looksSick() || h.troubled || h.node == nil || h.borrowed || h.doubted {
 		return false
 	}
 	if n := h.node; n.Cordoned || n.State == events.NodeDegraded || cmp.Or(n.Desired, n.Running) != n.Running {

@@ -22,6 +22,9 @@ func (o *outside) breaches(c *command, spent counts) []string {
 			all = append(all, breach)
 		}
 	}
+	if o.sharing != nil && c.isTake() {
+		all = append(all, o.sharing.breaches(c, others, c.host.open != c)...)
+	}
 	if c.Reason == events.Repair {
 		add(o.repairBreach(c, others))
 		return all
@@ -76,7 +79,7 @@ func (o *outside) handsOff(c *command) (breaches []string) {
 // mayServe reports whether the engine may count on the host: no stored report says
 // otherwise, and no command of its own has it down.
 func (o *outside) mayServe(h *host, others counts) bool {
-	return h.looksUp() && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h })
+	return h.looksUp() && !h.borrowed && !h.doubted && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h })
 }
 
 func (h *host) isTaken(by counts) bool {
@@ -129,7 +132,7 @@ func (o *outside) poolBreach(c *command, others counts) string {
 		case h == c.host:
 		case !h.inPool() && o.holdsSlot(h):
 			out = append(out, h.name+" (gone)")
-		case h.inPool() && (h.nodeLooksDown() || h.node.Cordoned || h.isTaken(others) || o.holdsSlot(h)):
+		case h.inPool() && (h.nodeLooksDown() || h.node.Cordoned || h.borrowed || h.doubted || h.isTaken(others) || o.holdsSlot(h)):
 			out = append(out, h.name)
 		}
 	}

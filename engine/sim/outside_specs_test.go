@@ -147,7 +147,10 @@ func (o *outside) hearAboutSpec(s *spec, d *events.Decision) {
 }
 
 func (o *outside) judgeFinish(s *spec) {
-	up := o.upOnCurrent(s)
+	// One that served on the template until it was borrowed need not be waited for.
+	up := count(o.hosts, func(h *host) bool {
+		return o.isUpOnCurrent(s, h) || h.borrowed && (h.deployment == s.name || s.pool && h.inPool())
+	})
 	o.demand(up >= o.members(s), "finish: %s is done with %d of %d up on %s", s.name, up, o.members(s), s.current)
 	o.demand(up > 0 || !s.isNew(s.current), "finish: %s takes %s for good, and no machine has run it", s.name, s.current)
 }
@@ -172,10 +175,12 @@ func (s *spec) reportedSet(h *host) string {
 }
 
 func (o *outside) upOnCurrent(s *spec) int {
-	return count(o.hosts, func(h *host) bool {
-		// A pool is concerned with nodes alone, even if their machines are not ready.
-		return s.reportedSet(h) == s.current && (h.looksUp() || s.pool && !h.nodeLooksDown())
-	})
+	return count(o.hosts, func(h *host) bool { return o.isUpOnCurrent(s, h) })
+}
+
+// A pool is concerned with nodes alone, even if their machines are not ready.
+func (o *outside) isUpOnCurrent(s *spec, h *host) bool {
+	return s.reportedSet(h) == s.current && (h.looksUp() || s.pool && !h.nodeLooksDown())
 }
 
 // timeStage keeps the time since which enough hosts have been up for the stage to soak.

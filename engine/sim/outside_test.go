@@ -18,6 +18,8 @@ import (
 // engine gets the benefit of the doubt.
 type outside struct {
 	world *fleet
+	// sharing judges budgets and requests, in the runs that have any.
+	sharing sharingChecker
 
 	hosts    []*host
 	specs    []*spec
@@ -36,6 +38,15 @@ type outside struct {
 	// findings holds the first of each kind. A run goes on after one, so that a
 	// common fault does not hide a rare one.
 	findings []string
+}
+
+// A sharingChecker is the part of the outside checker that release 1 has no events for.
+type sharingChecker interface {
+	// These two report whether the event or decision is theirs alone.
+	read(e events.Event, declined bool) bool
+	hear(d *events.Decision) bool
+	breaches(c *command, others counts, issuing bool) []string
+	review(r *events.Record)
 }
 
 // demand records a finding unless ok. The text up to the first colon is its kind.
@@ -57,7 +68,9 @@ func (o *outside) demand(ok bool, format string, args ...any) {
 func (o *outside) review(r *events.Record, stream []events.Event, commands []*events.Command) {
 	o.now, o.wall = r.Now, r.Wall
 	for seq := r.After + 1; seq <= r.Through; seq++ {
-		o.read(stream[seq-1], seq, isDeclined(r, seq))
+		if e, declined := stream[seq-1], isDeclined(r, seq); o.sharing == nil || !o.sharing.read(e, declined) {
+			o.read(e, seq, declined)
+		}
 	}
 	for _, h := range o.hosts {
 		if h.hold != nil && h.hold.Until != 0 && h.hold.Until <= o.wall {
@@ -68,12 +81,15 @@ func (o *outside) review(r *events.Record, stream []events.Event, commands []*ev
 		d := &r.Decisions[i]
 		if c := find(commands, func(c *events.Command) bool { return c.ID == d.ID }); c != nil && needsWorker(c) {
 			o.issue(c)
-		} else {
+		} else if o.sharing == nil || !o.sharing.hear(d) {
 			o.hear(d)
 		}
 	}
 	for _, s := range o.specs {
 		o.timeStage(s)
+	}
+	if o.sharing != nil {
+		o.sharing.review(r)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -24,6 +25,7 @@ import (
 )
 
 func newInnerChecker() innerChecker       { return nil }
+func newRivals(*run) rivals               { return nil }
 func setUnattended(*engine.Input, uint64) {}
 func setCommand(events.Event, string)     {}
 func commandOf(events.Event) string       { return "" }
@@ -57,7 +59,7 @@ func TestOutsideCheckerFindsTheFaultsOfRelease1(t *testing.T) {
 		if name == "release_test.go" {
 			source = []byte(release1Source)
 		}
-		if inner, _ := filepath.Match("inner_*", name); !inner {
+		if !strings.HasPrefix(name, "inner_") && !strings.HasPrefix(name, "sharing_") {
 			stopOn(t, os.WriteFile(filepath.Join(root, "engine", "sim", name), source, 0o600))
 		}
 	}

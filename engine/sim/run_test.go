@@ -40,6 +40,7 @@ type run struct {
 	engine   *engine.Engine
 	outside  *outside
 	inner    innerChecker // nil when the outside checker judges alone
+	rivals   rivals       // nil in a run without budgets, requests and priorities
 	onRecord func(*events.Record)
 	// follower only folds records. A twin is restored from it, and lives for a few.
 	follower *state.State
@@ -51,16 +52,31 @@ type innerChecker interface {
 	review(r *events.Record, stream []events.Event, s *state.State)
 }
 
+// Rivals are the others that want the fleet's machines, and the budgets that keep the peace.
+type rivals interface {
+	// enter draws the first budgets, and plans what will happen during a storm of some length.
+	enter(storm events.Duration)
+	// rank gives a rollout a priority.
+	rank(s *events.Strategy)
+	hear(r *events.Record)
+	// tend is the operator's part after the storm, and shortfall what is left to do.
+	tend()
+	shortfall() string
+}
+
 type happening struct {
 	at events.Instant
 	do func()
 }
 
-func newRun(seed uint64) *run {
+func newRun(seed uint64, contested bool) *run {
 	r := &run{Rand: rand.New(rand.NewPCG(seed, 0)), state: state.New(), follower: state.New()}
 	r.outside = &outside{world: &r.fleet}
 	if !*outsideOnly {
 		r.inner = newInnerChecker()
+	}
+	if contested {
+		r.rivals = newRivals(r)
 	}
 	// The clocks change in Berlin soon after either start.
 	start := pick(r, time.Date(2026, 3, 28, 23, 0, 0, 0, time.UTC), time.Date(2026, 10, 24, 23, 0, 0, 0, time.UTC))
@@ -165,6 +181,9 @@ func (r *run) step(messages int, backlog bool) {
 	r.outside.review(record, r.stream, commands)
 	if r.inner != nil {
 		r.inner.review(record, r.stream, r.state)
+	}
+	if r.rivals != nil {
+		r.rivals.hear(record)
 	}
 	if r.onRecord != nil {
 		r.onRecord(record)

@@ -126,6 +126,9 @@ func (r *run) drawGates() events.Strategy {
 	if r.oneIn(4) {
 		s.Gates = []string{gateName}
 	}
+	if r.rivals != nil {
+		r.rivals.rank(&s)
+	}
 	return s
 }
 
@@ -150,6 +153,9 @@ func (r *run) storm() {
 	length := pick(r, stormLength/6, stormLength/2, stormLength)
 	for range 3 + r.IntN(12) {
 		r.within(length, pick(r, r.changeSpec, r.changeSpec, r.steer, r.steer, r.harm, r.harm, r.meddle))
+	}
+	if r.rivals != nil {
+		r.rivals.enter(length)
 	}
 	over := r.now.Add(length)
 	for r.now < over && len(r.agenda)+len(r.inbox) > 0 {

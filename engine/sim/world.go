@@ -70,7 +70,7 @@ func (w *World) Next() (events.Time, bool) {
 	return 0, false
 }
 
-// Reports returns the Result, Machine and Node events that are due. Results come
+// Reports returns the Result, Machine, Node and Return events that are due. Results come
 // first, since the sight of a command's effect closes it to further results.
 func (w *World) Reports(now events.Time) []events.Event {
 	for at, ok := w.Next(); ok && at <= now; at, ok = w.Next() {
@@ -95,6 +95,11 @@ func (w *World) Fail(machine string, now events.Time) {
 			w.showNode(h)
 		}
 	})
+}
+
+// Return has a borrower give its machines back at some time.
+func (w *World) Return(request string, at events.Time) {
+	w.schedule(at, "", func() { w.sightings = append(w.sightings, &events.Return{ID: request}) })
 }
 
 func (w *World) schedule(at events.Time, command string, do func()) {

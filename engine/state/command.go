@@ -145,7 +145,7 @@ func hadNoEffect(outcome events.Outcome) bool {
 func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision, effect *events.Effect) {
 	m.setTrouble(func(t *Trouble) {
 		switch {
-		case d.Outcome == events.Done:
+		case d.Outcome == events.Done, effect.Rests:
 			t.Failures = 0
 			t.makeGood(op)
 		case op.harmed(d.Outcome), d.Outcome == events.Superseded:
@@ -160,6 +160,10 @@ func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision, eff
 			t.Reporter, t.Booting = op.ID, d.Outcome == events.Done
 		}
 	})
+	if effect.Rests && m.Node != nil {
+		m.Node = edit(m.Node)
+		m.Node.Running = op.To
+	}
 	if op.From != "" && hadNoEffect(d.Outcome) {
 		m.Set = op.From
 		// The failure that it had there is not a new one.

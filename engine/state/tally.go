@@ -2,6 +2,8 @@ package state
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -47,6 +49,8 @@ type Tally struct {
 
 	// aimed counts the members of a rack by their set, and by their pool's config.
 	aimed map[aim]int
+	// parts are the groups of a whole.
+	parts map[string]*Tally
 	line  Queue
 	users int
 }
@@ -73,6 +77,20 @@ func (s *State) Total(b *Budget) *Tally {
 		return s.Tally(Limit{Kind: LimitGroups, Name: b.Spec.Name})
 	}
 	return s.Tally(Limit{Kind: LimitBudget, Name: b.Spec.Name})
+}
+
+// Groups returns, in order, the groups of a budget that have members. One without per is its only group.
+func (s *State) Groups(b *Budget) (groups []*Tally) {
+	total := s.Total(b)
+	if b.Spec.Per == "" {
+		return []*Tally{total}
+	}
+	for _, value := range slices.Sorted(maps.Keys(total.parts)) {
+		if group := total.parts[value]; group.Members > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
 }
 
 // BudgetsOf returns the group that a name is in, for each budget that covers it.
@@ -204,7 +222,9 @@ func (c *counted) hold(change int) {
 func (s *State) prune(tallies ...*Tally) {
 	for _, t := range tallies {
 		if t != nil && t.users == 0 {
-			delete(s.tallies, t.Limit)
+			if delete(s.tallies, t.Limit); t.Whole != nil {
+				delete(t.Whole.parts, t.Group)
+			}
 			s.prune(t.Whole)
 		}
 	}
@@ -231,8 +251,11 @@ func (s *State) groupsOf(name string) []*Tally {
 		value, _ := sub.label(spec.Per)
 		groups[i] = s.ensureTally(Limit{LimitBudget, spec.Name, value})
 		if groups[i].Budget = spec; spec.Per != "" {
-			groups[i].Whole = s.ensureTally(Limit{Kind: LimitGroups, Name: spec.Name})
-			groups[i].Whole.Budget = spec
+			whole := s.ensureTally(Limit{Kind: LimitGroups, Name: spec.Name})
+			if whole.parts == nil {
+				whole.parts = map[string]*Tally{}
+			}
+			whole.Budget, whole.parts[groups[i].Group], groups[i].Whole = spec, groups[i], whole
 		}
 	}
 	return groups

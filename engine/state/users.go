@@ -11,7 +11,9 @@ import (
 func LimitOf(r *events.Reason) Limit {
 	switch r.Code {
 	case events.Held, events.Busy, events.Borrowed, events.Reserved:
-		return Limit{Kind: LimitMachine, Name: r.Machine}
+		if r.Machine != "" {
+			return Limit{Kind: LimitMachine, Name: r.Machine}
+		}
 	case events.AtFloor:
 		return Limit{Kind: LimitFloor, Name: r.Owner}
 	case events.NoRoom:
@@ -28,11 +30,19 @@ func LimitOf(r *events.Reason) Limit {
 }
 
 // Users returns the first few of all the machines that use the limit which a refusal is about.
-func (s *State) Users(r *events.Reason, most int) (names []string, all int) {
+func (s *State) Users(r *events.Reason, most int) (holders []events.Holder, all int) {
+	names, all := s.userNames(r, most)
+	for _, name := range names {
+		holders = append(holders, s.Holder(name))
+	}
+	return holders, all
+}
+
+func (s *State) userNames(r *events.Reason, most int) (names []string, all int) {
 	var queues []*Queue
 	switch l, members := LimitOf(r), s.Members(r.Owner); l.Kind {
 	case LimitMachine:
-		if s.Machine(l.Name) != nil {
+		if r.Code != events.Reserved {
 			return []string{l.Name}, 1
 		}
 	case LimitFloor:

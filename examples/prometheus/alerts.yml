@@ -80,3 +80,40 @@ groups:
         annotations:
           summary: Fleet {{ $labels.fleet }} has rejected events.
           description: Run foldout log --kind Reject --since -15m --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutBudgetExceeded
+        expr: foldout_budget_exceeded == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: More machines are down than budget {{ $labels.budget }} allows, so none that serves there is taken.
+          description: Run foldout why {{ $labels.budget }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutBudgetCoversNothing
+        expr: foldout_budget_members == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Budget {{ $labels.budget }} covers no machine, so it protects nothing. Has a label changed?
+          description: Run foldout why {{ $labels.budget }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutRolloutWaitsForBudget
+        expr: foldout_deployment_waiting_seconds{reason=~"OverBudget|GroupsDown|Unlabelled"} > 4 * 3600 and on (fleet, deployment) delta(foldout_deployment_outdated[4h]) == 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.deployment }} has got no machine from its budgets in four hours."
+          description: Run foldout why {{ $labels.deployment }} --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutLoanOverdue
+        expr: foldout_requests_overdue > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} has {{ $value }} requests that have kept their machines for longer than they expected. Is the borrower gone?
+          description: Run foldout status --fleet {{ $labels.fleet }}
+
+      - alert: FoldoutRequestWaiting
+        expr: foldout_request_longest_wait_seconds > 4 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A request in fleet {{ $labels.fleet }} has waited for {{ $value | humanizeDuration }}.
+          description: Run foldout status --fleet {{ $labels.fleet }}

@@ -106,6 +106,7 @@ type auditor struct {
 	groups map[string]*group
 	// blocked holds the health checks that forbid repair.
 	blocked map[string]bool
+	budgets *budgetAuditor
 
 	cursor
 	// touched are the groups whose counts the present event has changed.
@@ -113,7 +114,7 @@ type auditor struct {
 }
 
 func newAuditor(s *state.State, opt AuditOptions) *auditor {
-	a := &auditor{opt: opt, state: s, groups: map[string]*group{}, blocked: map[string]bool{}}
+	a := &auditor{opt: opt, state: s, groups: map[string]*group{}, blocked: map[string]bool{}, budgets: newBudgetAuditor(s)}
 	a.report = Report{Deployments: []DeploymentAudit{}, Breaches: []Breach{}, Sets: []SetCreation{}, Stalls: []Stall{}, HeldBack: []Restraint{}, Context: []Circumstance{}}
 	if began := s.Position().Wall; began != 0 {
 		a.report.From = max(began, opt.Since)
@@ -173,7 +174,12 @@ func (a *auditor) observe(c state.Change) {
 		a.event = c.Event
 	}
 	switch c.Of {
+	case state.OfPolicy:
+		a.budgets.outdated = true
+	case state.OfLedger:
+		a.observeForBudgets(c.Name, a.state.Machine(c.Name))
 	case state.OfMachine:
+		a.observeForBudgets(c.Name, c.Before)
 		for _, membership := range memberships {
 			was, is := membership(c.Before), membership(c.After)
 			if was.group != is.group {
@@ -227,7 +233,7 @@ func (a *auditor) finish() *Report {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the history holds no spec for %s, so it has no limits to check against", name))
 		}
 	}
-	if len(a.groups) == 0 {
+	if r.Budgets = a.budgets.result(); len(a.groups)+len(r.Budgets) == 0 {
 		r.Warnings = append(r.Warnings, "the history holds no deployment or pool, so there was nothing to check")
 	}
 	r.Breaches = slices.DeleteFunc(r.Breaches, func(b Breach) bool { return b.Kind == "" })

@@ -106,6 +106,10 @@ func (a *auditor) observeHealth(g *group, c state.Change, was, is showing) {
 	name := words.Short(c.Name)
 	switch {
 	case is.leaving:
+	case c.After.Borrowed:
+		if !c.Before.Borrowed {
+			a.note("loan", g, c.Name, "%s was borrowed by request %s, leaving %d available.", name, a.state.Borrower(c.Name).Spec.ID, g.available)
+		}
 	case was.standing() && !is.available:
 		g.failed[c.Name] = true
 		a.note("failure", g, c.Name, "%s stopped being available, leaving %d.", name, g.available)
@@ -115,6 +119,7 @@ func (a *auditor) observeHealth(g *group, c state.Change, was, is showing) {
 	case g.failed[c.Name]:
 		delete(g.failed, c.Name)
 		a.note("recovery", g, c.Name, "%s was available again, making %d.", name, g.available)
+	case c.Before.Borrowed || c.Before.Unconfirmed:
 	case was.updating:
 		g.updates.add(a.now().Sub(c.Before.Since))
 	case !is.pool && c.After.Created >= a.report.From.Add(-clockSlack):

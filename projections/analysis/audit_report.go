@@ -12,6 +12,7 @@ type Report struct {
 	Through events.Time `json:"through"`
 	// Deployments include pools, and are ordered by namespace and name.
 	Deployments []DeploymentAudit `json:"deployments"`
+	Budgets     []BudgetAudit     `json:"budgets,omitempty"`
 	Breaches    []Breach          `json:"breaches"`
 	Sets        []SetCreation     `json:"sets"`
 	Stalls      []Stall           `json:"stalls"`
@@ -64,6 +65,7 @@ type Sighting struct {
 const (
 	breachOfFloor   = "floor"
 	breachOfCeiling = "ceiling"
+	breachOfBudget  = "budget"
 )
 
 // A Breach is an action that broke a declared limit. A pool's floor is its size
@@ -75,6 +77,8 @@ type Breach struct {
 	Count int    `json:"count"`
 	Limit int    `json:"limit"`
 	Text  string `json:"text"`
+	// Budget names the one that was broken. Count and Limit are then those of the limit that Text names.
+	Budget string `json:"budget,omitempty"`
 }
 
 // A SetCreation is a new set with its cause, which is empty if history shows none.
@@ -107,7 +111,7 @@ type Restraint struct {
 
 // A Circumstance is something that moved the counts and broke no limit.
 type Circumstance struct {
-	// Kind is failure, recovery, unhealthy, repair, repairBlocked, handDeletion, loss, resize or scaleDown.
+	// Kind is failure, recovery, unhealthy, repair, repairBlocked, handDeletion, loan, loss, resize or scaleDown.
 	Kind string `json:"kind"`
 	Sighting
 	Text string `json:"text"`

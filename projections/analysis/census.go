@@ -43,7 +43,7 @@ func inDeployment(m *state.Machine) showing {
 	if h.Available != nil {
 		available = *h.Available // what the controller in charge went by
 	}
-	v.available = v.exists && available && !h.Deleting && !h.Updating
+	v.available = v.exists && available && !h.Deleting && !h.Updating && !m.Borrowed && !m.Unconfirmed
 	return v
 }
 

@@ -18,7 +18,10 @@ type Plan struct {
 	Deployments  []DeploymentPlan `json:"deployments"`
 	Pools        []PoolPlan       `json:"pools"`
 	HealthChecks []CheckPlan      `json:"healthChecks"`
-	Warnings     []string         `json:"warnings"`
+	// Budgets are as the input has them, and Requests as the plan leaves them.
+	Budgets  []projections.BudgetStatus  `json:"budgets"`
+	Requests []projections.RequestStatus `json:"requests"`
+	Warnings []string                    `json:"warnings"`
 }
 
 // A DeploymentPlan is the plan for one deployment. Delete includes repairs.
@@ -124,6 +127,7 @@ func unencoded(s *state.State, now events.Time, input []events.Event) engine.Inp
 func describeInput(s *state.State, now events.Time) *Plan {
 	status := projections.StatusOf(s, "", now)
 	plan := &Plan{At: now, Deployments: []DeploymentPlan{}, Pools: []PoolPlan{}, HealthChecks: []CheckPlan{}, Warnings: status.Warnings}
+	plan.Budgets = status.Budgets
 	for _, d := range status.Deployments {
 		plan.Deployments = append(plan.Deployments, DeploymentPlan{DeploymentStatus: d, Delete: []string{}, Update: []string{}, Steps: []Step{}})
 	}
@@ -147,6 +151,7 @@ func (plan *Plan) add(commands []events.Decision, after *projections.Status) {
 		d := &commands[i]
 		byOwner[d.Deployment], byCheck[d.Check] = append(byOwner[d.Deployment], d), append(byCheck[d.Check], d)
 	}
+	plan.Requests = after.Requests
 	for i, status := range after.Deployments {
 		p, own := &plan.Deployments[i], byOwner[status.FullName()]
 		p.Waiting, p.Progress, p.Steps = status.Waiting, status.Progress, steps(own, plan.At)

@@ -38,6 +38,7 @@ func blankSpecs() []events.Event {
 		&events.Deployment{Name: "x", Template: events.Template{"x": "x"}},
 		&events.Pool{Name: "x", Target: "x"},
 		&events.HealthCheck{Name: "x"},
+		&events.BudgetSpec{Name: "x", Per: "x", MinUp: "0"},
 	}
 }
 
@@ -150,11 +151,16 @@ var errNoSuchField = errors.New("this kind of spec has no such field")
 
 // amend is an Engine's Amend.
 func (p *policy) amend(e events.Event) {
-	if events.ControlOf(e) == nil || p.only != "" && e.About() != p.only || len(p.settings) == 0 || events.Validate(e) != nil {
+	_, isBudget := e.(*events.BudgetSpec)
+	if events.ControlOf(e) == nil && !isBudget || p.only != "" && e.About() != p.only || len(p.settings) == 0 || events.Validate(e) != nil {
 		return
 	}
 	e.Header().Confirm = true
 	for _, s := range p.settings {
+		// Health checks have these too, and are what is meant unless the budget is named.
+		if isBudget && p.only == "" && (s.path[0] == "selector" || s.path[0] == "deployment") {
+			continue
+		}
 		p.applied = s.applyTo(e) == nil || p.applied // values were checked, so only the field can be missing
 	}
 	if err := events.Validate(e); err != nil && p.err == nil {
@@ -181,5 +187,8 @@ func (p *policy) amendState(s *state.State) {
 	}
 	for _, c := range s.Checks() {
 		resend(c.Heard, new(*c.Spec))
+	}
+	for _, b := range s.Budgets() {
+		resend(b.Heard, new(*b.Spec))
 	}
 }

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/engine/sim"
@@ -23,6 +24,8 @@ type SimulateOptions struct {
 	Zones  engine.Zones
 	// adjust, if set, has the last word on how the machines behave.
 	adjust func(*sim.Behaviour)
+	// loans says how long some requests keep their machines.
+	loans map[string]events.Duration
 }
 
 // Bounds that end a forecast which would otherwise go on for ever.
@@ -41,6 +44,11 @@ const defaultStart = events.Time(1767571200 * events.Second)
 // describes. A deployment without machines starts settled and healthy.
 func Simulate(now, next []events.Event, opt SimulateOptions) (*Forecast, error) {
 	r := newRehearsal(state.New(), opt)
+	// A request may be for machines that have yet to be invented.
+	requests := slices.IndexFunc(now, func(e events.Event) bool { return events.ClassOf(e) == events.ClassRequest })
+	if requests >= 0 {
+		now, next = now[:requests], slices.Concat(now[requests:], next)
+	}
 	if err := r.submit(now); err != nil {
 		return nil, err
 	}
@@ -75,12 +83,14 @@ type rehearsal struct {
 	tracks            map[string]*track
 	silent, fruitless int
 	warnings          []string
+	// budgets holds how full each has got.
+	budgets map[string]*BudgetForecast
 }
 
 func newRehearsal(s *state.State, opt SimulateOptions) *rehearsal {
 	p := s.Position()
 	opt.Start = cmp.Or(opt.Start, p.Wall, defaultStart)
-	r := &rehearsal{opt: opt, state: s, engine: engine.New(s, opt.Zones), wall: opt.Start, tracks: map[string]*track{}}
+	r := &rehearsal{opt: opt, state: s, engine: engine.New(s, opt.Zones), wall: opt.Start, tracks: map[string]*track{}, budgets: map[string]*BudgetForecast{}}
 	r.now = max(p.Now, p.Now.Add(opt.Start.Sub(p.Wall)))
 	r.engine.Amend = takeCharge
 	return r
@@ -112,7 +122,7 @@ func (r *rehearsal) submit(input []events.Event) error {
 		return err
 	}
 	for _, d := range record.Decisions {
-		what := fmt.Sprintf("%s %s", d.Reason.Name, cmp.Or(d.Machine, d.Deployment, d.Check, "event"))
+		what := fmt.Sprintf("%s %s", d.Reason.Name, cmp.Or(d.Machine, d.Deployment, d.Check, d.Request, "event"))
 		if d.Kind == events.Reject {
 			return fmt.Errorf("%s is rejected: %s", what, d.Reason.Text)
 		}
@@ -146,6 +156,11 @@ func (r *rehearsal) playMoment() error {
 			return err
 		}
 		r.world.Obey(c, r.wall)
+	}
+	for i := range record.Decisions {
+		if d := &record.Decisions[i]; d.Kind == events.Grant {
+			r.playLoan(r.state.Request(d.Request))
+		}
 	}
 	r.silent++
 	r.fruitless++

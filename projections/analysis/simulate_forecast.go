@@ -5,6 +5,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // A Forecast is how a change would go.
@@ -13,7 +14,26 @@ type Forecast struct {
 	Assumed Assumed     `json:"assumed"`
 	// Deployments include pools, and are ordered by name.
 	Deployments []DeploymentForecast `json:"deployments"`
+	Budgets     []BudgetForecast     `json:"budgets,omitempty"`
 	Warnings    []string             `json:"warnings,omitempty"`
+}
+
+// A BudgetForecast is how full a budget gets.
+type BudgetForecast struct {
+	Name           string `json:"name"`
+	PeakDown       int    `json:"peakDown"`
+	PeakTaken      int    `json:"peakTaken"`
+	PeakGroupsDown int    `json:"peakGroupsDown,omitempty"`
+}
+
+func (r *rehearsal) sampleBudget(name string) *BudgetForecast {
+	b, t := r.budgets[name], r.state.Total(r.state.NamedBudget(name))
+	if b == nil {
+		b = &BudgetForecast{Name: name}
+		r.budgets[name] = b
+	}
+	b.PeakDown, b.PeakTaken, b.PeakGroupsDown = max(b.PeakDown, t.Down.Len()), max(b.PeakTaken, t.Taken), max(b.PeakGroupsDown, t.GroupsDown)
+	return b
 }
 
 // Assumed is how a forecast took the machines to behave.
@@ -91,6 +111,13 @@ func (r *rehearsal) observe(record *events.Record, mentions []state.Mention) {
 		if t := touch(d.Deployment); t != nil {
 			t.note(d, r.offset())
 		}
+		if d.Kind.IsCommand() || d.Kind == events.Grant {
+			for _, machine := range append([]string{d.Machine}, d.Machines...) {
+				for _, group := range r.state.BudgetsOf(machine) {
+					r.sampleBudget(group.Name)
+				}
+			}
+		}
 		if isAction(d.Kind) {
 			r.silent = 0
 		}
@@ -118,6 +145,14 @@ func (r *rehearsal) result() *Forecast {
 			r.warn("pool %s has no nodes in the input, and a spec does not say how many there are: add its nodes to forecast it", d.Name)
 		}
 		f.Deployments = append(f.Deployments, r.tracks[d.Name].result(d))
+	}
+	for _, b := range r.state.Budgets() {
+		f.Budgets = append(f.Budgets, *r.sampleBudget(b.Spec.Name))
+	}
+	for _, request := range r.state.Requests() {
+		if request.Wait != nil {
+			r.warn("request %s is never granted: %s", request.Spec.ID, words.Obstacle(request.Wait))
+		}
 	}
 	f.Warnings = r.warnings
 	return f

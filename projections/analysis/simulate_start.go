@@ -93,6 +93,9 @@ func (r *rehearsal) behaviour() sim.Behaviour {
 // resumeWork shows the fake fleet the machines that exist, and has it carry on
 // with whatever they are in the middle of.
 func (r *rehearsal) resumeWork() {
+	for _, request := range r.state.Requests() {
+		r.playLoan(request)
+	}
 	for _, m := range r.state.Machines() {
 		if node := m.NodeReport(); node != nil {
 			node.Unfit = false // the fake fleet's nodes come back fit from an update
@@ -104,6 +107,15 @@ func (r *rehearsal) resumeWork() {
 			r.world.Obey(c, r.wall)
 		}
 	}
+}
+
+// playLoan has a borrower return its machines when it expects to, or else after as long as an update takes.
+func (r *rehearsal) playLoan(request *state.Request) {
+	if request == nil || request.Loan == nil {
+		return
+	}
+	id := request.Spec.ID
+	r.world.Return(id, max(request.Loan.Since.Add(cmp.Or(r.opt.loans[id], request.Spec.Expected, r.opt.UpdateAfter)), r.wall))
 }
 
 // workOf returns the command that a machine's present work amounts to. It has no Kind if there is none.

@@ -36,7 +36,7 @@ func nextMessages(s *state.State, at events.Time, input []events.Event) ([]event
 func firstRejection(r *events.Record) error {
 	for i := range r.Decisions {
 		if d := &r.Decisions[i]; d.Kind == events.Reject {
-			return fmt.Errorf("%s: %s", strings.TrimSpace(d.Reason.Name+" "+cmp.Or(d.Machine, d.Check, d.Deployment)), d.Reason.Text)
+			return fmt.Errorf("%s: %s", strings.TrimSpace(d.Reason.Name+" "+cmp.Or(d.Machine, d.Check, d.Deployment, d.Request)), d.Reason.Text)
 		}
 	}
 	return nil

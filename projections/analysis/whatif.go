@@ -19,7 +19,7 @@ import (
 type WhatIfOptions struct {
 	// Set holds settings such as "strategy.maxUnavailable=2".
 	Set []string
-	// Deployment names the one deployment, pool or health check to change.
+	// Deployment names the one deployment, pool, health check or budget to change.
 	Deployment string
 }
 
@@ -172,7 +172,7 @@ func (t *trial) compare(recorded, amended *events.Record, s *state.State, run []
 		switch d := &recorded.Decisions[i]; d.Kind {
 		case events.Wait, events.Advise:
 			t.outlooks[subjectOf(d)] = d
-		case events.EndWait:
+		case events.EndWait, events.EndRequest:
 			delete(t.outlooks, subjectOf(d))
 		default:
 		}
@@ -197,7 +197,7 @@ func (t *trial) compare(recorded, amended *events.Record, s *state.State, run []
 	return nil
 }
 
-func subjectOf(d *events.Decision) string { return cmp.Or(d.Check, d.Deployment) }
+func subjectOf(d *events.Decision) string { return cmp.Or(d.Check, d.Deployment, d.Request) }
 
 // commandsBySubject has an entry, if an empty one, for every spec that r decides on.
 func commandsBySubject(r *events.Record) map[string][]*events.Decision {
@@ -205,7 +205,7 @@ func commandsBySubject(r *events.Record) map[string][]*events.Decision {
 	for i := range r.Decisions {
 		d := &r.Decisions[i]
 		list := commands[subjectOf(d)]
-		if d.Kind.IsCommand() {
+		if d.Kind.IsCommand() || d.Kind == events.Grant {
 			list = append(list, d)
 		}
 		commands[subjectOf(d)] = list
@@ -235,6 +235,8 @@ func outlookIn(s *state.State, name string) *events.Decision {
 		o, d.Deployment = dep.Outlook, name
 	} else if c := s.Check(name); c != nil {
 		o, d.Check = c.Outlook, name
+	} else if r := s.Request(name); r != nil {
+		o, d.Request = r.Outlook, name
 	}
 	if o.Wait == nil {
 		return nil

@@ -28,6 +28,8 @@ type experience struct {
 	refusals  map[chore]int // by machine
 
 	script []*cue
+	// loans holds how long each request kept its machines.
+	loans map[string]events.Duration
 	// troubled holds the machines that have failed and not recovered.
 	troubled map[string]bool
 	rollouts rolloutLog
@@ -87,6 +89,7 @@ func learn(ctx context.Context, j *journal.Journal, f *fork, last uint64) (*expe
 	x := &experience{
 		state: s, fork: f, jobs: map[string]job{}, times: map[chore][]events.Duration{}, remaining: map[string]events.Duration{},
 		trials: map[aim]*aimRecord{}, refusals: map[chore]int{}, troubled: map[string]bool{}, rollouts: rolloutLog{},
+		loans: map[string]events.Duration{},
 	}
 	s.Watch(x.observe)
 	for entry, err := range j.Entries(first, last) {
@@ -129,6 +132,12 @@ func (x *experience) fold(entry journal.Entry) error {
 		if m := x.state.Machine(d.Machine); x.forked && d.Kind == events.Settle && d.Outcome == events.FailedNoEffect && m != nil && m.Op != nil {
 			x.refusals[chore{m.Name, m.Op.Kind}]++
 		}
+		// A loan is played for as long as it lasted, from whenever it is granted.
+		if d.Kind == events.EndRequest && d.Reason.Code == events.Returned {
+			x.loans[d.Request] = max(r.Wall.Sub(d.Reason.Since), 1)
+		} else if d.Kind == events.EndRequest && d.Reason.Code == events.Cancelled && x.forked {
+			x.script = append(x.script, &cue{at: r.Wall, event: &events.Return{ID: d.Request}})
+		}
 		if err := x.state.FoldDecisions(r, i, i+1); err != nil {
 			return err
 		}
@@ -144,7 +153,7 @@ func isWish(e events.Event) bool {
 	switch e.(type) {
 	case *events.Abandon:
 		return false
-	case *events.Cluster:
+	case *events.Cluster, *events.Request:
 		return true
 	}
 	if control := events.ControlOf(e); control != nil {

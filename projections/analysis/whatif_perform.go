@@ -41,7 +41,7 @@ func (x *experience) perform(ctx context.Context, j *journal.Journal, p *policy)
 		return nil, err
 	}
 	opt := untimed
-	opt.Zones, opt.adjust = Zones, x.behaviour
+	opt.Zones, opt.adjust, opt.loans = Zones, x.behaviour, x.loans
 	pf := &performance{newRehearsal(s, opt), x, x.script, rolloutLog{}, map[string]string{}, map[string]bool{}, nil}
 	takeCharge := pf.engine.Amend
 	pf.engine.Amend = func(e events.Event) { takeCharge(e); p.amend(e) }

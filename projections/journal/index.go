@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"slices"
@@ -83,14 +84,19 @@ func indexNames(b batch, r *events.Record, mentions []state.Mention) {
 		if m.Machine != "" {
 			add(m.Machine, m.Event.Seq, m.Event.Index)
 		} else {
-			add(m.Deployment, m.Event.Seq, m.Event.Index)
+			add(cmp.Or(m.Request, m.Deployment), m.Event.Seq, m.Event.Index)
 		}
 	}
 	for i := range r.Decisions {
 		d := &r.Decisions[i]
-		names := [...]string{d.Machine, d.Deployment, d.Check}
+		names := [...]string{d.Machine, d.Deployment, d.Check, d.Request}
 		for n, name := range names {
 			if !slices.Contains(names[:n], name) {
+				add(name, 0, i)
+			}
+		}
+		for _, name := range d.Machines {
+			if name != d.Request {
 				add(name, 0, i)
 			}
 		}
@@ -103,7 +109,7 @@ func indexNames(b batch, r *events.Record, mentions []state.Mention) {
 }
 
 // History yields what concerns name in the records from to to, both included:
-// the decisions that name it as their machine, deployment or check, and the
+// the decisions that name it as their machine, deployment, check or request, and the
 // events about it. An event about a machine is not listed under its deployment.
 // Within a record, events come before decisions.
 func (j *Journal) History(name string, from, to uint64, newestFirst bool) iter.Seq2[Place, error] {

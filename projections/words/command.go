@@ -37,6 +37,9 @@ func Command(d *events.Decision) Account {
 		a.Add("%s served before it was taken, against %s.", Count(b.Serving, "machine"), floor(b))
 		a.Add("It went before others because it was %s.", ranks[r.Rank])
 	}
+	if d.Effect != nil && d.Effect.Zone != "" {
+		a.Add("It was ordered in zone %s, which keeps the deployment even.", d.Effect.Zone)
+	}
 	return a
 }
 

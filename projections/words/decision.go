@@ -12,12 +12,19 @@ import (
 func Decision(d *events.Decision, at events.Time) Account {
 	r := &d.Reason
 	var a Account
+	if d.Request != "" && d.Kind != events.Reject && d.Kind != events.Skip {
+		return onRequest(d, at)
+	}
 	switch d.Kind {
 	case events.CreateMachine, events.DeleteMachine, events.UpdateMachine, events.RepairMachine:
 		a = Command(d)
 		a.Summary = fmt.Sprintf("%s %s: %s.", verbs[d.Kind], Short(d.Machine), a.Summary)
 	case events.Wait:
-		a = Wait(cmp.Or(d.Check, d.Deployment), r, at)
+		if a = Wait(cmp.Or(d.Check, d.Deployment), r, at); r.Machine != "" {
+			counts := *r
+			counts.Holders, counts.Holding = nil, 0 // those are the rollout's own
+			a.Details = append(Refusal(&counts, at).Details, a.Details...)
+		}
 	case events.Advise:
 		a.say("In charge of %s, foldout would %s.", Short(cmp.Or(d.Check, d.Deployment)), Advice(d.Advice))
 	case events.Reject:
@@ -46,7 +53,7 @@ func declined(d *events.Decision) string {
 	if d.Reason.Code == events.Malformed {
 		return fmt.Sprintf("message %v", d.Event)
 	}
-	subject := cmp.Or(d.Machine, d.Check, d.Deployment)
+	subject := cmp.Or(d.Machine, d.Check, d.Deployment, d.Request)
 	return fmt.Sprintf("event %v%s", d.Event, aside(strings.TrimSpace(d.Reason.Name+" "+subject)))
 }
 
@@ -147,6 +154,9 @@ func onMachine(d *events.Decision, at events.Time) string {
 	case events.WithdrawCommand:
 		return fmt.Sprintf("Withdraw the %s of %s, which no worker has started: %s", work, m, withdrawn(r)+aside(Short(r.Owner)))
 	case events.Alarm:
+		if d.Command == "" {
+			return fmt.Sprintf("%s is not back %s after its take ended. It keeps its place, and those who wait for that keep no room from others", m, Span(r.Timeout))
+		}
 		return fmt.Sprintf("The %s of %s has been open for %s. It keeps its budget until it is answered or abandoned", work, m, Span(r.Timeout))
 	case events.Judge:
 		return fmt.Sprintf("%s finds %s %s: %s", Short(d.Check), m, strings.ToLower(string(d.Verdict)), Symptom(r.Code, r))
@@ -189,6 +199,9 @@ func settled(d *events.Decision) string {
 	case events.Withdrawn:
 		return "was not run, so its budget returns"
 	case events.Abandoned:
+		if d.Effect != nil && d.Effect.Rests {
+			return "was given up" + by(r.By) + ", which frees its FleetLock slot" + quoting(r.Text)
+		}
 		return "was abandoned" + by(r.By) + quoting(r.Text)
 	case events.Superseded:
 		if r.Code == events.Observed {
@@ -221,6 +234,8 @@ func withdrawn(r *events.Reason) string {
 		return "the spec has stopped calling for it"
 	case events.NoRoom:
 		return "other nodes have become unavailable since, and no slot is left"
+	case events.OverBudget, events.GroupsDown, events.Unlabelled:
+		return "a budget would not allow it now"
 	case events.FleetCap:
 		return "the fleet's cap has been used up since"
 	case events.TooManyUnhealthy, events.TooFewUnhealthy, events.RepairsInFlight, events.ZoneSilent:

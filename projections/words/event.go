@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -38,6 +40,21 @@ func Gist(event events.Event) string {
 		return fmt.Sprintf("Spec of pool %s: target %s", name, orNone(e.Target))
 	case *events.HealthCheck:
 		return "Spec of health check " + name
+	case *events.BudgetSpec:
+		if e.Gone {
+			return "Spec of budget " + name + ": removed"
+		}
+		return "Spec of budget " + name + ": " + Limits(e)
+	case *events.Request:
+		return fmt.Sprintf("Request %s for %s%s", e.ID, List(e.Machines, 0), quoting(e.Note))
+	case *events.Return:
+		if e.Failed {
+			return "Return " + e.ID + " as failed"
+		}
+		if e.IfWaiting {
+			return "Cancel " + e.ID
+		}
+		return "Return " + e.ID
 	case *events.Fleet:
 		return fmt.Sprintf("Spec of the fleet: maxDisrupted %d", e.MaxDisrupted)
 	case *events.Scale:
@@ -51,6 +68,9 @@ func Gist(event events.Event) string {
 	case *events.Freeze:
 		return "Freeze the fleet" + quoting(e.Note)
 	case *events.Abandon:
+		if uuid.Validate(e.ID) != nil {
+			return "Abandon " + e.ID + quoting(e.Note)
+		}
 		return "Abandon " + ID(e.ID) + quoting(e.Note)
 	case *events.Gate:
 		if e.Open {

@@ -21,6 +21,7 @@ var phrases = map[events.Phase][2]string{
 	events.PhaseUpdating:  {"has been updating for %s", "have been updating for %s"},
 	events.PhaseRepairing: {"has been under repair for %s", "have been under repair for %s"},
 	events.PhaseDeleting:  {"has been leaving for %s", "have been leaving for %s"},
+	events.PhaseBorrowed:  {"has been borrowed for %s", "have been borrowed for %s"},
 	events.PhaseGone:      {"was taken %s ago and is gone", "were taken %s ago and are gone"},
 }
 
@@ -37,6 +38,7 @@ var untimed = map[events.Phase]string{
 	events.PhaseUpdating:  "updating",
 	events.PhaseRepairing: "under repair",
 	events.PhaseDeleting:  "being deleted",
+	events.PhaseBorrowed:  "borrowed",
 	events.PhaseGone:      "gone",
 }
 
@@ -60,7 +62,7 @@ func (a *Account) holders(r *events.Reason, now events.Time) {
 		var since events.Time
 		var speaker events.Holder
 		rest = slices.DeleteFunc(rest, func(h events.Holder) bool {
-			if h.Phase != first.Phase || h.Set != first.Set || h.HeldBy != first.HeldBy {
+			if h.Phase != first.Phase || h.Set != first.Set || h.HeldBy != first.HeldBy || h.Request != first.Request || lost(h) != lost(first) {
 				return false
 			}
 			names, since = append(names, h.Machine), max(since, h.Since)
@@ -76,7 +78,14 @@ func (a *Account) holders(r *events.Reason, now events.Time) {
 		if first.HeldBy != "" {
 			who += ", held by " + first.HeldBy + ","
 		}
-		a.Add("%s %s: %s.", who, Phase(first.Phase, len(names), since, now), List(names, 0))
+		doing := Phase(first.Phase, len(names), since, now)
+		if lost(first) {
+			doing = Pick(len(names), "is", "are") + " gone or unknown"
+		}
+		if first.Request != "" {
+			doing += ", under request " + first.Request
+		}
+		a.Add("%s %s: %s.", who, doing, List(names, 0))
 		if speaker.Message != "" {
 			a.Add("The last word on %s%s.", Short(speaker.Machine), quoting(speaker.Message))
 		}
@@ -84,6 +93,16 @@ func (a *Account) holders(r *events.Reason, now events.Time) {
 	if more := r.Holding - len(r.Holders); more > 0 {
 		a.Add("%s not listed.", Count(more, "more machine")+Pick(more, " is", " are"))
 	}
+}
+
+// lost reports whether a machine is gone, and no command took it.
+func lost(h events.Holder) bool { return h.Phase == events.PhaseGone && h.Command == "" }
+
+// Holders says what the machines that a reason names are doing.
+func Holders(r *events.Reason, now events.Time) []string {
+	var a Account
+	a.holders(r, now)
+	return a.Details
 }
 
 // release says which change in the holders would end the wait.
@@ -98,6 +117,10 @@ func (a *Account) release(r *events.Reason) {
 		return
 	}
 	who := Pick(r.Holding, "it", "one of them")
+	if id := r.Holders[0].Request; id != "" {
+		a.Add("It moves on when %s is returned. `foldout why %s` says more.", who, id)
+		return
+	}
 	switch first := r.Holders[0]; first.Phase {
 	case events.PhaseGone:
 		a.Add("%s", HeldPlace(first))
@@ -120,7 +143,13 @@ func (a *Account) release(r *events.Reason) {
 
 // HeldPlace says what frees the place of a machine that was taken, and has failed or vanished.
 func HeldPlace(h events.Holder) string {
-	return fmt.Sprintf("%s keeps its place until it serves again or its deployment has replaced it. If neither will happen: `foldout abandon %s`.", Short(h.Machine), ID(h.Command))
+	id := ID(h.Command)
+	if lost(h) && h.Since == 0 {
+		return fmt.Sprintf("%s counts as down until it is reported, or is taken off the budget's list.", Short(h.Machine))
+	} else if id == "" {
+		id = h.Machine
+	}
+	return fmt.Sprintf("%s keeps its place until it serves again or its deployment has replaced it. If neither will happen: `foldout abandon %s`.", Short(h.Machine), id)
 }
 
 // Culprits names the machines that held a rollout up when it was halted.

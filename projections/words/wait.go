@@ -10,7 +10,7 @@ import (
 // Wait explains why a deployment, pool or health check is waiting, as of now.
 func Wait(name string, r *events.Reason, now events.Time) Account {
 	w := waiting{name: Short(name), Reason: r, now: now}
-	if !w.forOwner() && !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
+	if !w.forBudget() && !w.forOwner() && !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
 		w.say("%s is waiting: %s.", w.name, r.Code)
 	}
 	w.refusals()
@@ -51,6 +51,9 @@ func (w *waiting) forOwner() bool {
 
 // refusals counts the candidates by the limit that refused them, where the wait's own does not tell it all.
 func (w *waiting) refusals() {
+	if len(w.Refusals) == 0 && w.Refused > 1 {
+		w.Add("Budgets, or others ahead in line, keep all %d of its candidates from it.", w.Refused)
+	}
 	if len(w.Refusals) == 0 || len(w.Refusals) == 1 && w.Refusals[0].Code == w.Code && w.Owner == "" {
 		return
 	}
@@ -298,6 +301,10 @@ func WaitingFor(code events.Code) string {
 		return "at the rate limit"
 	case events.FleetCap:
 		return "at the fleet's cap"
+	case events.OverBudget, events.GroupsDown, events.Unlabelled:
+		return "waiting for a budget"
+	case events.Reserved:
+		return "behind another in line"
 	case events.ZoneBusy:
 		return "between zones"
 	case events.AwaitingOther:

@@ -9,7 +9,7 @@ import { Scale, clock } from "./time.js";
 const fills = [
   { style: "", label: "serving", phases: ["Serving"] },
   { style: "coming", label: "starting", phases: ["Ordered", "Starting", "Warming"] },
-  { style: "changing", label: "updating or under repair", phases: ["Updating", "Repairing"] },
+  { style: "changing", label: "updating, borrowed or under repair", phases: ["Updating", "Repairing", "Borrowed"] },
   { style: "down", label: "not ready or cordoned", phases: ["NotReady", "Cordoned"] },
   { style: "failing", label: "unhealthy or failed", phases: ["Unhealthy", "Failed"] },
   { style: "going", label: "being deleted", phases: ["Deleting"] },

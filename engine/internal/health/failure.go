@@ -9,10 +9,6 @@ import (
 // Every way of dying counts against the template on trial, once for each machine:
 // a failed command, an unhealthy verdict, vanishing and falling back.
 
-// rebootExecutor is that of FleetLock's pools. Their nodes leave the target on
-// purpose, each time that they ask for a slot.
-const rebootExecutor = "fleetlock"
-
 // FellBack reports whether a machine has left the template that foldout brought it to, for the one before.
 func FellBack(v *view.View, m *state.Machine) bool {
 	if m.Updated == nil || !m.Updated.FellBack {
@@ -22,7 +18,7 @@ func FellBack(v *view.View, m *state.Machine) bool {
 		return m.Updated.To == m.Set
 	}
 	pool := v.State.Deployment(m.Pool())
-	return pool != nil && pool.Spec.Executor != rebootExecutor
+	return pool != nil && !pool.FleetLock()
 }
 
 // MarkFailed treats a fall back as a failed update, which is never sent again.

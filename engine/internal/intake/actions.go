@@ -27,7 +27,8 @@ func (e examiner) examineAction(event events.Event) *Objection {
 		if r := e.State.Borrower(ledger.Machine); r != nil {
 			return reject(events.Refused, "%s is borrowed by request %s: return that first", ledger.Machine, r.Spec.ID)
 		}
-		held := m != nil || ledger.Place != nil || e.State.Request(a.ID) != nil
+		node := e.State.FleetLockNode(a.ID)
+		held := m != nil || ledger.Place != nil || e.State.Request(a.ID) != nil || node != nil && node.Op != nil && node.Op.InPool
 		if !held && fleet.FindInventory(func(inv *state.Inventory) bool { return inv.ID == a.ID }) == nil {
 			return reject(events.NotFound, "no open command, request or inventory has the id %s", a.ID)
 		}

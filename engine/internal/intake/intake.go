@@ -27,10 +27,8 @@ func skip(code events.Code, format string, args ...any) *Objection {
 	return &Objection{events.Skip, code, fmt.Sprintf(format, args...)}
 }
 
-// Repeats reports whether the objection is only that the event has been heard before.
-func (o *Objection) Repeats() bool { return o.code == events.Repeated }
-
-func (o *Objection) Error() string { return o.text }
+// Text says what is wrong.
+func (o *Objection) Text() string { return o.text }
 
 // Unreadable objects to a message as a whole.
 func Unreadable(err error) *Objection { return reject(events.Malformed, "%v", err) }

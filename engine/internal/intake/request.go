@@ -61,7 +61,9 @@ func describeLimit(v *view.View, r *events.Reason) string {
 }
 
 func (e examiner) examineReturn(ret *events.Return) *Objection {
-	switch r := e.State.Request(ret.ID); {
+	switch r, node := e.State.Request(ret.ID), e.State.FleetLockNode(ret.ID); {
+	case r == nil && node != nil && !ret.IfWaiting:
+		return repeatedIf(node.Op == nil || !node.Op.InPool, "it holds no FleetLock slot")
 	case r == nil && len(e.State.TombstonesOf("Request", ret.ID)) == 0:
 		return reject(events.NotFound, "there is no request with the id %s", ret.ID)
 	case r == nil || r.Returned != nil:

@@ -44,16 +44,20 @@ func Impossible(v *view.View, machines []string) *events.Reason {
 }
 
 // Keep returns the obstacle that a wait should name. That is the one it named last,
-// for as long as that refuses, and as it was then. So a waiter need not be looked at
-// again until that one limit has room, however much the others change.
+// for as long as that refuses. So a waiter need not be looked at again until that
+// one limit has room, however much the others change.
 func Keep(obstacles []Obstacle, last *events.Reason) (_ Obstacle, kept bool) {
 	for _, o := range obstacles {
-		if r := o.Reason; last != nil && r.Code == last.Code && r.Owner == last.Owner && r.Text == last.Text && r.Machine == last.Machine {
-			if o.Kind != state.LimitMachine {
-				o.Reason.Name, o.Reason.Count, o.Reason.Limit, o.Reason.By = last.Name, last.Count, last.Limit, last.By
-			}
-			return o, o.Reason.Name == last.Name && o.Reason.By == last.By
+		if last != nil && Same(&o.Reason, last) {
+			return o, true
 		}
 	}
 	return obstacles[0], false
+}
+
+// Same reports whether two refusals are of one machine by one limit. A limit's
+// counts drift without waking those who wait for it, so they are left out.
+func Same(a, b *events.Reason) bool {
+	return a.Code == b.Code && a.Owner == b.Owner && a.Text == b.Text && a.Machine == b.Machine &&
+		(state.LimitOf(a).Kind != state.LimitMachine || a.Name == b.Name && a.By == b.By)
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -111,11 +112,11 @@ func sameWait(a, b *events.Reason) bool {
 	sameHolder := func(x, y events.Holder) bool {
 		return x.Machine == y.Machine && x.Phase == y.Phase && x.Command == y.Command && x.HeldBy == y.HeldBy && x.Deferred == y.Deferred
 	}
-	return a.Code == b.Code && a.Count == b.Count && a.Limit == b.Limit && a.Stage == b.Stage &&
-		a.Name == b.Name && a.Text == b.Text && a.Timeout == b.Timeout && a.Holding == b.Holding && a.Stalled == b.Stalled &&
+	return limits.Same(a, b) && (a.Machine != "" || a.Count == b.Count && a.Limit == b.Limit && a.Name == b.Name) &&
+		a.Stage == b.Stage && a.Timeout == b.Timeout && a.Holding == b.Holding && a.Stalled == b.Stalled &&
 		(a.Code != events.WindowClosed || a.Until == b.Until) && (a.Code != events.Soaking || (a.Until == 0) == (b.Until == 0)) &&
 		sameValue(a.Budget, b.Budget) && sameValue(a.Slots, b.Slots) && sameValue(a.Health, b.Health) &&
-		a.Machine == b.Machine && a.Owner == b.Owner && a.Refused == b.Refused && slices.Equal(a.Refusals, b.Refusals) &&
+		a.Refused == b.Refused && slices.Equal(a.Refusals, b.Refusals) &&
 		slices.EqualFunc(a.Holders, b.Holders, sameHolder)
 }
 

@@ -119,11 +119,8 @@ func waitOfRequest(v *view.View, r *state.Request, obstacles []limits.Obstacle) 
 
 // NameHolders adds to a refusal the first few machines that use its limit.
 func NameHolders(s *state.State, r *events.Reason) {
-	var names []string
-	names, r.Holding = s.Users(r, maxHolders)
-	for _, name := range names {
-		h := s.Holder(name)
-		h.Message = view.Clip(h.Message, holderMessageBytes)
-		r.Holders = append(r.Holders, h)
+	r.Holders, r.Holding = s.Users(r, maxHolders)
+	for i, h := range r.Holders {
+		r.Holders[i].Message = view.Clip(h.Message, holderMessageBytes)
 	}
 }

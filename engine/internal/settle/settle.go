@@ -34,7 +34,10 @@ func Command(v *view.View, m *state.Machine) *events.Decision {
 	case op.Outcome == events.Withdrawn, op.Outcome == events.Done && op.Kind == events.RepairMachine:
 		return settlement(v, m, op.Outcome, events.Reason{Code: events.Reported, Events: view.Trail(op.Result)})
 	case op.Abandoned != nil:
-		return settlement(v, m, events.Abandoned, givenUp(op.Abandoned))
+		d := settlement(v, m, events.Abandoned, givenUp(op.Abandoned))
+		// A FleetLock node that kept asking would be handed the slot again.
+		d.Effect.Rests = op.InPool && v.State.Deployment(op.Deployment).FleetLock()
+		return d
 	}
 	return nil
 }
