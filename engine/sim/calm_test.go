@@ -150,7 +150,7 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 		if id := cmp.Or(holder.Command, holder.Machine); r.firstTime(fmt.Sprint("free ", id, holder.Since)) {
 			r.publish(&events.Abandon{ID: id})
 		}
-	case slices.Contains([]events.Code{events.AtFloor, events.AwaitingOther, events.FleetCap}, deferralOf(holder)):
+	case slices.Contains([]events.Code{events.AtFloor, events.AwaitingOther, events.FleetCap, "OverBudget", "GroupsDown"}, deferralOf(holder)):
 		// The machine may be the very one that the floor lacks, or hold the place under
 		// the cap that another rollout needs. So this may never pass by itself.
 		if r.outside.command(holder.Command).overdue && r.firstTime("abandon "+holder.Command) {

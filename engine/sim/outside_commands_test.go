@@ -72,6 +72,13 @@ type answer struct {
 // hearAnswers judges the answers that follow one record. Their order within it is
 // not known, so those that must keep to the most limits are taken to be first.
 func (o *outside) hearAnswers(answers []answer) {
+	// Claims are answered before requests are granted.
+	for _, h := range o.hosts {
+		if h.justLent {
+			h.borrowed = false
+			defer func() { h.borrowed = true }()
+		}
+	}
 	exemptions := func(a answer) int {
 		c := o.command(a.id)
 		return one(c.Pool != "") + 2*one(c.Reason != events.Rollout) + 2*one(c.isExempt())

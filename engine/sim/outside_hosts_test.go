@@ -23,6 +23,8 @@ type host struct {
 	open    *command
 	// borrowed lasts from a grant to its return, and doubted from a failed return to a report of readiness.
 	borrowed, doubted bool
+	// justLent means that the last record granted it.
+	justLent bool
 	// lastUpdate is the newest update that was granted on it.
 	lastUpdate *command
 	// troubled means that a command went wrong on it or that it fell back. The engine
@@ -110,7 +112,7 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 	if !e.Gone {
 		before := h.machine
 		h.gone, h.machine, h.deployment = false, e, e.Deployment
-		if before != nil && before.Set != e.Set {
+		if before != nil && before.Set != e.Set && !e.Updating {
 			o.countFallback(h, o.spec(h.deployment), before.Set, e.Set)
 		}
 		o.noteHealth(h)

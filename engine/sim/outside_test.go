@@ -73,7 +73,7 @@ func (o *outside) review(r *events.Record, stream []events.Event, commands []*ev
 		}
 	}
 	for _, h := range o.hosts {
-		if h.hold != nil && h.hold.Until != 0 && h.hold.Until <= o.wall {
+		if h.justLent = false; h.hold != nil && h.hold.Until != 0 && h.hold.Until <= o.wall {
 			h.hold = nil
 		}
 	}
@@ -153,6 +153,8 @@ func (o *outside) hear(d *events.Decision) {
 		o.settle(d)
 	case events.Alarm:
 		o.command(d.Command).overdue = true
+	case "MarkFailed": // by name, since release 1 has no such kind
+		o.host(d.Machine).troubled = true
 	case events.Judge:
 		if d.Verdict == events.Unhealthy {
 			o.countVerdict(o.host(d.Machine))

@@ -175,7 +175,7 @@ func (o *sharing) isSurelyDown(b *events.BudgetSpec, h *host, others counts) boo
 
 func (o *sharing) isSurelyTaken(h *host, others counts) bool {
 	lent := slices.ContainsFunc(o.requests, func(q *request) bool { return slices.Contains(q.working, h.name) })
-	return h.exists() && o.isSurelyMember(h) && (lent || h.isTaken(others) && h.open.working && !h.open.orphaned && h.open.Reason != events.Repair)
+	return h.exists() && o.isSurelyMember(h) && (lent && h.borrowed || h.isTaken(others) && h.open.working && !h.open.orphaned && h.open.Reason != events.Repair)
 }
 
 // overBudget names a limit that would not hold if these hosts, which serve, went down too.
@@ -281,7 +281,7 @@ func (o *sharing) grant(q *request) {
 	for _, name := range q.Machines {
 		h := o.host(name)
 		o.demand(h.exists() && h.hold == nil && h.open == nil && !h.borrowed, "loan: %s is not free, and %s is granted", name, q.ID)
-		if h.borrowed = true; slices.Contains(taking, h) {
+		if h.borrowed, h.justLent = true, true; slices.Contains(taking, h) {
 			q.working = append(q.working, name)
 		}
 	}
@@ -387,7 +387,8 @@ func (o *sharing) review(r *events.Record) {
 		o.demand(q.granted || q.wait != nil, "silence: %s waits and gives no reason", q.ID)
 		held := slices.ContainsFunc(q.Machines, func(name string) bool { return o.host(name).hold != nil })
 		o.demand(!q.inLine || !held && !o.frozen, "blocking: %s keeps room from others, although it is held or frozen", q.ID)
-		o.demand(q.granted || q.inLine || held || !calm || len(q.Machines) > 1, "starvation: %s is not in line, although only takes are in its way", q.ID)
+		// A hold outlasts a new uid, of which the rest of this checker makes nothing.
+		o.demand(q.granted || q.inLine || q.wait == nil || q.wait.Code == events.Held || !calm || len(q.Machines) > 1, "starvation: %s is not in line, although only takes are in its way", q.ID)
 	}
 }
 
@@ -396,5 +397,5 @@ func (o *sharing) isWellOrTaken(h *host) bool {
 		return h.open.Kind == events.UpdateMachine && h.open.working && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
 	}
 	lent := slices.ContainsFunc(o.requests, func(q *request) bool { return slices.Contains(q.working, h.name) })
-	return !h.removed && (o.looksFlawless(h) && !h.looksSick() || lent && h.exists() && !h.node.Gone)
+	return !h.leaving() && (o.looksFlawless(h) && !h.looksSick() || lent && h.node != nil && !h.node.Gone)
 }

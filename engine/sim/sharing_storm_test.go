@@ -135,13 +135,13 @@ func (r *borrowers) tend() {
 		}
 	}
 	for _, h := range r.outside.hosts {
-		if b := r.findBox(h.name); h.doubted && b != nil {
+		if b := r.findBox(h.name); h.doubted && b != nil && b.nodeStatus() == events.True && r.firstTime(fmt.Sprint("report ", h.name, r.now)) {
 			r.showNode(b)
 			return
 		}
 	}
 	// While anything is yet to happen by itself, waiting is all that is asked.
-	if in, due := r.engine.Due(r.wall(), r.engineTime()); due && in < 2*events.Hour {
+	if in, due := r.engine.Due(r.wall(), r.engineTime()); due && in <= 30*events.Minute {
 		return
 	}
 	for _, s := range r.outside.specs {

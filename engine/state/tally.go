@@ -44,8 +44,11 @@ type Tally struct {
 	// down because of a take, and Passing ones because of a take that is still under way.
 	Down           Queue
 	Taken, Passing int
-	// Groups have members, GroupsDown have one down, and GroupsFaulty have one down that is not passing.
-	Groups, GroupsDown, GroupsFaulty int
+	// Working members are down, and yet report ready.
+	Working int
+	// Groups have members, and GroupsDown have one down. In GroupsFaulty one that is
+	// down is not passing, and in GroupsOut one is not working.
+	Groups, GroupsDown, GroupsFaulty, GroupsOut int
 
 	// aimed counts the members of a rack by their set, and by their pool's config.
 	aimed map[aim]int
@@ -59,6 +62,9 @@ type aim struct{ owner, template string }
 
 // Faulty counts the members that are down, and will stay so when the takes under way have ended.
 func (t *Tally) Faulty() int { return t.Down.Len() - t.Passing }
+
+// Out counts the members that are down and do not work.
+func (t *Tally) Out() int { return t.Down.Len() - t.Working }
 
 // IsRack reports whether t is a group of a budget that bounds the groups down.
 func (t *Tally) IsRack() bool { return t.Whole != nil && t.Budget.MaxGroupsDown != "" }
@@ -106,8 +112,8 @@ type Use struct {
 	// Member is false for a new machine until it first serves.
 	Member bool
 	Down   bool
-	// Works means that it counts as down, as one that is cordoned or has only just
-	// become ready does, and yet taking it would be felt.
+	// Works means that it counts as down and yet reports ready, so that taking it may
+	// be felt. It is cordoned, say, or has only just become ready, or has fallen back.
 	Works          bool
 	Taken, Passing bool
 }
@@ -133,7 +139,7 @@ func (s *State) UseOf(name string, m *Machine) Use {
 	case s.Serves(m) && !cordoned:
 		return Use{Member: u.Member}
 	default:
-		u.Works = m.Ready() && m.faultless() && !m.updating() && (m.Pool() == "" || !m.degraded())
+		u.Works = m.Ready() && !m.updating() && !m.deleting() && !m.Unconfirmed
 		u.Passing = u.Passing && m.faultless()
 	}
 	return u
@@ -283,22 +289,27 @@ func (s *State) count(name string, c *counted, change int) {
 		return
 	}
 	for _, t := range c.groups {
-		members, down, faulty := t.Members > 0, t.Down.Len() > 0, t.Faulty() > 0
-		key := Key{Group: t.Group, Machine: name}
+		was, key := t.asGroup(), Key{Group: t.Group, Machine: name}
 		s.countIn(t, key, c.Use, change)
 		s.notifyLimit(t.Limit)
-		whole := t.Whole
+		whole, is := t.Whole, t.asGroup()
 		if whole == nil {
 			continue
 		}
 		s.countIn(whole, key, c.Use, change)
-		groups, groupsDown, groupsFaulty := flip(members, t.Members > 0), flip(down, t.Down.Len() > 0), flip(faulty, t.Faulty() > 0)
-		whole.Groups, whole.GroupsDown, whole.GroupsFaulty = whole.Groups+groups, whole.GroupsDown+groupsDown, whole.GroupsFaulty+groupsFaulty
-		if t.IsRack() && (t.countAims(c.aims, change) || groups != 0 || groupsDown != 0 || groupsFaulty != 0) {
+		for i, count := range [...]*int{&whole.Groups, &whole.GroupsDown, &whole.GroupsFaulty, &whole.GroupsOut} {
+			*count += flip(was[i], is[i])
+		}
+		if t.IsRack() && (t.countAims(c.aims, change) || was != is) {
 			s.notifyLimit(whole.Limit)
 			s.notifyLimit(Limit{LimitGroups, t.Name, t.Group})
 		}
 	}
+}
+
+// asGroup says which of its whole's four counts of groups a group is in.
+func (t *Tally) asGroup() [4]bool {
+	return [...]bool{t.Members > 0, t.Down.Len() > 0, t.Faulty() > 0, t.Out() > 0}
 }
 
 func (s *State) countIn(t *Tally, key Key, u Use, change int) {
@@ -313,6 +324,7 @@ func (s *State) countIn(t *Tally, key Key, u Use, change int) {
 	}
 	t.Taken += flip(false, u.Taken) * change
 	t.Passing += flip(false, u.Passing) * change
+	t.Working += flip(false, u.Works) * change
 }
 
 // countAims reports whether a template has got its first member in the rack, or lost its last.

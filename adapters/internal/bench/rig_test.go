@@ -64,6 +64,7 @@ type rig struct {
 	replicas int
 	versions map[string]int
 	rolling  bool
+	onRecord func(*events.Record) // may be nil
 
 	pending   []events.Event
 	now       events.Time
@@ -131,7 +132,9 @@ func (r *rig) step(batch []events.Event) {
 		record, mentions, err := r.engine.Step(in)
 		r.inStep += time.Since(began)
 		must(r.b, err)
-		r.obey(record)
+		if r.obey(record); r.onRecord != nil {
+			r.onRecord(record)
+		}
 		if r.journal != nil {
 			keep(r.b, r.journal, r.state, journal.Entry{Record: record, Run: run}, mentions)
 		}

@@ -53,9 +53,12 @@ type Need struct {
 	// Down is how many more machines it would put down, or how many more groups,
 	// and Taken how many more would be down because of it.
 	Down, Taken int
-	// Felt means that it takes a machine that works. Even if that one counts as down
-	// already, the limit must hold. Taking only the dead costs nothing more.
-	Felt    bool
+	// Felt means that it takes a machine that works. Taking only the dead costs nothing more.
+	Felt bool
+	// Doubtful means that all such machines count as down although they work. Then
+	// only those that do not work are counted against it. Of 3 members with a limit
+	// of 1, two that have fallen back may be mended in turn, but not while the third is dead.
+	Doubtful bool
 	Deletes bool
 	// Rollout means that it is not a request's, and Own that the floor is the rollout's own.
 	Rollout, Own bool
@@ -63,7 +66,7 @@ type Need struct {
 
 // A Group is the count of a budget, or of one value of its per label.
 type Group struct {
-	Members, Down, Taken, Passing int
+	Members, Down, Working, Taken, Passing int
 	// Reserved is as in a Bound.
 	Reserved int
 }
@@ -80,7 +83,11 @@ const QuorumLost = "quorumLost"
 
 // Budget returns the first of a budget's bounds that refuses, if any does.
 func Budget(spec *events.BudgetSpec, g Group, need Need, when Outlook) (v Verdict, refuses bool) {
-	down := func(name string, most int) Bound { return Bound{name, g.Down, most, g.Passing, g.Reserved} }
+	used := g.Down
+	if need.Doubtful {
+		used -= g.Working
+	}
+	down := func(name string, most int) Bound { return Bound{name, used, most, g.Passing, g.Reserved} }
 	try := func(set bool, b Bound, more int) {
 		// A bound that is full says more than one that is only reserved.
 		if no, forOther := b.Refuses(more, when); set && no && (!refuses || v.ForOther && !forOther) {
@@ -95,7 +102,7 @@ func Budget(spec *events.BudgetSpec, g Group, need Need, when Outlook) (v Verdic
 		try(spec.MaxDown != "", down("maxDown", AtLeastOne(spec.MaxDown, g.Members)), need.Down)
 		try(spec.MinUp != "", down("minUp", g.Members-spec.MinUp.RoundUp(g.Members, 0)), need.Down)
 		try(spec.Quorum, quorum, need.Down)
-		try(spec.MaxTaken != "", Bound{"maxTaken", g.Taken, AtLeastOne(spec.MaxTaken, g.Members), g.Passing, g.Reserved}, need.Taken)
+		try(spec.MaxTaken != "" && (need.Taken > 0 || !need.Doubtful), Bound{"maxTaken", g.Taken, AtLeastOne(spec.MaxTaken, g.Members), g.Passing, g.Reserved}, need.Taken)
 	}
 	return v, refuses
 }

@@ -178,7 +178,7 @@ func (q *question) budget() events.Reason {
 		return events.Reason{Code: events.Unlabelled, Owner: t.Name, Text: t.Budget.Per}
 	}
 	first, reserved := q.reserved()
-	group := admit.Group{Members: t.Members, Down: t.Down.Len(), Taken: t.Taken, Passing: t.Passing, Reserved: reserved}
+	group := admit.Group{Members: t.Members, Down: t.Down.Len(), Working: t.Working, Taken: t.Taken, Passing: t.Passing, Reserved: reserved}
 	verdict, refuses := admit.Budget(t.Budget, group, q.Need, q.when)
 	if !refuses || t.Whole != nil && t.Group == "" && q.when == admit.Ever {
 		return events.Reason{}
@@ -199,6 +199,9 @@ func (q *question) groups() events.Reason {
 		return events.Reason{}
 	}
 	bound := admit.Bound{Used: t.GroupsDown, Most: admit.AtLeastOne(t.Budget.MaxGroupsDown, t.Groups), Passing: t.GroupsDown - t.GroupsFaulty}
+	if q.Need.Doubtful {
+		bound.Used = t.GroupsOut
+	}
 	first, machines, ok := q.State.FirstInLine(t)
 	// Among rollouts of one priority, each finishes the rack that it has begun.
 	if ok && q.when == admit.Now && first.Compare(q.who) < 0 && (first.Request || !q.Need.Rollout || first.Priority > q.who.Priority) {
@@ -206,7 +209,7 @@ func (q *question) groups() events.Reason {
 		for name := range machines {
 			groups := q.State.BudgetsOf(name)
 			if rack := groups[slices.IndexFunc(groups, func(g *state.Tally) bool { return g.Whole == t })]; !slices.Contains(racks, rack) {
-				racks, bound.Reserved = append(racks, rack), bound.Reserved+opens(rack, admit.Now)
+				racks, bound.Reserved = append(racks, rack), bound.Reserved+opens(rack, q.Need.Doubtful, admit.Now)
 			}
 		}
 	}

@@ -45,10 +45,13 @@ func OfTake(s *state.State, t Take, when admit.Outlook) []view.Demand {
 	if t.Issued {
 		idle := *m
 		idle.Op = nil
-		need = admit.Need{Felt: needOf(s.UseOf(m.Name, &idle)).Felt}
-		if need.Felt && !use.Taken {
-			need.Taken = 1
+		if need = needOf(s.UseOf(m.Name, &idle)); need.Felt {
+			need.Down, need.Taken = 0, 1
 		}
+	}
+	// A repair is a fault's doing, and so no part of what is taken.
+	if use.Taken || t.Purpose == events.Repair {
+		need.Taken = 0
 	}
 	need.Deletes, need.Rollout = t.Deletes, true
 	for _, group := range groups {
@@ -56,7 +59,7 @@ func OfTake(s *state.State, t Take, when admit.Outlook) []view.Demand {
 			demands = append(demands, view.Demand{Limit: group.Limit, Need: need})
 		}
 		if use.Member && need.Felt && group.IsRack() {
-			demands = append(demands, view.Demand{Limit: group.Whole.Limit, Need: admit.Need{Down: opens(group, when), Felt: true, Rollout: true}})
+			demands = append(demands, view.Demand{Limit: group.Whole.Limit, Need: admit.Need{Down: opens(group, need.Doubtful, when), Felt: true, Doubtful: need.Doubtful, Rollout: true}})
 		}
 	}
 	return demands
@@ -64,18 +67,24 @@ func OfTake(s *state.State, t Take, when admit.Outlook) []view.Demand {
 
 // needOf returns what taking a machine wants of each of its budgets.
 func needOf(u state.Use) (need admit.Need) {
-	if need.Felt = !u.Down || u.Works; need.Felt && !u.Taken {
-		need.Taken = 1
+	if u.Down && !u.Works {
+		return need
 	}
-	if !u.Down {
-		need.Down = 1
+	if need = (admit.Need{Down: 1, Felt: true, Doubtful: u.Works}); !u.Taken {
+		need.Taken = 1
 	}
 	return need
 }
 
 // opens returns 1 if a take in this group would add it to the groups down.
-func opens(group *state.Tally, when admit.Outlook) int {
-	if when == admit.Now && group.Down.Len() > 0 || when == admit.Eventually && group.Faulty() > 0 {
+func opens(group *state.Tally, doubtful bool, when admit.Outlook) int {
+	already := group.Down.Len()
+	if doubtful {
+		already = group.Out()
+	} else if when == admit.Eventually {
+		already = group.Faulty()
+	}
+	if already > 0 && when != admit.Ever {
 		return 0
 	}
 	return 1
@@ -83,7 +92,7 @@ func opens(group *state.Tally, when admit.Outlook) int {
 
 // TakesPlace reports whether taking m in a contested fleet must hold a place.
 func TakesPlace(s *state.State, m *state.Machine) bool {
-	return s.Contested() && s.Ledger(m.Name).Place == nil && (needOf(s.UseOf(m.Name, m)).Felt || m.Serves())
+	return s.Contested() && s.Ledger(m.Name).Place == nil && needOf(s.UseOf(m.Name, m)).Felt
 }
 
 // A Wish is one of a request's demands, with the first machine that has a part in it.
@@ -94,54 +103,74 @@ type Wish struct {
 
 // OfRequest returns the demands of a request for these machines, which must exist.
 //
-// Unless it is asked Now, a machine that someone else has taken is counted as it
-// will be once it is back: serving, and so to be taken again.
+// Unless it is asked Now, a machine that someone else has is counted as it will be
+// once it is back: serving, and so to be taken again.
 func OfRequest(s *state.State, machines []string, when admit.Outlook) []Wish {
-	var wishes []Wish
-	index := map[state.Limit]int{}
-	add := func(l state.Limit, machine string, need admit.Need) {
-		i, found := index[l]
-		if !found {
-			i, index[l] = len(wishes), len(wishes)
-			wishes = append(wishes, Wish{view.Demand{Limit: l}, machine})
-		}
-		sum := &wishes[i].Need
-		sum.Down, sum.Taken, sum.Felt = sum.Down+need.Down, sum.Taken+need.Taken, sum.Felt || need.Felt
-	}
-	one := func(costs, felt bool) admit.Need {
+	var all wishList
+	one := func(costs bool) admit.Need {
 		if costs {
 			return admit.Need{Down: 1, Felt: true}
 		}
-		return admit.Need{Felt: felt}
+		return admit.Need{}
 	}
 	var racks []*state.Tally
 	for _, name := range machines {
 		m := s.Machine(name)
 		use := s.UseOf(name, m)
-		back := when == admit.Ever || when == admit.Eventually && use.Passing
+		back := when == admit.Ever || when == admit.Eventually && use.Passing && (m.Op != nil || m.Borrowed)
 		if back {
 			use = state.Use{Member: use.Member}
 		}
 		need := needOf(use)
-		add(state.Limit{Kind: state.LimitMachine, Name: name}, name, admit.Need{})
+		all.add(state.Limit{Kind: state.LimitMachine, Name: name}, name, admit.Need{})
 		if m.Deployment != "" {
-			add(state.Limit{Kind: state.LimitFloor, Name: m.Deployment}, name, one(back || m.Serves(), need.Felt && use.Member))
+			all.add(state.Limit{Kind: state.LimitFloor, Name: m.Deployment}, name, one(back || m.Serves()))
 		}
 		if m.Pool() != "" {
-			add(state.Limit{Kind: state.LimitSlots, Name: m.Pool()}, name, one(s.NeedsSlot(m) || back && m.InPool().Managed, false))
+			all.add(state.Limit{Kind: state.LimitSlots, Name: m.Pool()}, name, one(s.NeedsSlot(m) || back && m.InPool().Managed))
 		}
-		add(state.Limit{Kind: state.LimitCap}, name, one(back || TakesPlace(s, m) || need.Felt && !s.Contested(), false))
+		all.add(state.Limit{Kind: state.LimitCap}, name, one(back || need.Felt && s.Ledger(name).Place == nil))
 		for _, group := range s.BudgetsOf(name) {
 			if !use.Member || !need.Felt {
 				continue
 			}
-			if add(group.Limit, name, need); group.IsRack() && !slices.Contains(racks, group) {
-				racks = append(racks, group)
-				add(group.Whole.Limit, name, admit.Need{Down: opens(group, when), Felt: true})
+			if all.add(group.Limit, name, need); !group.IsRack() {
+				continue
 			}
+			rack := admit.Need{Felt: true, Doubtful: need.Doubtful}
+			if !slices.Contains(racks, group) {
+				racks, rack.Down = append(racks, group), opens(group, need.Doubtful, when)
+			}
+			all.add(group.Whole.Limit, name, rack)
 		}
 	}
-	return wishes
+	return all.wishes
+}
+
+type wishList struct {
+	wishes []Wish
+	index  map[state.Limit]int
+}
+
+// add sums the needs on one limit. If a machine that serves is among them the limit
+// is held to its full count, in which those that are doubtful are down already.
+func (all *wishList) add(l state.Limit, machine string, need admit.Need) {
+	i, found := all.index[l]
+	if !found {
+		if all.index == nil {
+			all.index = map[state.Limit]int{}
+		}
+		all.index[l], all.wishes = len(all.wishes), append(all.wishes, Wish{view.Demand{Limit: l, Need: need}, machine})
+		return
+	}
+	sum := &all.wishes[i].Need
+	switch {
+	case sum.Doubtful == need.Doubtful:
+		sum.Down += need.Down
+	case sum.Doubtful:
+		sum.Down, sum.Doubtful = need.Down, false
+	}
+	sum.Taken, sum.Felt = sum.Taken+need.Taken, sum.Felt || need.Felt
 }
 
 // WatchRacks has a rule run again when one of m's racks goes down or comes up,

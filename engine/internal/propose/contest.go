@@ -1,6 +1,8 @@
 package propose
 
 import (
+	"slices"
+
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
@@ -91,8 +93,11 @@ func (c *choice) withinBudgets(first candidate) (next candidate) {
 	if c.mode == advising {
 		c.Needs.AnyLimit = true
 	}
-	// A zone loses nothing by the going of a new machine that was never ready.
-	zoned := c.Strategy.ZoneLabel != "" && (c.D.Pool || !c.machine(first.Key).NeverReady())
+	zoned := c.Strategy.ZoneLabel != ""
+	// A new machine that was never ready may go from any zone, and no other may go in its stead.
+	if zoned && !c.D.Pool && c.machine(first.Key).NeverReady() {
+		return first
+	}
 	if zoned && c.inZone.found() {
 		next = c.search(admit.Now, &c.D.Rollout.Zone, anySource)
 	}
@@ -105,6 +110,12 @@ func (c *choice) withinBudgets(first candidate) (next candidate) {
 		next = c.spread(next)
 	}
 	return next
+}
+
+// stillRefused reports whether the last wait was for a limit that refuses this candidate still.
+func (c *choice) stillRefused(first candidate) bool {
+	all := obstacles(c.View, c.sharedTake(c.machine(first.Key), c.purpose), c.D.Waiter())
+	return c.D.Wait != nil && slices.ContainsFunc(all, func(o limits.Obstacle) bool { return limits.Same(&o.Reason, c.D.Wait) })
 }
 
 // blockByBudgets is for a choice that has found nothing. Its first candidate speaks for all.

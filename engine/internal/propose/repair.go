@@ -63,9 +63,9 @@ func (p *repairPlan) next() *events.Decision {
 			p.blocked = cmp.Or(p.blocked, new(reasonOf(refusal)))
 			continue
 		}
-		// But for a lost quorum, which protects its own members.
+		// But for budgets, which mind a machine that still works, and the members of a lost quorum.
 		for key := range p.coverage.Repairable.GroupFrom(first) {
-			wait := p.quorumWait(p.State.Machine(key.Machine))
+			wait := p.budgetWait(p.State.Machine(key.Machine))
 			if wait == nil {
 				best.offer(candidate{Key: key})
 				break
@@ -101,7 +101,7 @@ func (p *repairPlan) ask(m *state.Machine) admit.Refusal {
 	return refusal
 }
 
-func (p *repairPlan) quorumWait(m *state.Machine) *events.Reason {
+func (p *repairPlan) budgetWait(m *state.Machine) *events.Reason {
 	t := limits.Take{Take: takeOf(p.State, m, events.Repair, false), Machine: m, Deletes: p.check.Spec.Repair != events.ByCommand}
 	watchLimitsOf(p.View, t)
 	if all := obstacles(p.View, t, limits.Ahead); len(all) > 0 {

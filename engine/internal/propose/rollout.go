@@ -52,8 +52,13 @@ func (p *plan) commandFor(m *state.Machine) events.DecisionKind {
 
 // contest returns the machine and the command that the budgets and the lines leave of a choice.
 func (c *choice) contest(first candidate) (candidate, events.DecisionKind) {
+	earlier := c.blocked
 	if _, _, ok := c.passes(c.machine(first.Key), c.purpose); !ok {
-		c.refusedChoice = c
+		// The cap fills without waking those who wait for a budget, so their wait must not change with it.
+		if c.refusedChoice = c; c.stillRefused(first) {
+			c.blocked = earlier
+			c.blockByBudgets(first)
+		}
 		return first, ""
 	}
 	next := c.withinBudgets(first)
