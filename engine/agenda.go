@@ -48,6 +48,8 @@ type agenda struct {
 	specs              *btree.BTreeG[string]
 	// dependants are the tasks that last looked at another deployment than their own.
 	dependants waiters[string]
+	// limits are the shared ones that have changed since the last task.
+	limits []state.Limit
 	// watchers are the tasks that last looked at a shared limit. The zero Limit stands for all.
 	watchers waiters[state.Limit]
 
@@ -68,7 +70,7 @@ func newAgenda() agenda {
 }
 
 func (a *agenda) pending() bool {
-	return a.tasks.Len() > 0 || a.everything || a.policy || a.specs.Len() > 0
+	return a.tasks.Len() > 0 || a.everything || a.policy || a.specs.Len() > 0 || len(a.limits) > 0
 }
 
 func (a *agenda) add(j job, name string) {
@@ -129,6 +131,9 @@ func (w waiters[K]) add(name K, t task) {
 
 // wake empties one list. The agenda is sorted, so the order of waking does not matter.
 func (w waiters[K]) wake(name K, a *agenda) {
+	if w[name] == nil {
+		return
+	}
 	for t := range w[name] {
 		a.reconsider(t)
 	}

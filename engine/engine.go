@@ -153,7 +153,7 @@ func (e *Engine) takeIn(in Input) []state.Mention {
 
 // Due returns how soon a Step is needed even if no message arrives.
 func (e *Engine) Due(wall events.Time, now events.Instant) (in events.Duration, ok bool) {
-	if _, turn := e.lines.next(e.planner.Opens); turn || e.agenda.pending() {
+	if _, turn := e.lines.first(e.planner.Opens); turn || e.agenda.pending() {
 		return 0, true
 	}
 	return e.agenda.nextTimer(wall, now)

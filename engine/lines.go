@@ -36,73 +36,105 @@ func (c contender) task() task {
 }
 
 type lines struct {
-	waiting map[state.Limit]map[view.Line]*btree.BTreeG[contender]
+	waiting map[state.Limit]*limitLines
 	joined  map[task]membership
 	// changed holds the limits where a line may have opened.
-	changed map[state.Limit]bool
-	nodes   *btree.FreeListG[contender]
+	changed []*limitLines
+	// Turns wait for nothing, and nearly every change bears on the cap. So these two are always looked at.
+	turns, fleetCap *limitLines
+	nodes           *btree.FreeListG[contender]
+	// left counts the places in lines that have been given up since the last sweep.
+	left int
+}
+
+// limitLines are the lines for one limit. They are few: one for each size of request.
+type limitLines struct {
+	limit   state.Limit
+	lines   []*line
+	changed bool
+}
+
+type line struct {
+	view.Line
+	*btree.BTreeG[contender]
 }
 
 type membership struct {
 	contender
-	lines []view.Line
+	lines []*line
 }
 
 func newLines() lines {
-	return lines{
-		waiting: map[state.Limit]map[view.Line]*btree.BTreeG[contender]{}, joined: map[task]membership{},
-		changed: map[state.Limit]bool{}, nodes: btree.NewFreeListG[contender](btree.DefaultFreeListSize),
+	l := lines{
+		joined: map[task]membership{}, nodes: btree.NewFreeListG[contender](btree.DefaultFreeListSize),
+		turns: &limitLines{}, fleetCap: &limitLines{limit: state.Limit{Kind: state.LimitCap}},
 	}
+	l.waiting = map[state.Limit]*limitLines{l.turns.limit: l.turns, l.fleetCap.limit: l.fleetCap}
+	return l
 }
 
 // join puts c in some lines, in place of any that it was in.
 func (l *lines) join(c contender, which []view.Line) {
 	l.leave(c.task())
-	for _, line := range which {
-		if l.waiting[line.Limit] == nil {
-			l.waiting[line.Limit] = map[view.Line]*btree.BTreeG[contender]{}
+	m := membership{c, make([]*line, len(which))}
+	for i, wanted := range which {
+		of := l.waiting[wanted.Limit]
+		if of == nil {
+			of = &limitLines{limit: wanted.Limit}
+			l.waiting[wanted.Limit] = of
 		}
-		if l.waiting[line.Limit][line] == nil {
-			l.waiting[line.Limit][line] = btree.NewWithFreeListG(degree, contender.less, l.nodes)
+		at := slices.IndexFunc(of.lines, func(q *line) bool { return q.Need == wanted.Need && q.Until == wanted.Until })
+		if at < 0 {
+			at, of.lines = len(of.lines), append(of.lines, &line{wanted, btree.NewWithFreeListG(degree, contender.less, l.nodes)})
 		}
-		l.waiting[line.Limit][line].ReplaceOrInsert(c)
+		m.lines[i] = of.lines[at]
+		m.lines[i].ReplaceOrInsert(c)
 	}
-	l.joined[c.task()] = membership{c, slices.Clone(which)}
+	l.joined[c.task()] = m
 }
 
+// leave keeps a line that it empties, since a rollout mostly comes straight back. Sweep drops it.
 func (l *lines) leave(t task) {
-	m, in := l.joined[t]
-	if !in {
+	if m, in := l.joined[t]; in {
+		for _, q := range m.lines {
+			q.Delete(m.contender)
+		}
+		delete(l.joined, t)
+		l.left += len(m.lines)
+	}
+}
+
+// sweep drops the empty lines, once enough have been left to pay for that.
+func (l *lines) sweep() {
+	if l.left <= 4*len(l.waiting) {
 		return
 	}
-	for _, line := range m.lines {
-		if q := l.waiting[line.Limit][line]; q != nil {
-			if q.Delete(m.contender); q.Len() == 0 {
-				delete(l.waiting[line.Limit], line)
-			}
-			if len(l.waiting[line.Limit]) == 0 {
-				delete(l.waiting, line.Limit)
-			}
+	l.left = 0
+	for limit, of := range l.waiting {
+		of.lines = slices.DeleteFunc(of.lines, func(q *line) bool { return q.Len() == 0 })
+		if len(of.lines) == 0 && of != l.turns && of != l.fleetCap {
+			delete(l.waiting, limit)
 		}
 	}
-	delete(l.joined, t)
 }
 
 func (l *lines) limitChanged(limit state.Limit) {
-	if l.waiting[limit] != nil {
-		l.changed[limit] = true
+	if len(l.joined) == 0 {
+		return
+	}
+	if of := l.waiting[limit]; of != nil && !of.changed {
+		of.changed, l.changed = true, append(l.changed, of)
 	}
 }
 
-// next returns whose turn it is, of all who are first in a line that has opened.
-func (l *lines) next(opens func(view.Line, state.Waiter) bool) (t task, ok bool) {
-	if len(l.waiting) == 0 {
-		return t, false
+// first returns whose turn it is, of all who are first in a line that has opened.
+func (l *lines) first(opens func(view.Line, state.Waiter) bool) (best contender, ok bool) {
+	if len(l.joined) == 0 {
+		return best, false
 	}
-	var best contender
-	look := func(limit state.Limit) (open bool) {
-		for line, q := range l.waiting[limit] {
-			if first, _ := q.Min(); opens(line, first.Waiter) {
+	look := func(of *limitLines) (open bool) {
+		for _, q := range of.lines {
+			if first, someone := q.Min(); someone && opens(q.Line, first.Waiter) {
 				if open = true; !ok || first.less(best) {
 					best, ok = first, true
 				}
@@ -110,13 +142,11 @@ func (l *lines) next(opens func(view.Line, state.Waiter) bool) (t task, ok bool)
 		}
 		return open
 	}
-	// Turns wait for nothing, and nearly every change bears on the cap.
-	look(state.Limit{})
-	look(state.Limit{Kind: state.LimitCap})
-	for limit := range l.changed {
-		if !look(limit) {
-			delete(l.changed, limit)
-		}
-	}
-	return best.task(), ok
+	look(l.turns)
+	look(l.fleetCap)
+	l.changed = slices.DeleteFunc(l.changed, func(of *limitLines) bool {
+		of.changed = look(of)
+		return !of.changed
+	})
+	return best, ok
 }

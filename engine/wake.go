@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/foldout-dev/foldout/engine/internal/health"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -48,14 +50,32 @@ func (e *Engine) touchRequests(machine string) {
 	}
 }
 
-// touchLimit is the state's watcher of shared limits.
+// touchLimit is the state's watcher of shared limits. One decision changes the same
+// few many times over, so they are only noted here.
 func (e *Engine) touchLimit(l state.Limit, trial bool) {
+	const recent = 24
+	if a := &e.agenda; trial {
+		e.planner.LimitChanged(l, true, nil)
+	} else if !slices.Contains(a.limits[max(len(a.limits)-recent, 0):], l) {
+		a.limits = append(a.limits, l)
+	}
+}
+
+// expandLimits wakes those who may be waiting for the limits that have changed.
+func (e *Engine) expandLimits() {
 	a := &e.agenda
-	e.planner.LimitChanged(l, trial, func(name string) { a.add(prepare, name) })
-	if !trial {
+	if len(a.limits) == 0 {
+		return
+	}
+	wake := func(name string) { a.add(prepare, name) }
+	for _, l := range a.limits {
+		e.planner.LimitChanged(l, false, wake)
 		e.lines.limitChanged(l)
 		a.watchers.wake(l, a)
-		a.watchers.wake(state.Limit{}, a)
+	}
+	a.watchers.wake(state.Limit{}, a)
+	if a.limits = a.limits[:0]; cap(a.limits) > 1024 {
+		a.limits = nil // a change of budgets may have touched them all
 	}
 }
 
@@ -84,9 +104,11 @@ func (e *Engine) touchDeployment(name string, cause events.ID) {
 	e.agenda.dependants.wake(name, &e.agenda)
 	e.planner.DeploymentChanged(name)
 	slots := state.Limit{Kind: state.LimitSlots, Name: name}
-	if e.lines.limitChanged(slots); e.state.Contested() {
+	if e.state.Contested() {
 		e.touchLimit(slots, false)
 		e.touchLimit(state.Limit{Kind: state.LimitFloor, Name: name}, false)
+	} else {
+		e.lines.limitChanged(slots)
 	}
 	// Those who found a free slot and then waited for something else have a new reason to wait.
 	if e.foundSlot[name] != nil && !e.planner.Opens(view.Line{Demand: view.Demand{Limit: slots}, Until: view.Room}, state.Waiter{}) {
@@ -97,7 +119,7 @@ func (e *Engine) touchDeployment(name string, cause events.ID) {
 // expand turns the agenda's shorthands into tasks.
 func (e *Engine) expand() {
 	a := &e.agenda
-	if a.everything {
+	if e.expandLimits(); a.everything {
 		e.checks = health.NewIndex(e.state.Checks())
 		for _, m := range e.state.Machines() {
 			a.add(judgeMachine, m.Name)

@@ -12,20 +12,21 @@ import (
 // work runs tasks until none has anything to do or the record is full.
 func (e *Engine) work() {
 	a := &e.agenda
+	e.lines.sweep()
 	a.engineTimers.fire(int64(e.view.Now), a.reconsider)
 	a.wallTimers.fire(int64(e.view.Wall), a.reconsider)
 	for !e.draft.full() {
 		e.expand()
 		t, found := a.first(e.shares.from)
 		if !found || t.job >= explainDeployment {
-			if next, ok := e.lines.next(e.planner.Opens); ok {
-				e.run(next, true)
+			if first, ok := e.lines.first(e.planner.Opens); ok {
+				e.run(first.task(), true)
 				continue
 			}
 		}
 		if found {
 			a.remove(t)
-			e.run(t, false)
+			e.run(t, e.isNext(t))
 		} else if !e.renewShares() {
 			return
 		}
@@ -36,6 +37,21 @@ func (e *Engine) work() {
 		e.decide(e.planner.ExplainUnfinished(name))
 	}
 	e.renewShares()
+}
+
+// isNext reports whether a rollout or a request would get the very next turn, so
+// that it need not be planned once to queue for that and once more to act.
+func (e *Engine) isNext(t task) bool {
+	if t.job != advance && t.job != answerRequest || !e.state.Contested() {
+		return false
+	}
+	if other, found := e.agenda.first(""); found && other.job < explainDeployment {
+		return false
+	}
+	c, exists := e.contender(t)
+	e.lines.leave(t)
+	first, open := e.lines.first(e.planner.Opens)
+	return exists && (!open || c.less(first))
 }
 
 // renewShares wakes those that rest, and reports whether there were any.
@@ -159,30 +175,40 @@ func (e *Engine) noteNeeds(t task) {
 	if needs.AnyLimit {
 		a.watchers.add(state.Limit{}, t)
 	}
-	switch {
-	case len(needs.Lines) == 0:
-	case t.job == answerRequest:
-		e.lines.join(contender{Waiter: e.state.Request(t.name).Waiter()}, needs.Lines)
-	case t.job == advance || t.job == explainDeployment:
-		e.joinLines(t, e.state.Deployment(t.name))
+	if len(needs.Lines) == 0 || t.job != advance && t.job != explainDeployment && t.job != answerRequest {
+		return
+	}
+	if t.job == answerRequest || !e.state.Deployment(t.name).Spec.Shadow {
+		c, _ := e.contender(t)
+		e.lines.join(c, needs.Lines)
+		return
+	}
+	// Advice reserves nothing, so a shadowed deployment cannot wait in line.
+	for _, line := range needs.Lines {
+		if line.Kind == state.LimitSlots {
+			a.dependants.add(line.Name, t)
+		} else {
+			a.watchers.add(state.Limit{}, t)
+		}
 	}
 }
 
-func (e *Engine) joinLines(t task, d *state.Deployment) {
-	// Advice reserves nothing, so a shadowed deployment cannot wait in line.
-	if d.Spec.Shadow {
-		for _, line := range e.view.Needs.Lines {
-			if line.Kind == state.LimitSlots {
-				e.agenda.dependants.add(line.Name, t)
-			} else {
-				e.agenda.watchers.add(state.Limit{}, t)
-			}
+// contender returns the standing of a task's request, deployment or pool, if that exists.
+func (e *Engine) contender(t task) (c contender, exists bool) {
+	if t.job == answerRequest {
+		r := e.state.Request(t.name)
+		if r != nil {
+			c.Waiter = r.Waiter()
 		}
-		return
+		return c, r != nil
 	}
-	c := contender{Waiter: d.Waiter(), taking: e.state.Members(d.Name).Taking}
+	d := e.state.Deployment(t.name)
+	if d == nil {
+		return c, false
+	}
+	c = contender{Waiter: d.Waiter(), taking: e.state.Members(d.Name).Taking}
 	if len(d.Takes) > 0 {
 		c.lastTake = d.Takes[len(d.Takes)-1]
 	}
-	e.lines.join(c, e.view.Needs.Lines)
+	return c, true
 }

@@ -108,7 +108,7 @@ func (x *Explanation) explainBudget(s *state.State, b *state.Budget) []events.ID
 	x.Details = append(x.Details, words.Holders(reason, x.At)...)
 	var next []string
 	for _, t := range append(s.Groups(b), total) {
-		if first, _, ok := s.FirstInLine(t); ok && !slices.Contains(next, describeWaiter(first)) {
+		if first, ok := t.FirstInLine(); ok && !slices.Contains(next, describeWaiter(first)) {
 			next = append(next, describeWaiter(first))
 		}
 	}
@@ -143,7 +143,7 @@ func limitDetails(s *state.State, waiter string, wait *events.Reason, now events
 	}
 	live.Holders, live.Holding = s.Users(wait, holdersShown)
 	a.Details = append(a.Details, words.Users(&live, now)...)
-	if first, _, ok := s.FirstInLine(tally); ok && first.Name != waiter {
+	if first, ok := tally.FirstInLine(); ok && first.Name != waiter {
 		a.Add("First in line there is %s. Later takes must leave it room.", describeWaiter(first))
 	}
 	return a.Details

@@ -192,7 +192,7 @@ func (x *Explanation) explainSharedLimit(s *state.State, wait *events.Reason) {
 			shown++
 		}
 	}
-	if first, _, ok := s.FirstInLine(s.Tally(state.LimitOf(wait))); ok && first.Name != x.Name {
+	if first, ok := s.Tally(state.LimitOf(wait)).FirstInLine(); ok && first.Name != x.Name {
 		x.Add("First in line there is %s. Later takes must leave it room.", describeWaiter(first))
 	}
 }

@@ -28,7 +28,7 @@ func orFatal(t *testing.T, err error) {
 
 // exampleConfig reads a file of examples/nats. Each role's password is "secret-" and its name.
 func exampleConfig(t *testing.T, name string) *server.Options {
-	for _, role := range []string{"engine", "publisher", "worker", "operator", "reader", "route"} {
+	for _, role := range []string{"engine", "publisher", "worker", "operator", "reader", "borrower", "route"} {
 		t.Setenv(strings.ToUpper(role)+"_PASSWORD", "secret-"+role)
 	}
 	t.Setenv("NATS_LISTEN", "127.0.0.1:4222")

@@ -21,6 +21,8 @@ type sharing struct {
 	served map[string]string
 	// zones holds where each host was last reported, which outlasts the host.
 	zones map[string]string
+	// underBudget are the takes that were issued while there was a budget.
+	underBudget []*command
 	// unreturned are what an operator would abandon to free the places that the engine has called overdue.
 	unreturned []string
 }
@@ -165,10 +167,18 @@ func (o *sharing) isSurelyMember(h *host) bool {
 	return served && (h.gone || uid == h.machineSource.UID)
 }
 
+// isBareSuccessor reports whether a host that is gone has come back, and only its node has said so yet.
+func isBareSuccessor(h *host) bool { return h.gone && h.node != nil && !h.node.Gone }
+
+func mayBeUp(h *host) bool {
+	return h.looksUp() || h.machine == nil && h.node != nil && !h.nodeLooksDown()
+}
+
 // isSurelyDown includes a host that a command has really taken down, whatever the reports still say.
 func (o *sharing) isSurelyDown(b *events.BudgetSpec, h *host, others counts) bool {
 	if !h.exists() {
-		return b.Machines != nil && h.open == nil || o.placeOf(h) != nil && h.open == nil && o.isSurelyMember(h) && b.Selector == nil && b.Per == "" && b.Deployment == ""
+		missed := slices.Contains(o.underBudget, o.placeOf(h)) && o.isSurelyMember(h) && b.Selector == nil && b.Per == "" && b.Deployment == ""
+		return h.open == nil && !isBareSuccessor(h) && (b.Machines != nil || missed)
 	}
 	return o.isSurelyMember(h) && (!h.looksUp() || h.borrowed || h.doubted || h.isTaken(others))
 }
@@ -189,7 +199,7 @@ func (o *sharing) overBudget(taking []*host, others counts, applies func(b *even
 			if !applies(b, zone) {
 				continue
 			}
-			down, up := in(goesDown), in(func(h *host) bool { return !goesDown(h) && h.looksUp() })
+			down, up := in(goesDown), in(func(h *host) bool { return !goesDown(h) && mayBeUp(h) })
 			taken := in(func(h *host) bool { return slices.Contains(taking, h) || o.isSurelyTaken(h, others) })
 			// Any host that has ever been could still count as a member, which can only raise a share.
 			most := max(share(b.MaxDown, len(o.hosts), len(o.hosts), false), 1)
@@ -235,7 +245,7 @@ func (o *sharing) breaches(c *command, others counts, issuing bool) (all []strin
 				return o.covers(b, other) && (b.Per == "" || o.zones[other.name] == o.zones[h.name])
 			}
 			down := count(o.hosts, func(other *host) bool { return same(other) && o.isSurelyDown(b, other, others) })
-			if up := count(o.hosts, func(other *host) bool { return same(other) && other.looksUp() }); b.Quorum && o.covers(b, h) && up <= down {
+			if up := count(o.hosts, func(other *host) bool { return same(other) && mayBeUp(other) }); b.Quorum && o.covers(b, h) && up <= down {
 				all = append(all, fmt.Sprintf("lost quorum: %s has %d up and %d down", b.Name, up, down))
 			}
 		}
@@ -250,6 +260,9 @@ func (o *sharing) breaches(c *command, others counts, issuing bool) (all []strin
 			taker.priority = c.spec.strategy.Priority
 			o.judgeOrder(taker, taking)
 		}
+	}
+	if issuing && len(o.budgets) > 0 {
+		o.underBudget = append(o.underBudget, c)
 	}
 	if issuing && c.Reason != events.Repair {
 		o.leaveLine(c.spec.name)
@@ -280,7 +293,7 @@ func (o *sharing) grant(q *request) {
 	o.judgeOrder(&waiter{q.ID, q.Priority, q.came, q.Machines}, taking)
 	for _, name := range q.Machines {
 		h := o.host(name)
-		o.demand(h.exists() && h.hold == nil && h.open == nil && !h.borrowed, "loan: %s is not free, and %s is granted", name, q.ID)
+		o.demand((h.exists() || isBareSuccessor(h)) && h.hold == nil && h.open == nil && !h.borrowed, "loan: %s is not free, and %s is granted", name, q.ID)
 		if h.borrowed, h.justLent = true, true; slices.Contains(taking, h) {
 			q.working = append(q.working, name)
 		}
@@ -394,8 +407,8 @@ func (o *sharing) review(r *events.Record) {
 
 func (o *sharing) isWellOrTaken(h *host) bool {
 	if h.open != nil {
-		return h.open.Kind == events.UpdateMachine && h.open.working && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
+		return h.open.Kind == events.UpdateMachine && h.open.working && !h.troubled && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
 	}
 	lent := slices.ContainsFunc(o.requests, func(q *request) bool { return slices.Contains(q.working, h.name) })
-	return !h.leaving() && (o.looksFlawless(h) && !h.looksSick() || lent && h.node != nil && !h.node.Gone)
+	return !h.leaving() && (o.looksFlawless(h) && !h.looksSick() || lent && !h.troubled && h.node != nil && !h.node.Gone)
 }

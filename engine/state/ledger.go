@@ -77,7 +77,10 @@ func (s *State) Attempts(machine, check string) Attempts {
 // Holder describes whatever holds a place under a name: the machine, or its absence.
 func (s *State) Holder(machine string) events.Holder {
 	m, place := s.Machine(machine), s.Ledger(machine).Place
-	h := events.Holder{Machine: machine, Phase: events.PhaseGone, Since: edit(place).Since}
+	h := events.Holder{Machine: machine, Phase: events.PhaseGone}
+	if place != nil {
+		h.Since = place.Since
+	}
 	if m != nil && (place == nil || m.Node == nil || !m.Node.Gone || m.deleting()) {
 		h = m.Holder()
 	}
@@ -107,7 +110,7 @@ func (s *State) storeLedger(name string, l *Ledger) {
 	if is != nil && is.Command != "" {
 		s.byPlace[is.Command] = name
 	}
-	s.recount(name, edit(was).Member || edit(is).Member)
+	s.recount(name, was != nil && was.Member || is != nil && is.Member)
 	s.notify(OfLedger, name)
 	s.notifyOwners(was)
 	s.notifyOwners(is)

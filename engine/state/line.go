@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 )
@@ -39,21 +38,38 @@ type wanted struct {
 }
 
 // WaitersFor returns, in order, those that are in line for a machine.
-func (s *State) WaitersFor(machine string) []Waiter { return edit(s.wanted[machine]).waiters }
-
-// FirstInLine returns who is first in line for a limit, and yields the machines that it wants there.
-func (s *State) FirstInLine(t *Tally) (first Waiter, machines iter.Seq[string], ok bool) {
-	head, ok := t.line.First()
-	if !ok {
-		return Waiter{}, nil, false
+func (s *State) WaitersFor(machine string) []Waiter {
+	if want := s.wanted[machine]; want != nil {
+		return want.waiters
 	}
-	return s.wanted[head.Machine].waiters[0], func(yield func(string) bool) {
-		for key := range t.line.All() {
-			if key.age != head.age || !yield(key.Machine) {
-				return
-			}
+	return nil
+}
+
+// FirstInLine returns who is first in line for the limit, if anyone is.
+func (t *Tally) FirstInLine() (first Waiter, ok bool) { return t.first, len(t.wanted) > 0 }
+
+// Wanted returns the machines under the limit that the first in line wants.
+func (t *Tally) Wanted() []string { return t.wanted }
+
+// findFirst follows a change in a line, and tells of it if the first in line or its machines have changed.
+func (s *State) findFirst(t *Tally) {
+	var first Waiter
+	var machines []string
+	for key := range t.line.All() {
+		if machines == nil {
+			first = s.wanted[key.Machine].waiters[0]
+		} else if key.age != int64(first.Ticket) {
+			break
 		}
-	}, true
+		machines = append(machines, key.Machine)
+	}
+	if first == t.first && slices.Equal(machines, t.wanted) {
+		return
+	}
+	t.first, t.wanted = first, machines
+	if s.notifyLimit(t.Limit); (t.Kind == LimitFloor || t.Kind == LimitSlots) && s.Deployment(t.Name) != nil {
+		s.notify(OfDeployment, t.Name)
+	}
 }
 
 func (s *State) nextTicket() uint64 {
@@ -96,7 +112,7 @@ func (s *State) requeue(machine string) {
 		t.users++
 		t.line.add(want.key, s.freeNodes())
 		want.lines = append(want.lines, t)
-		s.notifyLine(l)
+		s.findFirst(t)
 	}
 }
 
@@ -108,7 +124,7 @@ func (s *State) leaveLines(machine string) {
 	for _, t := range want.lines {
 		t.users--
 		t.line.remove(want.key)
-		s.notifyLine(t.Limit)
+		s.findFirst(t)
 	}
 	s.prune(want.lines...)
 	want.lines = nil
@@ -119,12 +135,17 @@ func (s *State) limitsUsedBy(m *Machine) (limits []Limit) {
 		return nil
 	}
 	if m.Serves() {
-		limits = append(limits, Limit{Kind: LimitCap}, Limit{Kind: LimitFloor, Name: m.Deployment})
+		limits = append(limits, Limit{Kind: LimitFloor, Name: m.Deployment})
+	}
+	u := s.UseOf(m.Name, m)
+	felt := !u.Down || u.Works
+	if felt && s.Ledger(m.Name).Place == nil {
+		limits = append(limits, Limit{Kind: LimitCap})
 	}
 	if s.NeedsSlot(m) {
 		limits = append(limits, Limit{Kind: LimitSlots, Name: m.Pool()})
 	}
-	if u := s.UseOf(m.Name, m); u.Member && !u.Down {
+	if u.Member && felt {
 		for _, group := range s.BudgetsOf(m.Name) {
 			if limits = append(limits, group.Limit); group.IsRack() {
 				limits = append(limits, group.Whole.Limit)
@@ -132,13 +153,6 @@ func (s *State) limitsUsedBy(m *Machine) (limits []Limit) {
 		}
 	}
 	return limits
-}
-
-// notifyLine tells of a change in who waits for a limit.
-func (s *State) notifyLine(l Limit) {
-	if s.notifyLimit(l); (l.Kind == LimitFloor || l.Kind == LimitSlots) && s.Deployment(l.Name) != nil {
-		s.notify(OfDeployment, l.Name)
-	}
 }
 
 // queueRollout follows a change in the machine that a deployment or pool is in line for.

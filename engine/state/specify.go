@@ -24,12 +24,19 @@ func (s *State) storeDeployment(name string, d *Deployment) {
 	s.reindexAround(affected, func() { s.deployments.put(name, d) })
 	s.queueRollout(before, d)
 	// Budgets read a spec's labels, and ask whether there is one to judge availability by.
-	if was, is := edit(before).Spec, edit(d).Spec; s.Contested() && was != is && (was == nil || is == nil || !maps.Equal(was.Labels, is.Labels)) {
+	if was, is := before.spec(), d.spec(); s.Contested() && was != is && (was == nil || is == nil || !maps.Equal(was.Labels, is.Labels)) {
 		for _, member := range slices.Collect(s.Members(name).Names()) {
 			s.recount(member, true)
 		}
 	}
 	s.notify(OfDeployment, name)
+}
+
+func (d *Deployment) spec() *events.Deployment {
+	if d == nil {
+		return nil
+	}
+	return d.Spec
 }
 
 // editDeployment stores a changed copy of a deployment, if it is known.

@@ -54,8 +54,11 @@ type Tally struct {
 	aimed map[aim]int
 	// parts are the groups of a whole.
 	parts map[string]*Tally
-	line  Queue
-	users int
+	// line holds a key for each machine that someone is in line for. The first in it wants those in wanted.
+	line   Queue
+	first  Waiter
+	wanted []string
+	users  int
 }
 
 type aim struct{ owner, template string }
@@ -157,10 +160,29 @@ func (s *State) Serves(m *Machine) bool {
 // counted is how a name was last counted, so that it can be taken out again.
 type counted struct {
 	Use
-	// groups are those of its budgets. Owners are its floor, slots and cap, while it is passing.
-	groups, owners []*Tally
-	aims           *[2]aim
+	// groups are those of its budgets.
+	groups []*Tally
+	// more is nil for most.
+	more *countedMore
 }
+
+type countedMore struct {
+	// owners are its floor, slots and cap, while it is passing.
+	owners [3]*Tally
+	// aims are its set and its pool's config, if it is in a rack.
+	aims [2]aim
+}
+
+var noMore countedMore
+
+func (c *counted) owners() []*Tally {
+	if c.more == nil || c.more.owners[0] == nil {
+		return nil
+	}
+	return c.more.owners[:]
+}
+
+var uncounted counted
 
 // recount brings the tallies up to date with a name. Relabelled says that other
 // budgets may cover it now.
@@ -168,47 +190,43 @@ func (s *State) recount(name string, relabelled bool) {
 	if !s.fleet.Contested {
 		return
 	}
-	m, was := s.Machine(name), s.counted[name]
-	is := &counted{Use: s.UseOf(name, m)}
-	if was == nil || relabelled {
+	m, was := s.Machine(name), cmp.Or(s.counted[name], &uncounted)
+	is := counted{Use: s.UseOf(name, m), groups: was.groups}
+	if was == &uncounted || relabelled {
 		is.groups = s.groupsOf(name)
-	} else {
-		is.groups = was.groups
 	}
-	for _, group := range is.groups {
-		if m != nil && group.IsRack() && is.aims == nil {
-			is.aims = &[2]aim{{m.Deployment, m.Set}}
-			if m.Pool() != "" {
-				is.aims[1] = aim{m.Pool(), m.InPool().Aim}
-			}
+	var more countedMore
+	if m != nil && slices.ContainsFunc(is.groups, (*Tally).IsRack) {
+		if more.aims[0] = (aim{m.Deployment, m.Set}); m.Pool() != "" {
+			more.aims[1] = aim{m.Pool(), m.InPool().Aim}
 		}
 	}
-	if was == nil || relabelled || was.Use != is.Use || was.aims != nil && (is.aims == nil || *was.aims != *is.aims) {
-		if is.Passing {
-			is.owners = s.ownersOf(name, m)
+	if is.Passing {
+		more.owners = s.ownersOf(name, m)
+	}
+	same := was.Use == is.Use && *cmp.Or(was.more, &noMore) == more && slices.Equal(was.groups, is.groups)
+	if !same && (was != &uncounted || len(is.groups) > 0 || is.Passing) {
+		if more != noMore {
+			is.more = new(more)
 		}
-		s.swapCounts(name, was, is)
+		s.swapCounts(name, was, new(is))
 	}
 	s.requeue(name)
 }
 
 func (s *State) uncount(name string) {
 	s.leaveLines(name)
-	s.swapCounts(name, s.counted[name], &counted{})
+	s.swapCounts(name, cmp.Or(s.counted[name], &uncounted), &uncounted)
 }
 
 func (s *State) swapCounts(name string, was, is *counted) {
 	is.hold(1)
-	if was != nil {
-		s.count(name, was, -1)
-	}
+	s.count(name, was, -1)
 	s.count(name, is, 1)
-	if was != nil {
-		was.hold(-1)
-		s.prune(was.groups...)
-		s.prune(was.owners...)
-	}
-	if s.counted[name] = is; len(is.groups)+len(is.owners) == 0 {
+	was.hold(-1)
+	s.prune(was.groups...)
+	s.prune(was.owners()...)
+	if s.counted[name] = is; len(is.groups)+len(is.owners()) == 0 {
 		delete(s.counted, name)
 	}
 }
@@ -219,7 +237,7 @@ func (c *counted) hold(change int) {
 			t.Whole.users += change
 		}
 	}
-	for _, t := range c.owners {
+	for _, t := range c.owners() {
 		t.users += change
 	}
 }
@@ -267,12 +285,15 @@ func (s *State) groupsOf(name string) []*Tally {
 	return groups
 }
 
-func (s *State) ownersOf(name string, m *Machine) []*Tally {
-	place := edit(s.Ledger(name).Place)
+func (s *State) ownersOf(name string, m *Machine) [3]*Tally {
+	var place Place
+	if held := s.Ledger(name).Place; held != nil {
+		place = *held
+	}
 	if m != nil {
 		place.Deployment, place.Pool = m.Deployment, cmp.Or(m.Pool(), place.Pool)
 	}
-	return []*Tally{
+	return [...]*Tally{
 		s.ensureTally(Limit{Kind: LimitFloor, Name: place.Deployment}),
 		s.ensureTally(Limit{Kind: LimitSlots, Name: place.Pool}),
 		s.ensureTally(Limit{Kind: LimitCap}),
@@ -281,7 +302,7 @@ func (s *State) ownersOf(name string, m *Machine) []*Tally {
 
 // count adds a name to its tallies, or takes it out if change is -1.
 func (s *State) count(name string, c *counted, change int) {
-	for _, t := range c.owners {
+	for _, t := range c.owners() {
 		t.Passing += change
 		s.notifyLimit(t.Limit)
 	}
@@ -300,7 +321,7 @@ func (s *State) count(name string, c *counted, change int) {
 		for i, count := range [...]*int{&whole.Groups, &whole.GroupsDown, &whole.GroupsFaulty, &whole.GroupsOut} {
 			*count += flip(was[i], is[i])
 		}
-		if t.IsRack() && (t.countAims(c.aims, change) || was != is) {
+		if t.IsRack() && (t.countAims(cmp.Or(c.more, &noMore).aims, change) || was != is) {
 			s.notifyLimit(whole.Limit)
 			s.notifyLimit(Limit{LimitGroups, t.Name, t.Group})
 		}
@@ -328,10 +349,7 @@ func (s *State) countIn(t *Tally, key Key, u Use, change int) {
 }
 
 // countAims reports whether a template has got its first member in the rack, or lost its last.
-func (t *Tally) countAims(aims *[2]aim, change int) (flipped bool) {
-	if aims == nil {
-		return false
-	}
+func (t *Tally) countAims(aims [2]aim, change int) (flipped bool) {
 	if t.aimed == nil {
 		t.aimed = map[aim]int{}
 	}

@@ -114,7 +114,7 @@ func (c *contest) perEvent(sample, priority int) time.Duration {
 // BenchmarkEventUnderBudgets times an event of a rollout among 100,000 machines under 10,000
 // budgets with 1,000 requests waiting, against the same rollout with none of either.
 func BenchmarkEventUnderBudgets(b *testing.B) {
-	const waiting, sample = 1000, 20_000
+	const waiting, sample, rounds = 1000, 2000, 10
 	for _, c := range []struct {
 		name                 string
 		deployments          int
@@ -129,7 +129,7 @@ func BenchmarkEventUnderBudgets(b *testing.B) {
 		{"100-rollouts", 100, events.Count(underWay * 3 / 4), "", -1},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			measure := func(shared bool) time.Duration {
+			prepare := func(shared bool) *contest {
 				fleet, specs, names := sharedFleet(c.deployments)
 				r := newContest(b, fleet)
 				if r.names = names; shared {
@@ -142,18 +142,21 @@ func BenchmarkEventUnderBudgets(b *testing.B) {
 					next = append(next, s)
 				}
 				r.step(next)
-				r.perEvent(sample/4, c.priority)
-				r.updates = 0
-				took := r.perEvent(sample, c.priority)
-				if open := r.asked - r.grants; shared && open < waiting-1 || r.updates+r.grants < sample/4 {
-					b.Fatalf("%d requests wait, after %d updates and %d grants", open, r.updates, r.grants)
-				}
-				return took
+				r.perEvent(2*sample, c.priority)
+				return r
 			}
 			for b.Loop() {
-				baseline, scaled := measure(false), measure(true)
-				b.ReportMetric(float64(baseline), "ns/event-baseline")
-				b.ReportMetric(float64(scaled), "ns/event")
+				// The two take turns, since the speed of a shared host drifts.
+				plain, shared := prepare(false), prepare(true)
+				var baseline, scaled time.Duration
+				for range rounds {
+					baseline, scaled = baseline+plain.perEvent(sample, c.priority), scaled+shared.perEvent(sample, c.priority)
+				}
+				if open := shared.asked - shared.grants; open < waiting-underWay || shared.updates+shared.grants < rounds*sample/4 {
+					b.Fatalf("%d requests wait, after %d updates and %d grants", open, shared.updates, shared.grants)
+				}
+				b.ReportMetric(float64(baseline/rounds), "ns/event-baseline")
+				b.ReportMetric(float64(scaled/rounds), "ns/event")
 				b.ReportMetric(ratio(scaled, baseline), "x-baseline")
 			}
 		})

@@ -59,7 +59,7 @@ type Need struct {
 	// only those that do not work are counted against it. Of 3 members with a limit
 	// of 1, two that have fallen back may be mended in turn, but not while the third is dead.
 	Doubtful bool
-	Deletes bool
+	Deletes  bool
 	// Rollout means that it is not a request's, and Own that the floor is the rollout's own.
 	Rollout, Own bool
 }
@@ -88,21 +88,29 @@ func Budget(spec *events.BudgetSpec, g Group, need Need, when Outlook) (v Verdic
 		used -= g.Working
 	}
 	down := func(name string, most int) Bound { return Bound{name, used, most, g.Passing, g.Reserved} }
-	try := func(set bool, b Bound, more int) {
+	try := func(b Bound, more int) {
 		// A bound that is full says more than one that is only reserved.
-		if no, forOther := b.Refuses(more, when); set && no && (!refuses || v.ForOther && !forOther) {
+		if no, forOther := b.Refuses(more, when); no && (!refuses || v.ForOther && !forOther) {
 			v, refuses = Verdict{b, forOther}, true
 		}
 	}
 	// Of 3 members 1 may be down, and so it is of 4. Of 5, 2 may.
 	quorum := down("quorum", (g.Members-1)/2)
 	// A member that is down may hold the only copy that the others can recover from.
-	try(spec.Quorum && need.Deletes, Bound{QuorumLost, g.Down, quorum.Most, g.Passing, 0}, 0)
-	if need.Felt {
-		try(spec.MaxDown != "", down("maxDown", AtLeastOne(spec.MaxDown, g.Members)), need.Down)
-		try(spec.MinUp != "", down("minUp", g.Members-spec.MinUp.RoundUp(g.Members, 0)), need.Down)
-		try(spec.Quorum, quorum, need.Down)
-		try(spec.MaxTaken != "" && (need.Taken > 0 || !need.Doubtful), Bound{"maxTaken", g.Taken, AtLeastOne(spec.MaxTaken, g.Members), g.Passing, g.Reserved}, need.Taken)
+	if spec.Quorum && need.Deletes {
+		try(Bound{QuorumLost, g.Down, quorum.Most, g.Passing, 0}, 0)
+	}
+	if need.Felt && spec.MaxDown != "" {
+		try(down("maxDown", AtLeastOne(spec.MaxDown, g.Members)), need.Down)
+	}
+	if need.Felt && spec.MinUp != "" {
+		try(down("minUp", g.Members-spec.MinUp.RoundUp(g.Members, 0)), need.Down)
+	}
+	if need.Felt && spec.Quorum {
+		try(quorum, need.Down)
+	}
+	if need.Felt && spec.MaxTaken != "" && (need.Taken > 0 || !need.Doubtful) {
+		try(Bound{"maxTaken", g.Taken, AtLeastOne(spec.MaxTaken, g.Members), g.Passing, g.Reserved}, need.Taken)
 	}
 	return v, refuses
 }

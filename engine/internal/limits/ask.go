@@ -42,14 +42,20 @@ type question struct {
 
 // reserved returns the first in line, and how many machines it wants here, if it is ahead of the one who asks.
 func (q *question) reserved() (first state.Waiter, count int) {
-	first, machines, ok := q.State.FirstInLine(q.tally)
-	if !ok || q.when != admit.Now || first.Compare(q.who) >= 0 {
+	first, ok := q.ahead()
+	if !ok {
 		return first, 0
 	}
-	for range machines {
-		count++
+	return first, len(q.tally.Wanted())
+}
+
+// ahead returns the first in line, if that is ahead of the one who asks.
+func (q *question) ahead() (first state.Waiter, ok bool) {
+	if q.when != admit.Now {
+		return first, false
 	}
-	return first, count
+	first, ok = q.tally.FirstInLine()
+	return first, ok && first.Compare(q.who) < 0
 }
 
 // judge asks a floor, a pool or the cap. Whether those admit a rollout's take as
@@ -202,11 +208,11 @@ func (q *question) groups() events.Reason {
 	if q.Need.Doubtful {
 		bound.Used = t.GroupsOut
 	}
-	first, machines, ok := q.State.FirstInLine(t)
+	first, ok := q.ahead()
 	// Among rollouts of one priority, each finishes the rack that it has begun.
-	if ok && q.when == admit.Now && first.Compare(q.who) < 0 && (first.Request || !q.Need.Rollout || first.Priority > q.who.Priority) {
+	if ok && (first.Request || !q.Need.Rollout || first.Priority > q.who.Priority) {
 		var racks []*state.Tally
-		for name := range machines {
+		for _, name := range t.Wanted() {
 			groups := q.State.BudgetsOf(name)
 			if rack := groups[slices.IndexFunc(groups, func(g *state.Tally) bool { return g.Whole == t })]; !slices.Contains(racks, rack) {
 				racks, bound.Reserved = append(racks, rack), bound.Reserved+opens(rack, q.Need.Doubtful, admit.Now)

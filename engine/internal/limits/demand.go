@@ -24,10 +24,9 @@ type Take struct {
 	Issued bool
 }
 
-// OfTake returns the demands of a take.
-func OfTake(s *state.State, t Take, when admit.Outlook) []view.Demand {
+// OfTake appends the demands of a take to a list.
+func OfTake(demands []view.Demand, s *state.State, t Take, when admit.Outlook) []view.Demand {
 	m, groups := t.Machine, s.BudgetsOf(t.Machine.Name)
-	demands := make([]view.Demand, 0, 5+len(groups))
 	add := func(in bool, kind state.LimitKind, name string, own bool) {
 		if in {
 			demands = append(demands, view.Demand{Limit: state.Limit{Kind: kind, Name: name}, Need: admit.Need{Down: 1, Felt: true, Rollout: true, Own: own}})
@@ -129,7 +128,7 @@ func OfRequest(s *state.State, machines []string, when admit.Outlook) []Wish {
 		if m.Pool() != "" {
 			all.add(state.Limit{Kind: state.LimitSlots, Name: m.Pool()}, name, one(s.NeedsSlot(m) || back && m.InPool().Managed))
 		}
-		all.add(state.Limit{Kind: state.LimitCap}, name, one(back || need.Felt && s.Ledger(name).Place == nil))
+		all.add(state.Limit{Kind: state.LimitCap}, name, one(s.Fleet().MaxDisrupted > 0 && (back || need.Felt && s.Ledger(name).Place == nil)))
 		for _, group := range s.BudgetsOf(name) {
 			if !use.Member || !need.Felt {
 				continue

@@ -111,6 +111,8 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, all admit
 		code = events.Recovered
 	case op.InPool && m.Pool() == "":
 		code = events.Vanished
+	case op.Kind == events.UpdateMachine && m.Reported().Deleting:
+		code = events.NoLongerNeeded
 	case op.Kind == events.DeleteMachine && t.Purpose == events.Rollout && m.Working != 0:
 		code = events.Untakeable // someone else is updating it
 	case p != nil:

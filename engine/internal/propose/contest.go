@@ -1,8 +1,6 @@
 package propose
 
 import (
-	"slices"
-
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
@@ -22,10 +20,7 @@ type source struct {
 
 // sharedTake describes a proposal on m to the shared limits.
 func (p *plan) sharedTake(m *state.Machine, purpose events.Code) limits.Take {
-	deletes := !p.D.Pool
-	if purpose == events.Rollout && deletes {
-		deletes = !p.worthUpdating(m)
-	}
+	deletes := !p.D.Pool && (purpose != events.Rollout || !p.worthUpdating(m))
 	return limits.Take{Take: takeOf(p.State, m, purpose, p.D.Pool), Machine: m, Deletes: deletes}
 }
 
@@ -34,7 +29,8 @@ func obstacles(v *view.View, t limits.Take, who state.Waiter) (all []limits.Obst
 	if !v.State.Contested() {
 		return nil
 	}
-	for _, d := range limits.OfTake(v.State, t, admit.Now) {
+	var room [usualDemands]view.Demand
+	for _, d := range limits.OfTake(room[:0], v.State, t, admit.Now) {
 		if reason := limits.Ask(v, d, who, admit.Now); reason.Code != "" {
 			reason.Machine = t.Machine.Name
 			all = append(all, limits.Obstacle{Demand: d, Reason: reason})
@@ -45,11 +41,14 @@ func obstacles(v *view.View, t limits.Take, who state.Waiter) (all []limits.Obst
 
 // sharedWait returns the wait of a take that a budget or a line refuses, or nil.
 func (p *plan) sharedWait(t limits.Take) *events.Reason {
-	all := obstacles(p.View, t, p.D.Waiter())
-	if len(all) == 0 {
-		return nil
+	o, refused := p.lastObstacle(t)
+	if !refused {
+		all := obstacles(p.View, t, p.D.Waiter())
+		if len(all) == 0 {
+			return nil
+		}
+		o = all[0]
 	}
-	o, _ := limits.Keep(all, p.D.Wait)
 	if p.WaitFor(o.Demand, view.Admits); o.Kind == state.LimitGroups {
 		limits.WatchRacks(p.View, t.Machine.Name)
 	}
@@ -63,7 +62,7 @@ func (p *plan) sharedWait(t limits.Take) *events.Reason {
 
 // watchLimitsOf has the rule run again on any change to a shared limit of m.
 func watchLimitsOf(v *view.View, t limits.Take) {
-	for _, d := range limits.OfTake(v.State, t, admit.Now) {
+	for _, d := range limits.OfTake(nil, v.State, t, admit.Now) {
 		v.Needs.Limits = append(v.Needs.Limits, d.Limit)
 	}
 	limits.WatchRacks(v, t.Machine.Name)
@@ -112,10 +111,22 @@ func (c *choice) withinBudgets(first candidate) (next candidate) {
 	return next
 }
 
-// stillRefused reports whether the last wait was for a limit that refuses this candidate still.
-func (c *choice) stillRefused(first candidate) bool {
-	all := obstacles(c.View, c.sharedTake(c.machine(first.Key), c.purpose), c.D.Waiter())
-	return c.D.Wait != nil && slices.ContainsFunc(all, func(o limits.Obstacle) bool { return limits.Same(&o.Reason, c.D.Wait) })
+// lastObstacle returns the limit that the last wait named, if that refuses this take still.
+func (p *plan) lastObstacle(t limits.Take) (o limits.Obstacle, refuses bool) {
+	last := p.D.Wait
+	if last == nil || last.Machine != t.Machine.Name {
+		return o, false
+	}
+	var room [usualDemands]view.Demand
+	for _, o.Demand = range limits.OfTake(room[:0], p.State, t, admit.Now) {
+		if o.Kind == state.LimitMachine || o.Name == last.Owner {
+			o.Reason = limits.Ask(p.View, o.Demand, p.D.Waiter(), admit.Now)
+			if o.Reason.Machine = last.Machine; limits.Same(&o.Reason, last) {
+				return o, true
+			}
+		}
+	}
+	return o, false
 }
 
 // blockByBudgets is for a choice that has found nothing. Its first candidate speaks for all.
@@ -141,17 +152,36 @@ func (p *plan) wants() string {
 	if !p.State.Contested() || p.Members.InTime > 0 {
 		return ""
 	}
-	t := p.refusedTake
-	if c := p.refusedChoice; c != nil {
-		if first := c.search(admit.Eventually, nil, func(src source) bool { return src.class == state.Serving }); first.found() {
-			t = new(p.sharedTake(p.machine(first.Key), c.purpose))
+	c := p.refusedChoice
+	if c == nil {
+		return p.hopeFor(p.refusedTake)
+	}
+	// Mostly that is the very first, and then no shelf is needed.
+	var first candidate
+	for _, src := range c.sources {
+		if key, ok := src.queue.First(); ok && src.class == state.Serving {
+			first.offer(candidate{Key: key})
 		}
 	}
+	if !first.found() {
+		return ""
+	}
+	if name := p.hopeFor(new(p.sharedTake(p.machine(first.Key), c.purpose))); name != "" {
+		return name
+	}
+	if first = c.search(admit.Eventually, nil, func(src source) bool { return src.class == state.Serving }); !first.found() {
+		return ""
+	}
+	return p.hopeFor(new(p.sharedTake(p.machine(first.Key), c.purpose)))
+}
+
+// hopeFor returns the machine of a take if only other takes are in its way, and asks to hear when that changes.
+func (p *plan) hopeFor(t *limits.Take) string {
 	if t == nil || !t.Serves && !t.Available {
 		return ""
 	}
 	limits.WatchRacks(p.View, t.Machine.Name)
-	demands := limits.OfTake(p.State, *t, admit.Eventually)
+	demands := limits.OfTake(nil, p.State, *t, admit.Eventually)
 	for _, d := range demands {
 		if limits.Ask(p.View, d, p.D.Waiter(), admit.Eventually).Code != "" {
 			p.WaitFor(d, view.Hopeful)

@@ -3,6 +3,7 @@ package propose
 import (
 	"github.com/foldout-dev/foldout/engine/internal/gate"
 	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
 )
 
 // changesInPlace reports whether machines of an old set can reach the current
@@ -13,7 +14,19 @@ func (p *plan) changesInPlace(name string) bool {
 	if len(allowed) == 0 || from == nil || to == nil || p.Outlived(from) {
 		return false
 	}
-	return gate.AllInPlace(from.Template.Diff(to.Template), allowed)
+	// Sets and specs are never altered once stored, so the same three give the same answer.
+	last := &p.planner.compared
+	if last.from != from || last.to != to || last.spec != p.D.Spec {
+		*last = comparison{from, to, p.D.Spec, gate.AllInPlace(from.Template.Diff(to.Template), allowed)}
+	}
+	return last.inPlace
+}
+
+// A comparison is the last answer of changesInPlace, which is asked for every candidate.
+type comparison struct {
+	from, to *state.Set
+	spec     *events.Deployment
+	inPlace  bool
 }
 
 // updatable counts the old machines that need no replacement.

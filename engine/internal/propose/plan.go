@@ -25,6 +25,7 @@ type Planner struct {
 	parking parking
 	// advised is searches for the deployments and pools in shadow mode.
 	searches, advised *searches
+	compared          comparison
 	// Err is set once a decision that was tried for advice could not be applied.
 	Err error
 }

@@ -55,7 +55,8 @@ func (c *choice) contest(first candidate) (candidate, events.DecisionKind) {
 	earlier := c.blocked
 	if _, _, ok := c.passes(c.machine(first.Key), c.purpose); !ok {
 		// The cap fills without waking those who wait for a budget, so their wait must not change with it.
-		if c.refusedChoice = c; c.stillRefused(first) {
+		c.refusedChoice = c
+		if _, refuses := c.lastObstacle(c.sharedTake(c.machine(first.Key), c.purpose)); refuses {
 			c.blocked = earlier
 			c.blockByBudgets(first)
 		}

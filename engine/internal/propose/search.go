@@ -57,7 +57,7 @@ func newSearches() *searches {
 
 func (all *searches) newItems() *btree.BTreeG[*item] {
 	const degree = 8
-	return btree.NewWithFreeListG(degree, func(a, b *item) bool { return a.compare(b.candidate) < 0 }, all.nodes)
+	return btree.NewWithFreeListG(degree, (*item).before, all.nodes)
 }
 
 // LimitChanged opens the boxes that are closed for a limit. It calls wake for the
@@ -70,8 +70,11 @@ func (pl *Planner) LimitChanged(l state.Limit, trial bool, wake func(name string
 }
 
 func (all *searches) limitChanged(l state.Limit, wake func(string), wakes bool) {
+	if len(all.of) == 0 {
+		return
+	}
 	for b := range all.closed[l] {
-		if b.open(); wakes && b.shelf.wakes {
+		if b.open(); wakes && (b.width < wideLimit || !b.shelf.inLines) && !b.hidden() {
 			wake(b.shelf.owner.name)
 		}
 	}
@@ -123,7 +126,7 @@ func (p *plan) shelf(key shelfKey) *shelf {
 	}
 	sh := &shelf{
 		shelfKey: key, owner: se, items: map[string]*item{}, racks: map[state.Limit]*rack{},
-		stale: map[string]bool{}, news: map[state.Limit]bool{},
+		stale: map[string]bool{}, news: map[state.Limit]bool{}, wide: map[*box]bool{},
 	}
 	sh.root, se.shelves[key] = box{shelf: sh, items: all.newItems()}, sh
 	for first := range key.queue.Firsts() {
@@ -146,7 +149,7 @@ func (p *plan) firstAdmitted(key shelfKey) (first candidate) {
 	for it, ok := sh.root.items.Min(); ok; it, ok = sh.root.items.Min() {
 		line, width := p.widestRefusal(p.machine(it.Key), key.question)
 		if line.Kind == 0 {
-			first = it.candidate
+			first = p.candidateOf(it.Key, key.class)
 			break
 		}
 		if sh.pack(it, line, width); line.Kind == state.LimitGroups {
@@ -154,18 +157,14 @@ func (p *plan) firstAdmitted(key shelfKey) (first candidate) {
 		}
 	}
 	// What is found now is taken, so only a hope needs to hear of an earlier candidate.
-	if first.found() && key.when == admit.Now {
-		return first
-	}
-	lines, few := sh.root.closedLines(nil)
-	sh.wakes = !few
-	for _, line := range lines {
-		if line.Until != view.Room {
-			p.WaitFor(line.Demand, line.Until)
-		}
+	if !first.found() || key.when != admit.Now {
+		sh.waitInLines(p)
 	}
 	return first
 }
+
+// usualDemands is as many as a take mostly has, and so can be kept on the stack.
+const usualDemands = 12
 
 // widestRefusal returns, of the limits that refuse m, the one with most machines. The Line is zero if none does.
 func (p *plan) widestRefusal(m *state.Machine, q question) (line view.Line, width int) {
@@ -181,21 +180,23 @@ func (p *plan) widestRefusal(m *state.Machine, q question) (line view.Line, widt
 		}
 	}
 	width = -1
-	for _, d := range limits.OfTake(p.State, t, q.when) {
-		if w := p.widthOf(d.Limit); w > width && limits.Ask(p.View, d, p.D.Waiter(), q.when).Code != "" {
-			line, width = view.Line{Demand: d, Until: until}, w
+	var room [usualDemands]view.Demand
+	for _, d := range limits.OfTake(room[:0], p.State, t, q.when) {
+		if limits.Ask(p.View, d, p.D.Waiter(), q.when).Code != "" && p.widthOf(d.Limit) > width {
+			line, width = view.Line{Demand: d, Until: until}, p.widthOf(d.Limit)
 		}
 	}
 	return line, width
 }
 
 func (p *plan) widthOf(l state.Limit) int {
-	switch members := p.State.Members(l.Name); l.Kind {
+	switch l.Kind {
 	case state.LimitMachine:
 		return 0
 	case state.LimitCap:
 		return p.State.Size()
 	case state.LimitFloor, state.LimitSlots:
+		members := p.State.Members(l.Name)
 		return members.Size() + members.Nodes().Slots.Machines
 	default:
 		return p.State.Tally(l).Members

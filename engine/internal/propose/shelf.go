@@ -32,8 +32,10 @@ type shelf struct {
 	// stale holds the machines that have changed since the last look, and news the racks.
 	stale map[string]bool
 	news  map[state.Limit]bool
-	// wakes means that it has too many closed boxes to wait in line for each.
-	wakes bool
+	// wide holds the closed boxes of limits with many machines. The rollout waits in
+	// line for those, if inLines. For any other box it is woken as that opens.
+	wide    map[*box]bool
+	inLines bool
 }
 
 // A shelfKey holds all that an answer depends on, besides the machine and its limits.
@@ -45,15 +47,29 @@ type shelfKey struct {
 	question
 }
 
+// An item is as small as can be, since there is one for every candidate.
 type item struct {
-	candidate
-	box  *box
+	state.Key
+	box *box
+	// rack is noRack for a machine that is in none.
 	rack *rack
+}
+
+var noRack rack
+
+// before orders the items of one queue as candidate.compare does.
+func (it *item) before(other *item) bool {
+	if it.Rank == other.Rank && it.rack != other.rack {
+		if order := it.rack.compare(other.rack.rackOrder); order != 0 {
+			return order < 0
+		}
+	}
+	return it.CompareRank(other.Key) < 0
 }
 
 // A rack is the candidates in one group of a budget that bounds the groups down.
 type rack struct {
-	begun bool
+	rackOrder
 	items map[string]bool
 	// shut are those that were refused because they would add the rack to the groups down.
 	shut []string
@@ -104,12 +120,18 @@ func (b *box) close() {
 	first, _ := b.items.Min()
 	b.closed = true
 	b.parent.change(first, nil)
-	b.shelf.owner.all.closed.add(b.line.Limit, b)
+	if b.shelf.owner.all.closed.add(b.line.Limit, b); b.width >= wideLimit {
+		b.shelf.wide[b] = true
+	}
 }
+
+// hidden reports whether a box lies within one that is closed.
+func (b *box) hidden() bool { return b.parent != nil && (b.parent.closed || b.parent.hidden()) }
 
 func (b *box) open() {
 	first, _ := b.items.Min()
 	b.closed = false
+	delete(b.shelf.wide, b)
 	b.parent.change(nil, first)
 }
 
@@ -118,6 +140,7 @@ func (b *box) takeOut(it *item) {
 	b.change(it, nil)
 	for ; b.parent != nil && b.items.Len()+len(b.boxes) == 0; b = b.parent {
 		delete(b.parent.boxes, b.line)
+		delete(b.shelf.wide, b)
 		b.shelf.owner.all.closed.remove(b.line.Limit, b)
 	}
 }
@@ -172,10 +195,11 @@ func (sh *shelf) refresh(p *plan) {
 		}
 		r.shut = nil
 		if begun := p.State.Tally(state.Limit{Kind: state.LimitBudget, Name: l.Name, Group: l.Group}).Begun(p.D); begun != r.begun {
-			r.begun = begun
 			for name := range r.items {
 				sh.stale[name] = true
+				sh.remove(name) // while it can still be found by the old order
 			}
+			r.begun = begun
 		}
 	}
 	for name := range sh.stale {
@@ -194,7 +218,7 @@ func (sh *shelf) add(p *plan, key state.Key) {
 	if key.Skip || sh.zoned && key.Group != sh.zone {
 		return
 	}
-	it := &item{candidate: p.candidateOf(key, sh.class), box: &sh.root}
+	it := &item{Key: key, box: &sh.root, rack: &noRack}
 	if group := rackOf(p.State, key.Machine); group != nil {
 		it.rack = sh.rack(p, group)
 		it.rack.items[key.Machine] = true
@@ -206,9 +230,8 @@ func (sh *shelf) add(p *plan, key state.Key) {
 func (sh *shelf) remove(name string) {
 	if it := sh.items[name]; it != nil {
 		it.box.takeOut(it)
-		if delete(sh.items, name); it.rack != nil {
-			delete(it.rack.items, name)
-		}
+		delete(sh.items, name)
+		delete(it.rack.items, name)
 	}
 }
 
@@ -226,7 +249,7 @@ func (sh *shelf) shut(p *plan, it *item, budget string) {
 func (sh *shelf) rack(p *plan, group *state.Tally) *rack {
 	news := limits.RackNews(group)
 	if sh.racks[news] == nil {
-		sh.racks[news] = &rack{begun: group.Begun(p.D), items: map[string]bool{}}
+		sh.racks[news] = &rack{rackOrder: rackOrder{group.Begun(p.D), group.Group}, items: map[string]bool{}}
 		sh.owner.all.readers.add(news, sh)
 	}
 	return sh.racks[news]
@@ -241,24 +264,23 @@ func rackOf(s *state.State, machine string) *state.Tally {
 	return nil
 }
 
-// maxLines bounds the lines that one shelf waits in. Rollouts come and go from
-// theirs at every run, which must not take long.
-const maxLines = 16
+const (
+	// Many rollouts may wait for a limit with this many machines, and must not all wake when it changes.
+	wideLimit = 64
+	// maxLines bounds the lines that one shelf waits in. Rollouts leave and join theirs at every run.
+	maxLines = 16
+)
 
-// closedLines returns those of the outermost closed boxes, unless there are too many.
-func (b *box) closedLines(lines []view.Line) (_ []view.Line, ok bool) {
-	if b.closed {
-		return append(lines, b.line), len(lines) < maxLines
+// waitInLines has a rollout wait for the wide limits that keep candidates from it.
+func (sh *shelf) waitInLines(p *plan) {
+	if sh.inLines = len(sh.wide) <= maxLines; !sh.inLines {
+		return
 	}
-	if len(b.boxes) > maxLines {
-		return nil, false
-	}
-	for _, inner := range b.boxes {
-		if lines, ok = inner.closedLines(lines); !ok {
-			return nil, false
+	for b := range sh.wide {
+		if !b.hidden() && b.line.Until != view.Room {
+			p.WaitFor(b.line.Demand, b.line.Until)
 		}
 	}
-	return lines, true
 }
 
 // discard takes the shelf out of everything that refers to it.

@@ -37,7 +37,7 @@ type entrant struct {
 
 // spread returns the best of the candidates that could take the place of first, which is admitted.
 func (c *choice) spread(first candidate) candidate {
-	if first.rank != events.RankServing || c.Outdated > maxSpread || len(c.State.BudgetsOf(first.Machine)) == 0 {
+	if first.rank != events.RankServing || c.Outdated > maxSpread || !c.orderMatters(first) {
 		return first
 	}
 	like := c.sharedTake(c.machine(first.Key), c.purpose)
@@ -68,6 +68,19 @@ func (c *choice) spread(first candidate) candidate {
 	return first
 }
 
+// orderMatters reports whether the takes that the rollout may have under way could block
+// all its candidates. With 2 at a time and 20 partners each, any order will do for 1,000.
+func (c *choice) orderMatters(first candidate) bool {
+	partners := 0
+	for _, group := range c.State.BudgetsOf(first.Machine) {
+		if group.Members < c.Outdated && c.lacksRoom(group, 2) {
+			partners += group.Members - 1
+		}
+	}
+	atOnce := c.Budget.Surge + c.Budget.Unavailable + c.Slots.Limit
+	return partners > 0 && atOnce*(partners+1) >= c.Outdated
+}
+
 // entrants returns the serving candidates of first's zone and rack, and whether any is blocked.
 func (c *choice) entrants(first candidate) (all []*entrant, anyBlocked bool) {
 	contests, rack := map[*state.Tally]*contest{}, rackOf(c.State, first.Machine)
@@ -82,7 +95,8 @@ func (c *choice) entrants(first candidate) (all []*entrant, anyBlocked bool) {
 			e := &entrant{candidate: candidate{Key: key, rank: first.rank, order: first.order}}
 			for _, group := range c.State.BudgetsOf(key.Machine) {
 				if contests[group] == nil {
-					contests[group] = &contest{full: c.lacksRoom(group, 1), tight: c.lacksRoom(group, 2)}
+					full := c.lacksRoom(group, 1)
+					contests[group] = &contest{full: full, tight: full || c.lacksRoom(group, 2)}
 				}
 				e.contests, e.blocked = append(e.contests, contests[group]), e.blocked || contests[group].full
 			}

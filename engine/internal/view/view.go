@@ -69,9 +69,10 @@ func (v *View) Begin(cause events.ID) {
 }
 
 // WaitFor has the rule run again when there is such news of a demand. Any change
-// to a machine wakes those that want it, so that limit needs no line.
+// to a machine wakes those that want it, so that limit needs no line. Nor does the
+// fleet as a whole unless it has a cap, since a freeze or an inventory wakes everyone.
 func (v *View) WaitFor(d Demand, until Until) {
-	if d.Kind != state.LimitMachine {
+	if d.Kind != state.LimitMachine && (d.Kind != state.LimitCap || v.State.Fleet().MaxDisrupted > 0) {
 		v.Needs.Lines = append(v.Needs.Lines, Line{d, until})
 	}
 }
