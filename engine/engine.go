@@ -127,8 +127,8 @@ func (e *Engine) Step(in Input) (*events.Record, []state.Mention, error) {
 // takeIn applies the events that are sound and records an objection to each of the others.
 func (e *Engine) takeIn(in Input) []state.Mention {
 	var mentions []state.Mention
-	decline := func(id events.ID, event events.Event, o *intake.Objection) {
-		d := o.Decision(e.state, id, event, e.draft.full())
+	decline := func(id events.ID, class events.Class, event events.Event, o *intake.Objection) {
+		d := o.Decision(e.state, id, class, event, e.draft.full())
 		e.draft.add(d)
 		e.state.Decline(event, d)
 	}
@@ -136,13 +136,13 @@ func (e *Engine) takeIn(in Input) []state.Mention {
 	for n, message := range in.Messages {
 		batch, err := in.batch(n)
 		if err != nil {
-			decline(events.ID{Seq: message.Seq}, nil, intake.Unreadable(err))
+			decline(events.ID{Seq: message.Seq}, message.Class, nil, intake.Unreadable(err))
 		}
 		for i, item := range batch {
 			id := events.ID{Seq: message.Seq, Index: i}
 			arrival := intake.Arrival{Decoded: item, Class: message.Class, Unattended: message.Seq <= in.Unattended}
 			if o := intake.Examine(&e.view, arrival, e.Amend); o != nil {
-				decline(id, item.Event, o)
+				decline(id, message.Class, item.Event, o)
 			} else {
 				mentions = append(mentions, e.state.Accept(id, item.Event))
 			}

@@ -12,6 +12,7 @@ const (
 	MaxBudgetMachines  = 10_000 // in a budget's list
 	MaxRequestMachines = 500
 	MaxRequests        = 10_000 // waiting or granted
+	MaxWanted          = 2_000  // machines, summed over the requests that wait for any one
 	MaxPriority        = 100    // and as much below zero
 
 	maxLabels       = 1024

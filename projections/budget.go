@@ -63,6 +63,8 @@ func budgetWarnings(s *state.State, b *state.Budget) (warnings []string) {
 	case total.Members == 0:
 		warn("covers nothing, so it protects nothing: check its selector and its deployment")
 		return warnings
+	case slices.ContainsFunc(unknown, func(name string) bool { return s.MachineOfNode(name) != nil }):
+		warn("lists nodes in place of their machines, among %s. Each counts as down until the list names its machine", words.List(unknown, 0))
 	case len(unknown) > 0:
 		warn("lists %s, of which nothing is known. That counts as down until it is reported or taken off the list", words.List(unknown, 0))
 	}
@@ -117,6 +119,16 @@ func (x *Explanation) explainBudget(s *state.State, b *state.Budget) []events.ID
 	}
 	x.Details = append(x.Details, budgetWarnings(s, b)...)
 	return []events.ID{b.Changed}
+}
+
+// addBudgetOfSameName keeps a deployment from hiding a budget that is named after it.
+func (x *Explanation) addBudgetOfSameName(s *state.State) {
+	if b := s.NamedBudget(x.Name); b != nil {
+		var other Explanation
+		other.At = x.At
+		other.explainBudget(s, b)
+		x.Details = slices.Concat(x.Details, []string{other.Summary}, other.Details)
+	}
 }
 
 const holdersShown = 8

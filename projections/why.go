@@ -42,6 +42,7 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 		x.At = now
 		if d := s.Deployment(x.Name); d != nil {
 			causes, steps = x.explainDeployment(s, d)
+			x.addBudgetOfSameName(s)
 		} else if check := s.Check(x.Name); check != nil {
 			steps = x.explainCheck(s, check)
 		} else if b := s.NamedBudget(x.Name); b != nil {

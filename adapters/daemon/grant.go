@@ -117,9 +117,8 @@ func (s *service) answerBorrower(data []byte) (st client.Standing, err error) {
 
 // standing has no State if nothing is known of the request.
 func (s *service) standing(q client.Question) (client.Standing, error) {
-	st, slot := client.Standing{ID: q.ID}, false
+	st := client.Standing{ID: q.ID}
 	s.live(func(now *state.State) {
-		slot = now.FleetLockNode(q.ID) != nil
 		if r := now.Request(q.ID); r != nil && r.Returned == nil {
 			account := projections.RequestAccount(now, r, max(events.TimeOf(time.Now()), now.Position().Wall))
 			st.State, st.Machines, st.Asked, st.Summary, st.Details = events.RequestWaiting, r.Spec.Machines, r.Asked.Event.Seq, account.Summary, account.Details
@@ -131,6 +130,9 @@ func (s *service) standing(q client.Question) (client.Standing, error) {
 		} else if ends := now.TombstonesOf("Request", q.ID); len(ends) > 0 {
 			end := ends[len(ends)-1]
 			st.State, st.Summary = end.Ended, fmt.Sprintf("Request %s is over: %s at %s. To borrow again, choose another id.", q.ID, endings[end.Ended], words.Moment(end.Wall, now.Position().Wall))
+		} else if now.FleetLockNode(q.ID) != nil {
+			st = refused(q.ID, q.ID+" is a FleetLock node, whose slot only an operator can free")
+			st.FleetLock = true
 		}
 	})
 	if q.Seq == 0 || st.Asked == q.Seq {
@@ -149,9 +151,6 @@ func (s *service) standing(q client.Question) (client.Standing, error) {
 		default:
 			return refused(q.ID, line.Reason.Text), nil
 		}
-	}
-	if st.State == "" && slot {
-		st.State, st.Summary = events.RequestReturned, fmt.Sprintf("%s holds no FleetLock slot now.", q.ID)
 	}
 	return st, nil
 }
@@ -176,7 +175,10 @@ func dryRun(s *state.State, r *events.Request, selector *events.Selector) client
 			return refused(id, "no machine matches its selector")
 		}
 	}
-	// Whether the id is free is no part of the question.
+	if len(s.TombstonesOf("Request", id)) > 0 {
+		return refused(id, "request "+id+" is over; to borrow again, choose another id")
+	}
+	// An open request under that id may be the caller's own.
 	r.ID = fmt.Sprintf("dry run after record %d", s.Position().Record)
 	obstacles, err := engine.Obstacles(s, r)
 	if err != nil && len(obstacles) == 0 {

@@ -39,6 +39,7 @@ func attrsOf(d *events.Decision) []slog.Attr {
 	add("check", d.Check)
 	add("set", d.Set)
 	add("machine", d.Machine)
+	add("request", d.Request)
 	if d.Event != nil {
 		add("event", d.Event.String())
 	}

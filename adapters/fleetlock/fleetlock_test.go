@@ -285,3 +285,19 @@ func TestFiftyClientsKeepTheLimitAcrossRestarts(t *testing.T) {
 		t.Fatalf("only %d slots were ever granted", grants)
 	}
 }
+
+func TestSlotsObeyBudgetsAndADeadHoldersSlotCanBeFreed(t *testing.T) {
+	r := start(t, events.Strategy{MaxUnavailable: "3"})
+	for _, node := range []string{"a", "b", "c"} {
+		r.expect(lock, node, granted)
+		r.expect(unlock, node, granted)
+	}
+	r.publish(&events.BudgetSpec{Name: "trio", Machines: []string{"a", "b", "c"}, Quorum: true})
+	r.expect(lock, "a", granted)
+	r.expect(lock, "b", "failed_lock_waiting")
+	r.publish(&events.Return{ID: "a"}) // any borrower can send this
+	r.expect(lock, "b", "failed_lock_waiting")
+	r.publish(&events.Abandon{ID: "a"})
+	r.expect(lock, "b", granted)
+	r.expect(lock, "c", "failed_lock_waiting")
+}

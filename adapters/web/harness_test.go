@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -27,6 +28,7 @@ type caller struct {
 	url    string
 	client *http.Client
 	header []string // names and values
+	method string   // GET, or POST if there is a body, unless this says otherwise
 }
 
 func listenFor(t *testing.T, config Config) (*Server, caller) {
@@ -88,7 +90,7 @@ func (c caller) bearing(token string) caller { return c.with("Authorization", "B
 // call gets a path or, given a body, posts to it.
 func (c caller) call(path, body string) (int, string) {
 	c.t.Helper()
-	method := http.MethodGet
+	method := cmp.Or(c.method, http.MethodGet)
 	if body != "" {
 		method = http.MethodPost
 	}

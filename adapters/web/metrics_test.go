@@ -11,13 +11,17 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// troubledFleet has an overdue command, a rejected event and a blocked repair.
+// troubledFleet has an overdue command, a rejected event, a blocked repair, and a request that a budget holds back.
 func troubledFleet(t *testing.T) (metrics string) {
 	c, _ := serveDaemon(t, Config{})
 	c.publish(`[{"kind": "Fleet", "maxDisrupted": 5},
 		{"kind": "Deployment", "name": "web", "replicas": 2, "template": {"version": "v1"}, "commandTimeout": "1ms"},
 		{"kind": "HealthCheck", "name": "pulse", "deployment": "web", "maxUnhealthy": 0}]`)
 	c.publish(`{"kind": "Machine", "name": "web-1-1", "ready": true, "marks": {"repair": true}}`)
+	c.publish(`[{"kind": "Machine", "name": "a", "ready": true, "labels": {"rack": "1"}},
+		{"kind": "Machine", "name": "b", "labels": {"rack": "2"}}, {"kind": "Machine", "name": "c", "labels": {"rack": "3"}},
+		{"kind": "Budget", "name": "racks", "machines": ["a", "b", "c"], "per": "rack", "maxGroupsDown": 1},
+		{"kind": "Request", "id": "bios", "by": "ana", "machines": ["a"]}]`)
 	c.expect(fleetPath+"events", `{"kind": "Pause", "deployment": "db"}`, http.StatusUnprocessableEntity)
 	eventually(t, "the other creation is overdue", func() bool {
 		metrics = c.expect("/metrics", "", http.StatusOK)
@@ -37,6 +41,11 @@ func TestMetricsShowTrouble(t *testing.T) {
 		`deployment_ceiling{deployment="web",fleet="default"} 3`,
 		`deployment_serving{deployment="web",fleet="default"} 0`,
 		`check_repairs_blocked{check="pulse",fleet="default"} 1`,
+		`budget_members{budget="racks",fleet="default"} 3`,
+		`budget_groups_down{budget="racks",fleet="default"} 2`,
+		`budget_taken{budget="racks",fleet="default"} 0`,
+		`budget_exceeded{budget="racks",fleet="default"} 1`,
+		`requests{fleet="default",state="Waiting"} 1`,
 		`decision_latency_seconds_count{fleet="other"} 0`,
 	} {
 		if !strings.Contains(metrics, "\nfoldout_"+want+"\n") {

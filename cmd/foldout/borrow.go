@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,7 +18,7 @@ import (
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-func init() { verbs = append(verbs, borrowCommand, returnCommand) }
+func init() { verbs = append(verbs, borrowCommand) }
 
 // A borrower is one run of the borrow verb.
 type borrower struct {
@@ -28,6 +30,8 @@ type borrower struct {
 	wait *time.Duration
 	// seq is the message that holds this run's request.
 	seq uint64
+	// lock is held by the program too, if there is one and it could be run twice.
+	lock *os.File
 }
 
 func borrowCommand() *cobra.Command {
@@ -76,11 +80,21 @@ the program and keeps the machines borrowed, since nobody knows what state they 
 			if err := b.pick(ctx, selector); err != nil {
 				return err
 			}
+			if len(b.program) > 0 && flags.Changed("id") {
+				unlock, err := b.awaitEarlierRun(ctx)
+				if err != nil {
+					return err
+				}
+				defer unlock()
+			}
 			granted, err := b.await(ctx)
 			if err != nil {
 				return err
 			}
 			if len(b.program) > 0 {
+				if granted.Asked != b.seq {
+					warn(cmd, fmt.Sprintf("picking up request %s, which an earlier run made", b.request.ID))
+				}
 				return b.run(ctx)
 			}
 			return show(cmd, f, granted, printStanding)
@@ -204,6 +218,8 @@ func (b *borrower) giveUp(ctx context.Context, last *client.Standing) (*client.S
 	switch {
 	case err != nil:
 		out.paragraph("", plain, fmt.Sprintf("The cancellation of request %s is stored, but no engine has confirmed it. `foldout why %s` will say how it ended.", id, id))
+	case st.State == events.RequestGranted && !slices.Equal(slices.Sorted(slices.Values(st.Machines)), slices.Sorted(slices.Values(b.request.Machines))):
+		return nil, fmt.Errorf("the id %s is that of a request for other machines: choose another", id)
 	case st.State == events.RequestGranted && !interrupted:
 		return st, nil
 	case st.State == events.RequestGranted && st.Asked != b.seq:
@@ -225,39 +241,4 @@ func (b *borrower) giveUp(ctx context.Context, last *client.Standing) (*client.S
 
 func printStanding(out *screen, st *client.Standing) {
 	printAccount(out, "", bold, words.Account{Summary: st.Summary, Details: st.Details})
-}
-
-func returnCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "return ID", GroupID: groupSteer, Args: takes("the ID of a request"),
-		Short: "Give borrowed machines back, or cancel a request that waits",
-		Long: `Return ends a request. Asking twice changes nothing.
-Given the name of a node that holds a FleetLock slot, it frees that slot.`,
-		Example: `  foldout return bios-r7
-  foldout return bios-r7 --failed    # they count as down until reported ready`,
-	}
-	failed := cmd.Flags().Bool("failed", false, "count the machines as down until each is reported ready")
-	by := cmd.Flags().String("by", "", "`NAME` to record as responsible (default: the user running this)")
-	t := targetFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// It asks no query, so that a borrower's rights are enough.
-		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
-			ret := &events.Return{Meta: events.Meta{By: cmp.Or(*by, userName())}, ID: args[0], Failed: *failed}
-			seq, err := c.Publish(ctx, ret)
-			if err != nil {
-				return err
-			}
-			switch _, err := c.Ask(ctx, client.Question{ID: ret.ID, Seq: seq}); {
-			case errors.Is(err, client.ErrNoEngine):
-				warn(cmd, "stored, but no engine is running to judge it; `foldout log` will show a rejection, if there is one")
-			case errors.Is(err, client.ErrNoRequest):
-				return fmt.Errorf("there is no request with the id %s; `foldout status` lists them", ret.ID)
-			case err != nil:
-				return fmt.Errorf("stored, but the engine's verdict is unknown: %w", err)
-			}
-			newScreen(cmd.OutOrStdout()).printf("Recorded: %s", words.Event(ret))
-			return nil
-		})
-	}
-	return cmd
 }

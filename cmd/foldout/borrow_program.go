@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -25,10 +26,19 @@ func (b *borrower) run(ctx context.Context) error {
 	process.Cancel = func() error { return process.Process.Signal(syscall.SIGTERM) }
 	process.Stdin, process.Stdout, process.Stderr = b.cmd.InOrStdin(), b.cmd.OutOrStdout(), b.cmd.ErrOrStderr()
 	process.Env = append(os.Environ(), "FOLDOUT_REQUEST="+id, "FOLDOUT_MACHINES="+strings.Join(b.request.Machines, "\n"))
+	if b.lock != nil && runtime.GOOS != "windows" { // there a program inherits no files
+		process.ExtraFiles = []*os.File{b.lock}
+	}
 	if err := process.Start(); err != nil {
 		return errors.Join(err, b.giveBack(ctx, false))
 	}
-	_ = process.Wait() // ProcessState says how it ended
+	if process.Wait() != nil {
+		// A terminal signals both at once, and the program may die before this one hears of it.
+		select {
+		case <-ctx.Done():
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
 	// What the program began elsewhere may outlive it, and take a host down after a report that it is well.
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted while the program ran, so the machines stay borrowed; check them, then `foldout return %s`, with --failed if they are not well", id)

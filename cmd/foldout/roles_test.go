@@ -105,6 +105,9 @@ func TestEachRoleCanDoItsJob(t *testing.T) {
 		t.Fatal("the worker did not bring the machines up")
 	}
 	g.run("publisher", `{"kind": "Machine", "name": "bastion", "ready": true}`, "publish", "-f", "-")
+	g.run("borrower", "", "borrow", "bastion", "--id", "psu")
+	g.run("borrower", "", "return", "psu")
+	g.run("operator", "", "borrow", "bastion", "--id", "bios")
 	g.run("operator", "", "pause", "web")
 	g.run("reader", "", "verify")
 	if got := g.run("worker", "", "commands", "--follow=false"); strings.Count(got, "CreateMachine") != 3 {
@@ -145,6 +148,9 @@ func TestForbiddenActionsAreRefused(t *testing.T) {
 		"foldout.default.events.result":   {"worker"},
 		"foldout.default.events.spec":     {"operator"},
 		"foldout.default.events.operator": {"operator"},
+		"foldout.default.events.request":  {"borrower", "operator"},
+		"foldout.default.grant":           {"borrower", "operator"},
+		"foldout.default.query":           {"publisher", "worker", "operator", "reader"},
 		"foldout.default.claim":           {"worker"},
 		"foldout.default.trim":            {"operator"},
 
@@ -163,7 +169,7 @@ func TestForbiddenActionsAreRefused(t *testing.T) {
 			mayPublish["$JS.API.STREAM."+action+".FOLDOUT_default_"+name] = nil
 		}
 	}
-	for _, role := range []string{"publisher", "worker", "operator", "reader"} {
+	for _, role := range []string{"publisher", "worker", "operator", "reader", "borrower"} {
 		for subject, allowed := range mayPublish {
 			refused := g.refused(role, func(nc *nats.Conn) error { return nc.Publish(subject, nil) })
 			if refused == slices.Contains(allowed, role) {

@@ -29,7 +29,7 @@ command or advice that differs. From there on it estimates, with durations and f
 	}
 	req := query.Request{Verb: "whatif"}
 	cmd.Flags().StringArrayVar(&req.Set, "set", nil, "change a spec's `FIELD=VALUE` throughout; may be repeated")
-	cmd.Flags().StringVar(&req.Filter.Deployment, "deployment", "", "change only the deployment, pool or health check `NAME`")
+	cmd.Flags().StringVar(&req.Filter.Deployment, "deployment", "", "change only the deployment, pool, health check or budget `NAME`")
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := analysis.CheckSettings(req.Set); err != nil {

@@ -27,6 +27,9 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 	{"a closed gate is ignored", "gate/gates.go", ".Closed; note != nil", ".Closed; note != nil && false", "outside gate:"},
 	{"a halt is ignored", "gate/gates.go", `halt != nil && halt.Return == ""`, `halt != nil && halt.Return == "-"`, "outside halt:"},
 	{"serving machines are rescued", "propose/rescue.go", "&set.By[state.Down],", "&set.By[state.Serving],", "outside reason:"},
+	{"a quorum may be half", "admit/shared.go", "(g.Members-1)/2", "g.Members/2", "budget:"},
+	{"a budget forgets faults", "admit/shared.go", "used := g.Down", "used := g.Taken", "budget:"},
+	{"nothing is kept for the first in line", "admit/shared.go", "reserved = b.Reserved > 0 &&", "reserved = b.Reserved < 0 &&", "starvation:"},
 	{"one attempt too many is made", "health/attempts.go", "a.Count >= h.MaxAttempts", "a.Count > h.MaxAttempts", "outside attempts:"},
 }
 

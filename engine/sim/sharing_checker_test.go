@@ -69,7 +69,7 @@ func (o *sharing) read(event events.Event, declined bool) bool {
 		if o.budgets = slices.DeleteFunc(o.budgets, func(b *events.BudgetSpec) bool { return b.Name == e.Name }); !e.Gone {
 			o.budgets = append(o.budgets, e)
 		}
-		o.demand(!declined, "budget: %s is refused", e.Name)
+		o.demand(!declined || e.Gone, "budget: %s is refused", e.Name)
 		return true
 	case *events.Request:
 		if !declined {
@@ -407,7 +407,7 @@ func (o *sharing) review(r *events.Record) {
 
 func (o *sharing) isWellOrTaken(h *host) bool {
 	if h.open != nil {
-		return h.open.Kind == events.UpdateMachine && h.open.working && !h.troubled && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
+		return h.open.Kind == events.UpdateMachine && h.open.working && !h.open.overdue && !h.troubled && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
 	}
 	lent := slices.ContainsFunc(o.requests, func(q *request) bool { return slices.Contains(q.working, h.name) })
 	return !h.leaving() && (o.looksFlawless(h) && !h.looksSick() || lent && !h.troubled && h.node != nil && !h.node.Gone)

@@ -89,7 +89,13 @@ func (s *State) storeBudget(name string, b *Budget) {
 // takes a look at every machine.
 func (s *State) coveredBy(spec *events.BudgetSpec) []string {
 	if spec == nil || spec.Machines != nil {
-		return slices.Clone(edit(spec).Machines)
+		names := slices.Clone(edit(spec).Machines)
+		for _, node := range edit(spec).Machines {
+			if machine, claimed := s.byNode[node]; claimed {
+				names = append(names, machine)
+			}
+		}
+		return names
 	}
 	return slices.DeleteFunc(s.names(), func(name string) bool { return !s.subject(name).matches(spec) })
 }
@@ -98,6 +104,7 @@ func (s *State) coveredBy(spec *events.BudgetSpec) []string {
 type subject struct {
 	present          bool
 	deployment, pool string
+	node             string
 	// labels are searched in this order.
 	labels [5]Labels
 	zone   string
@@ -113,9 +120,10 @@ func (s *State) subject(name string) subject {
 	if m == nil {
 		return sub
 	}
-	sub.present, sub.deployment, sub.labels[0], sub.zone = true, m.Deployment, m.Reported().Labels, m.Reported().Zone
+	sub.present, sub.deployment, sub.labels[0], sub.zone = true, cmp.Or(m.Deployment, sub.deployment), m.Reported().Labels, m.Reported().Zone
+	sub.node = m.NodeName()
 	if n := m.Node; n != nil {
-		sub.pool, sub.labels[1], sub.zone = n.Pool, n.Labels, cmp.Or(sub.zone, n.Zone)
+		sub.pool, sub.labels[1], sub.zone = cmp.Or(n.Pool, sub.pool), n.Labels, cmp.Or(sub.zone, n.Zone)
 	}
 	// A worker need not report the labels that its command gave the machine.
 	if d := s.Deployment(m.Deployment); d != nil && m.Ordered {
@@ -226,7 +234,7 @@ func (index scopes) covering(name string, sub subject) []*events.BudgetSpec {
 	if len(index) == 0 {
 		return nil
 	}
-	found := slices.Clone(index[scope{namedMachine, name}])
+	found := slices.Concat(index[scope{namedMachine, name}], index[scope{namedMachine, sub.node}])
 	try := func(key scope) {
 		for _, spec := range index[key] {
 			if sub.matches(spec) {

@@ -34,7 +34,7 @@ func (s *State) issue(d *events.Decision, effect *events.Effect) error {
 		m.setTrouble(func(t *Trouble) { *t.blame(m.Op.InPool) = "" }) // each attempt can fail once
 	}
 	if effect.TakesPlace {
-		s.takePlace(m)
+		s.takePlace(m, false)
 	}
 	if effect.Zone != "" {
 		s.editLedger(m.Name, func(l *Ledger) { l.Zone = effect.Zone })
@@ -98,7 +98,7 @@ func (s *State) flagOperation(d *events.Decision, effect *events.Effect) error {
 		return fmt.Errorf("command %s is not open", d.Command)
 	}
 	if effect.TakesPlace {
-		s.takePlace(m)
+		s.takePlace(m, false)
 	}
 	return nil
 }

@@ -1,7 +1,5 @@
 package state
 
-import "github.com/foldout-dev/foldout/events"
-
 // fleetLockExecutor is that of FleetLock's pools.
 const fleetLockExecutor = "fleetlock"
 
@@ -23,15 +21,11 @@ func (s *State) FleetLockNode(id string) *Machine {
 	return m
 }
 
-// giveUpSlot is for a Return or an Abandon that names the holder of a slot.
-func (s *State) giveUpSlot(id string, note *Note, failed bool) {
+// giveUpSlot is for an Abandon that names the holder of a slot.
+func (s *State) giveUpSlot(id string, note *Note) {
 	m := s.FleetLockNode(id)
 	if m == nil || !m.updatingInPool() || s.Request(id) != nil || s.underRules1() {
 		return
 	}
-	s.editOperation(m.Op.ID, func(op *Operation) {
-		if op.Abandoned = note; failed {
-			op.Outcome, op.Message, op.Result = events.Failed, "its slot was returned as failed", s.event
-		}
-	})
+	s.editOperation(m.Op.ID, func(op *Operation) { op.Abandoned = note })
 }

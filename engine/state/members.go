@@ -39,6 +39,8 @@ type Members struct {
 	// with those that hold one while they leave.
 	Missing Queue
 	Owing   int
+	// Away are those of the missing that are still borrowed. They are not replaced, and come last.
+	Away int
 	// Failing machines have failed on their set, or on the pool's config, and have
 	// not been counted against it. They are grouped by that set.
 	Failing Queue

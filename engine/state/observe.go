@@ -36,6 +36,9 @@ func (s *State) update(before, m *Machine) *Machine {
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
 		m.Since = s.position.Wall
 	}
+	if before != nil && s.Contested() && relabelled(before, m) {
+		s.keepInBudgets(before, false)
+	}
 	s.store(before, m)
 	s.confirmZone(m)
 	return m

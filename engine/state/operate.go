@@ -19,7 +19,7 @@ func (s *State) operate(event events.Event) Mention {
 	case *events.Abandon:
 		s.closeInventory(func(inventory Inventory) bool { return inventory.ID == e.ID })
 		s.releasePlace(e)
-		s.giveUpSlot(e.ID, s.note(&e.Meta, e.Note), false)
+		s.giveUpSlot(e.ID, s.note(&e.Meta, e.Note))
 		s.takeReturn(e.ID, s.note(&e.Meta, e.Note), true)
 		return s.mention(s.editOperation(e.ID, func(op *Operation) { op.Abandoned = s.note(&e.Meta, e.Note) }))
 	case *events.Freeze:

@@ -22,17 +22,20 @@ type Place struct {
 	// that the machine has been expected back for too long since.
 	Ended   events.Instant `json:"ended,omitempty"`
 	Overdue bool           `json:"overdue,omitempty"`
-	// Member means that the machine went with these Labels, and that budgets go on
-	// counting it by them. Unasked means that nobody took it, so only budgets count it.
+	// Member means that the machine had these Labels when it went or was relabelled, and that
+	// budgets go on counting it by them. Unasked means that nobody took it, so only budgets count it.
 	Member  bool   `json:"member,omitempty"`
 	Labels  Labels `json:"labels,omitempty"`
 	Unasked bool   `json:"unasked,omitempty"`
+	// Served means that a loan took it while it served, and Lent that it went while it was borrowed.
+	Served bool `json:"served,omitempty"`
+	Lent   bool `json:"lent,omitempty"`
 }
 
 // takePlace notes the place that m's new command or loan takes.
-func (s *State) takePlace(m *Machine) {
+func (s *State) takePlace(m *Machine, lentServing bool) {
 	op := edit(m.Op)
-	place := &Place{Command: op.ID, Deployment: m.Deployment, Pool: m.Pool(), Since: s.position.Wall}
+	place := &Place{Command: op.ID, Deployment: m.Deployment, Pool: m.Pool(), Since: s.position.Wall, Served: lentServing}
 	if op.InPool {
 		place.Pool, place.Aim = op.Deployment, op.To
 	} else if place.Pool != "" {
@@ -57,25 +60,34 @@ func (s *State) releasePlace(e *events.Abandon) {
 // endTake starts the wait for a machine to come back.
 func (s *State) endTake(name string) {
 	if s.Contested() {
-		s.editPlace(name, func(p *Place) { p.Ended, p.Overdue = s.position.Now, false })
+		s.editPlace(name, func(p *Place) { p.Ended, p.Overdue, p.Lent = s.position.Now, false, false })
 	}
 }
 
-// remove drops a machine that is gone. A budget that lost sight of it would find
-// nothing down, so it stays in the count for as long as it has a place. One that
-// nobody took is given a place, if a deployment is there to make up for it.
-func (s *State) remove(m *Machine) {
-	if s.Contested() && s.UseOf(m.Name, m).Member {
-		place, sub := s.Ledger(m.Name).Place, s.subject(m.Name)
-		if place == nil && len(s.BudgetsOf(m.Name)) > 0 && s.Deployment(m.Deployment) != nil {
-			place = &Place{Deployment: m.Deployment, Pool: sub.pool, Since: s.position.Wall, Unasked: true}
-		}
-		if place != nil {
-			place = edit(place)
-			place.Member, place.Labels = true, sub.allLabels()
-			s.editLedger(m.Name, func(l *Ledger) { l.Place = place })
-		}
+// keepInBudgets is for a machine that is about to go, or to lose its labels as in a
+// reinstall. A budget that lost sight of it would find nothing down, so it stays in the
+// count for as long as it has a place. One that has none is given one if someone is
+// answerable for it: a borrower, or a deployment that will make up for it.
+func (s *State) keepInBudgets(m *Machine, goes bool) {
+	if !s.Contested() || !s.UseOf(m.Name, m).Member {
+		return
 	}
+	place := s.Ledger(m.Name).Place
+	if place == nil {
+		if owed := goes && len(s.BudgetsOf(m.Name)) > 0 && s.Deployment(m.Deployment) != nil; !owed && !m.Borrowed {
+			return
+		}
+		place = &Place{Deployment: m.Deployment, Pool: m.Pool(), Since: s.position.Wall, Unasked: true}
+	}
+	place = edit(place)
+	place.Member, place.Labels = true, s.subject(m.Name).allLabels()
+	place.Lent = place.Lent || goes && m.Borrowed
+	s.editLedger(m.Name, func(l *Ledger) { l.Place = place })
+}
+
+// remove drops a machine that is gone.
+func (s *State) remove(m *Machine) {
+	s.keepInBudgets(m, true)
 	if d := s.Deployment(m.Deployment); d != nil && !s.underRules1() {
 		if zone := m.Zone(d.Spec.Strategy.ZoneLabel); zone != "" && !slices.Contains(d.Vacated, zone) {
 			s.editDeployment(d.Name, func(d *Deployment) { d.Vacated = with(d.Vacated, zone) })

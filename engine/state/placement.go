@@ -43,7 +43,8 @@ func (s *State) placeHeld(p *placement, name string, m *Machine, held *Place) {
 	if held.Deployment != "" && (m == nil || m.deleting()) {
 		ms := s.ensureMembers(held.Deployment)
 		p.count(&ms.Owing, true)
-		p.queue(&ms.Missing, key, m == nil)
+		p.count(&ms.Away, m == nil && held.Lent)
+		p.queue(&ms.Missing, Key{Skip: held.Lent, age: key.age, Machine: name}, m == nil)
 	}
 	if held.Pool != "" && !held.Unasked && (m == nil || m.Pool() != held.Pool || !m.InPool().Managed) {
 		ms := s.ensureMembers(held.Pool)
@@ -127,7 +128,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 // lentServing reports whether m is borrowed, and served until then.
 func (s *State) lentServing(m *Machine) bool {
 	place := s.Ledger(m.Name).Place
-	return m.Borrowed && place != nil && place.Command == "" && !place.Unasked
+	return m.Borrowed && place != nil && place.Served
 }
 
 func (m *Machine) underRepair() bool { return m.Op != nil && m.Op.Reason == events.Repair }

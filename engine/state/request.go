@@ -187,9 +187,10 @@ func (s *State) grant(r *Request, d *events.Decision, effect *events.Effect) err
 	}
 	s.storeRequest(d.Request, r)
 	for i, name := range r.Spec.Machines {
+		served := s.Serves(s.Machine(name))
 		m := s.editMachine(name, func(*Machine) {}) // which finds that it is borrowed
 		if slices.Contains(effect.Places, i) {
-			s.takePlace(m)
+			s.takePlace(m, served)
 		}
 	}
 	return nil

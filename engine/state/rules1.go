@@ -27,7 +27,7 @@ func (s *State) adoptRules(version int) {
 	for _, m := range s.Machines() {
 		if op := m.Op; op != nil && op.Kind != events.CreateMachine && op.Reason != events.Repair {
 			if op.InPool || m.Pool() != "" || s.fleet.MaxDisrupted > 0 && op.Reason == events.Rollout {
-				s.takePlace(m)
+				s.takePlace(m, false)
 			}
 		}
 		upgraded := *m

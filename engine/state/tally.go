@@ -136,7 +136,7 @@ func (s *State) UseOf(name string, m *Machine) Use {
 	switch op := m.Op; {
 	case op != nil:
 		u.Taken = u.Taken || op.Kind != events.CreateMachine && op.Reason != events.Repair && !op.WasDown
-		u.Passing = u.Taken
+		u.Passing = u.Taken && !op.Overdue
 	case m.Borrowed:
 		u.Passing = u.Taken
 	case s.Serves(m) && !cordoned:
@@ -380,6 +380,6 @@ func relabelled(before, after *Machine) bool {
 		return true
 	}
 	was, is := cmp.Or(before.Node, &noNode), cmp.Or(after.Node, &noNode)
-	return before.Deployment != after.Deployment || before.Reported().Labels != after.Reported().Labels ||
+	return before.Deployment != after.Deployment || before.NodeName() != after.NodeName() || before.Reported().Labels != after.Reported().Labels ||
 		before.Reported().Zone != after.Reported().Zone || was.Labels != is.Labels || was.Zone != is.Zone || was.Pool != is.Pool
 }

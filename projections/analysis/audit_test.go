@@ -179,3 +179,17 @@ func BenchmarkAudit(b *testing.B) {
 		})
 	}
 }
+
+func TestAuditJudgesByBudgets(t *testing.T) {
+	s := watchedFleet(t, 3, events.Strategy{MaxUnavailable: "3"})
+	s.see(0, &events.BudgetSpec{Name: "etcd", Machines: []string{"m1", "m2", "m3"}, Quorum: true})
+	s.see(events.Second, member("m1", "old"))
+	if r := s.audit(AuditOptions{}); len(r.Breaches) > 0 {
+		t.Errorf("a failure is no breach: %s", findings(r))
+	}
+	s.see(events.Second, member("m2", "old", ready, deleting))
+	r := s.audit(AuditOptions{})
+	if len(r.Breaches) != 1 || r.Breaches[0].Budget != "etcd" || r.Breaches[0].Machine != "m2" || r.Budgets[0].PeakDown != 2 {
+		t.Errorf("found %+v and %+v", r.Breaches, r.Budgets)
+	}
+}

@@ -240,7 +240,7 @@ func (x *experience) noteFate(c state.Change, was, is showing) {
 	case troubled && is.updating: // if it comes back now, that is the update's doing
 		delete(x.troubled, c.Name)
 		return
-	case troubled || !was.standing() || was.sick:
+	case troubled || !was.standing() || was.sick || c.After.Borrowed:
 		return
 	case is.sick && is.available:
 		f = fellSick

@@ -134,3 +134,14 @@ func TestUpdatesInPlaceAreAuditedAndEstimated(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatIfWithALooserBudget(t *testing.T) {
+	s := ownRollout(t, events.Strategy{MaxSurge: "0", MaxUnavailable: "1"})
+	s.runFor(2 * events.Hour)
+	s.order(&events.BudgetSpec{Name: "all", MaxDown: "1"}, workersAt("v3", 6, events.Strategy{MaxSurge: "0", MaxUnavailable: "3"}))
+	s.runFor(2 * events.Hour)
+	a, err := WhatIf(s.Context(), s.journal, WhatIfOptions{Deployment: "all", Set: []string{"maxDown=3"}})
+	if err != nil || !a.Differs || a.First.Recorded.Decision.Reason.Code != events.OverBudget || a.First.WhatIf.Decision.Kind == events.Wait {
+		t.Errorf("got %+v, %v", a.First, err)
+	}
+}

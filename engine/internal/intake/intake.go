@@ -35,7 +35,7 @@ func Unreadable(err error) *Objection { return reject(events.Malformed, "%v", er
 
 // Decision records the objection. The event is nil if it was unreadable. A record
 // has room for a thousand objections only if the late ones are terse.
-func (o *Objection) Decision(s *state.State, id events.ID, event events.Event, terse bool) *events.Decision {
+func (o *Objection) Decision(s *state.State, id events.ID, class events.Class, event events.Event, terse bool) *events.Decision {
 	d := &events.Decision{Kind: o.kind, Event: &id, Reason: events.Reason{Code: o.code, Text: view.Clip(o.text, view.NoteBytes)}}
 	if event != nil && len(event.Header().Source) <= events.MaxNameBytes {
 		d.Reason.Name, d.Reason.By = events.KindOf(event), event.Header().Source
@@ -45,10 +45,10 @@ func (o *Objection) Decision(s *state.State, id events.ID, event events.Event, t
 	} else if event != nil && events.Validate(event) == nil {
 		attribute(s, d, event)
 	}
-	// An inventory that lacks one of its events would take a machine for gone.
+	// An inventory that lacks one of its events would take a machine for gone. Borrowers have no part in one.
 	effect := events.Effect{Whole: o.code == events.Malformed}
 	for _, inv := range s.Fleet().Inventories {
-		if o.kind == events.Reject && inv.Spoiled == nil && (d.Reason.Name == "" || d.Reason.By == inv.Source) {
+		if o.kind == events.Reject && class != events.ClassRequest && inv.Spoiled == nil && (d.Reason.Name == "" || d.Reason.By == inv.Source) {
 			effect.Spoils = append(effect.Spoils, inv.ID)
 		}
 	}
@@ -145,6 +145,10 @@ func (e examiner) examineSpec(event events.Event) *Objection {
 	case *events.BudgetSpec:
 		if b := e.State.NamedBudget(spec.Name); b != nil {
 			return outdated(b.Origin, &spec.Meta)
+		}
+		// With a version, a removal may have overtaken the spec that it removes.
+		if spec.Gone && spec.Version == 0 {
+			return skip(events.Repeated, "there is no budget named %s to remove", spec.Name)
 		}
 		return e.buriedSpec("Budget", spec)
 	default:

@@ -26,6 +26,14 @@ func ExamineRequest(v *view.View, r *events.Request) *Objection {
 		return reject(events.Refused, "%d requests are open, which is the limit", events.MaxRequests)
 	}
 	for _, name := range r.Machines {
+		// Any change to a machine has all who wait for it looked at again, in full.
+		wanted := len(r.Machines)
+		for _, id := range s.RequestsFor(name) {
+			wanted += len(s.Request(id).Spec.Machines)
+		}
+		if wanted > events.MaxWanted {
+			return reject(events.Refused, "the requests that wait for %s would name %d machines between them, and the limit is %d", name, wanted, events.MaxWanted)
+		}
 		if s.Machine(name) != nil {
 			continue
 		}
@@ -61,9 +69,7 @@ func describeLimit(v *view.View, r *events.Reason) string {
 }
 
 func (e examiner) examineReturn(ret *events.Return) *Objection {
-	switch r, node := e.State.Request(ret.ID), e.State.FleetLockNode(ret.ID); {
-	case r == nil && node != nil && !ret.IfWaiting:
-		return repeatedIf(node.Op == nil || !node.Op.InPool, "it holds no FleetLock slot")
+	switch r := e.State.Request(ret.ID); {
 	case r == nil && len(e.State.TombstonesOf("Request", ret.ID)) == 0:
 		return reject(events.NotFound, "there is no request with the id %s", ret.ID)
 	case r == nil || r.Returned != nil:

@@ -40,6 +40,8 @@ func (p *plan) create() *events.Decision {
 // wantedMachine returns the set that should get another machine, if any, and why.
 func (p *plan) wantedMachine() (set string, reason events.Reason) {
 	b := p.Budget
+	// One that has gone while it is borrowed may be back, and its stand-in would then cost another its life.
+	b.Current += p.Members.Away
 	short := b.Old+b.Current < b.Replicas
 	reason.Code = events.ScaleUp
 	if len(p.D.Owed) > 0 {
@@ -60,7 +62,7 @@ func (p *plan) wantedMachine() (set string, reason events.Reason) {
 	}
 
 	// Repair must not feed the fleet to a template that has yet to serve.
-	unproven := b.Current > 0 && b.CurrentServing == 0 && p.LastGood != p.D.Current
+	unproven := p.Budget.Current > 0 && b.CurrentServing == 0 && p.LastGood != p.D.Current
 	if reason.Code == events.Replacement && unproven && b.Old < b.Replicas {
 		reason.Code, reason.Text = events.Restore, string(events.NewNotServing)
 		return cmp.Or(p.LastGood, p.D.Current), reason

@@ -145,7 +145,7 @@ func (p *plan) wait() *events.Reason {
 	}
 	wait := p.Complete(*r)
 	// A loan says nothing against the template, so it must not run the progress deadline.
-	if p.State.Contested() && p.Proven+p.Lent >= p.Aimed && p.Members.Borrowed > 0 {
+	if p.State.Contested() && p.Proven+p.Lent >= p.Aimed && p.Members.Borrowed+p.Members.Away > 0 {
 		wait.Stalled = false
 	}
 	p.nameHolders(&wait)
@@ -162,6 +162,9 @@ func (p *plan) nameHolders(r *events.Reason) {
 			addHolders(p.State, r, &nodes.Candidates)
 		}
 		return
+	}
+	if p.Members.Away > 0 {
+		addHolders(p.State, r, &p.Members.Missing)
 	}
 	sets := append([]*state.SetMembers{p.Current}, p.Old...)
 	classes := []state.Class{state.Down, state.Updating, state.Ordered, state.Doomed, state.Leaving}

@@ -46,7 +46,7 @@ func Place(v *view.View, l *state.Ledger) *events.Decision {
 	case m != nil && v.State.Serves(m):
 		return free(l, events.Reason{Code: events.Recovered})
 	case v.State.Borrower(l.Machine) != nil:
-	case v.State.Deployment(place.Deployment) == nil && v.State.Deployment(place.Pool) == nil && !countsElsewhere(v, l):
+	case v.State.Deployment(place.Deployment) == nil && (m == nil && place.Unasked || v.State.Deployment(place.Pool) == nil && !countsElsewhere(v, l)):
 		return free(l, events.Reason{Code: events.NoLongerNeeded})
 	case m == nil || m.Op == nil:
 		return alarmForPlace(v, l)
@@ -82,7 +82,7 @@ func alarmForPlace(v *view.View, l *state.Ledger) *events.Decision {
 func MadeUp(v *view.View, d *state.Deployment) *events.Decision {
 	members := v.State.Members(d.Name)
 	oldest, missing := members.Missing.First()
-	if !missing || members.Owing <= d.Replicas-(members.Size()-members.Unproven) {
+	if !missing || oldest.Skip || members.Owing <= d.Replicas-(members.Size()-members.Unproven) {
 		return nil
 	}
 	return free(v.State.Ledger(oldest.Machine), events.Reason{Code: events.MadeUp})
