@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -61,13 +62,13 @@ type SetMembers struct {
 	Stranded Queue
 	// Lent counts the machines that served until they were borrowed.
 	Lent  int
-	zones map[string]*int
+	zones *map[string]*int // a pointer, so that the type stays comparable
 }
 
 // Zones yields, in no order, each zone with the number of machines that are to stay there.
 func (sm *SetMembers) Zones() iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
-		for zone, count := range sm.zones {
+		for zone, count := range *cmp.Or(sm.zones, new(map[string]*int)) {
 			if *count > 0 && !yield(zone, *count) {
 				return
 			}

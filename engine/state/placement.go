@@ -106,9 +106,9 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	p.count(&set.Lent, stays && s.lentServing(m))
 	if zone := cmp.Or(key.Group, s.Ledger(m.Name).Zone); zone != "" && stays {
 		if set.zones == nil {
-			set.zones = map[string]*int{}
+			set.zones = &map[string]*int{}
 		}
-		p.count(ensure(set.zones, zone), true)
+		p.count(ensure(*set.zones, zone), true)
 	}
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&ms.Borrowed, m.Borrowed)
