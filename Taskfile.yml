@@ -39,7 +39,7 @@ tasks:
   bench:
     desc: Measure each target beside its baseline; `task bench -- Latency` measures one
     vars:
-      ALL: EventInALargeDeployment EventAmongManyDeployments RefusedCandidates EventUnderBudgets Throughput Latency Grant LongHistory Plan Heap HeapUnderBudgets Churn SnapshotPause Rollout
+      ALL: EventInALargeDeployment EventAmongManyDeployments RefusedCandidates EventUnderBudgets Throughput Latency Grant LongHistory QueryStorm Plan Heap HeapUnderBudgets Churn SnapshotPause Rollout
       NAMES: "{{.CLI_ARGS | default .ALL}}"
     cmds:
       # A process each, since one benchmark's leftovers would count in the next one's heap.
@@ -60,6 +60,7 @@ tasks:
           - adapters/files -fuzz FuzzSpecs
           - adapters/files -fuzz FuzzKubernetes
           - adapters/incident -fuzz FuzzRead
+          - engine -fuzz FuzzStep
         cmd: go test ./{{.ITEM}} -run '^$' -fuzzminimizetime 1s -fuzztime {{.FUZZTIME | default "10m"}}
 
   release:
@@ -68,6 +69,6 @@ tasks:
       - .ci/release {{.CLI_ARGS}}
 
   chaos:
-    desc: Inject 200 faults into three daemons on a three-node NATS cluster
+    desc: Inject 500 faults into three daemons on a three-node NATS cluster
     cmds:
-      - go test ./adapters/daemon/internal/chaos -count 1 -faults 200 -seed 7 -timeout 1h -v
+      - go test ./adapters/daemon/internal/chaos -count 1 -faults 500 -seed 7 -timeout 2h -v

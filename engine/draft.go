@@ -14,9 +14,10 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// fullRecordBytes ends planning for one record, well under the payload limit.
-// What is left stays on the agenda for the next.
-const fullRecordBytes = 512 << 10
+// fullRecordBytes ends planning for one record. What is left stays on the agenda for the
+// next. Above it there must be room for the largest command: a template of which JSON
+// escapes every byte, 384 KiB, and labels.
+const fullRecordBytes = 384 << 10
 
 // decisionSpace is the namespace of decision IDs.
 var decisionSpace = uuid.MustParse("6f1d0c52-7a0e-5b8e-9c43-f01d0075e75a")

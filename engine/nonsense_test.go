@@ -108,6 +108,8 @@ func (n nonsense) event() events.Event {
 		&events.Pause{Deployment: n.name()}, &events.Resume{Deployment: n.name()}, &events.Promote{Deployment: n.name(), Stage: 1},
 		&events.Gate{Name: "g", Open: n.rarely()}, &events.Fleet{MaxDisrupted: n.IntN(2)}, &events.Cluster{Name: "a", Frozen: n.rarely(), Starting: n.rarely()},
 		&events.InventoryBegin{ID: "i", Covers: []string{"Machine", "Node", "Set", "Deployment"}, Scope: []string{n.name()}},
+		&events.BudgetSpec{Name: n.name(), Per: "zone", MaxGroupsDown: "1", Gone: n.rarely()}, &events.BudgetSpec{Name: n.name(), Machines: []string{n.machine()}, Quorum: true},
+		&events.Request{Meta: n.meta(), ID: n.name(), Machines: []string{n.machine()}}, &events.Return{ID: n.name(), Failed: n.rarely()}, &events.Heartbeat{},
 		&events.InventoryComplete{ID: "i"}, &events.InventoryComplete{ID: "i"}, &events.Abandon{ID: "i"},
 	)
 }

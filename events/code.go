@@ -73,6 +73,7 @@ const (
 	NoRoom        Code = "NoRoom"        // a pool's slots are all held
 	Settling      Code = "Settling"      // all is ordered; some machines are not yet serving or gone
 	CreateBackoff Code = "CreateBackoff" // Count: failures in a row; Until; Text: the last error
+	TooLarge      Code = "TooLarge"      // the spec's labels do not fit a command; Count bytes, of Limit
 	Untakeable    Code = "Untakeable"    // the machines left are held, backing off or busy
 	StageFilling  Code = "StageFilling"  // Stage; Count of Limit serve
 	ZoneBusy      Code = "ZoneBusy"      // Name: the zone under way

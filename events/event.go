@@ -75,6 +75,7 @@ var kinds = []kindInfo{
 	kind[Cluster](ClassObserved),
 	kind[InventoryBegin](ClassObserved),
 	kind[InventoryComplete](ClassObserved),
+	kind[Heartbeat](ClassObserved),
 	kind[Deployment](ClassSpec),
 	kind[Pool](ClassSpec),
 	kind[HealthCheck](ClassSpec),

@@ -225,3 +225,11 @@ func (k *Cluster) check(c *checker) {
 	c.name("name", k.Name)
 	c.time("upSince", k.UpSince)
 }
+
+// A Heartbeat changes nothing. A daemon stores one to learn that events can be stored.
+type Heartbeat struct{ Meta }
+
+// About implements Event.
+func (*Heartbeat) About() string { return "" }
+
+func (*Heartbeat) check(*checker) {}

@@ -28,6 +28,7 @@ type Client struct {
 	js       jetstream.JetStream
 	fleet    string
 	ownsConn bool
+	frozen   *frozenClaims
 }
 
 // New returns a client on a connection that stays the caller's to close. It
@@ -40,7 +41,7 @@ func New(nc *nats.Conn, fleet string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{nc: nc, js: js, fleet: fleet}, nil
+	return &Client{nc: nc, js: js, fleet: fleet, frozen: new(frozenClaims)}, nil
 }
 
 // Connect returns a client with a connection of its own, which reconnects

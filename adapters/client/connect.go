@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 
@@ -25,6 +26,9 @@ func connectError(urls string, err error) error {
 	where := strings.Join(servers, ",")
 	if errors.Is(err, nats.ErrNoServers) {
 		return fmt.Errorf("cannot reach NATS at %s: %w; is foldout serve running?", where, err)
+	}
+	if timeout, ok := errors.AsType[*net.OpError](err); ok && timeout.Op == "read" && timeout.Timeout() {
+		return fmt.Errorf("NATS at %s did not greet: %w; a server with handshake_first needs --tlsfirst", where, err)
 	}
 	return fmt.Errorf("cannot connect to NATS at %s: %w", where, err)
 }

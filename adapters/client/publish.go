@@ -17,6 +17,8 @@ import (
 const (
 	publishAttempts = 6
 	publishTimeout  = 5 * time.Second
+	// electionWait is how long a cluster's stream may be without a leader before it is taken to be missing.
+	electionWait = 20 * time.Second
 )
 
 // Publish stores events in order, and returns the sequence number of the last
@@ -53,7 +55,7 @@ func (c *Client) Publish(ctx context.Context, batch ...events.Event) (seq uint64
 // store repeats an unanswered message under one ID, so that it is stored once.
 func (c *Client) store(ctx context.Context, m events.Message) (uint64, error) {
 	subject, id := c.subject("events", string(m.Class)), jetstream.WithMsgID(rand.Text())
-	for attempt := 1; ; attempt++ {
+	for attempt, began := 1, time.Now(); ; {
 		limited, cancel := context.WithTimeout(ctx, publishTimeout)
 		ack, err := c.js.Publish(limited, subject, m.Data, id)
 		cancel()
@@ -62,10 +64,17 @@ func (c *Client) store(ctx context.Context, m events.Message) (uint64, error) {
 			return ack.Sequence, nil
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
+		// Publish has paused between tries of its own already.
+		case errors.Is(err, jetstream.ErrNoStreamResponse) && c.nc.ConnectedClusterName() != "":
+			if time.Since(began) > electionWait {
+				return 0, fmt.Errorf("%w, unless its cluster has been without a leader for %s", c.explain(err), electionWait)
+			}
+			continue
 		case !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, nats.ErrDisconnected):
 			return 0, c.explain(err)
 		case attempt == publishAttempts:
-			return 0, fmt.Errorf("NATS did not acknowledge a message on %s: the server is down, or this user may not publish there: %w", subject, err)
+			return 0, fmt.Errorf("NATS did not acknowledge a message on %s: the server is down or cannot write to its disk, or this user may not publish there: %w", subject, err)
 		}
+		attempt++
 	}
 }

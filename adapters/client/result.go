@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -39,22 +40,58 @@ func (c *Client) Claim(ctx context.Context, cmd *events.Command) (events.Claim, 
 	if isNotice(cmd) {
 		return events.ClaimGranted, nil
 	}
+	// Each claim is stored, so one that was turned away is not made again until that may help.
+	// A daemon that cannot be asked this is simply sent the claim.
+	if c.frozen.has(cmd.ID) {
+		if claim, _ := c.askClaim(ctx, claimRequest{Command: cmd.ID, Peek: true}); claim == events.ClaimFrozen {
+			return claim, nil
+		}
+	}
 	seq, err := c.Publish(ctx, &events.Result{Command: cmd.ID, Outcome: events.Started})
 	if err != nil {
 		return "", err
 	}
-	claim, err := c.askClaim(ctx, cmd.ID, seq)
+	claim, err := c.askClaim(ctx, claimRequest{Command: cmd.ID, Seq: seq})
 	if err != nil {
 		return "", fmt.Errorf("claiming command %s: %w", cmd.ID, err)
 	}
+	c.frozen.set(cmd.ID, claim == events.ClaimFrozen)
 	return claim, nil
 }
 
-func (c *Client) askClaim(ctx context.Context, id string, seq uint64) (events.Claim, error) {
-	request, err := json.Marshal(struct {
-		Command string `json:"command"`
-		Seq     uint64 `json:"seq"`
-	}{id, seq})
+// frozenClaims holds the commands whose last claim was answered with Frozen.
+type frozenClaims struct {
+	mu  sync.Mutex
+	ids map[string]bool
+}
+
+func (f *frozenClaims) has(id string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.ids[id]
+}
+
+func (f *frozenClaims) set(id string, frozen bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// Commands that go to other workers are never taken out, and forgetting costs only a claim.
+	const most = 200_000
+	if f.ids == nil || len(f.ids) > most {
+		f.ids = map[string]bool{}
+	}
+	if f.ids[id] = true; !frozen {
+		delete(f.ids, id)
+	}
+}
+
+type claimRequest struct {
+	Command string `json:"command"`
+	Seq     uint64 `json:"seq,omitempty"`
+	Peek    bool   `json:"peek,omitempty"`
+}
+
+func (c *Client) askClaim(ctx context.Context, question claimRequest) (events.Claim, error) {
+	request, err := json.Marshal(question)
 	if err != nil {
 		return "", err
 	}

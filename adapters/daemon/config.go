@@ -31,6 +31,8 @@ type Config struct {
 	Fleets []string
 	// Replicas is how many copies of each stream to keep; 1 if zero.
 	Replicas int
+	// MaxBytes is the size to make each stream with, where NATS demands one. Zero is no limit.
+	MaxBytes int64
 	Log      *slog.Logger
 	// Zones looks up the time zones that windows name.
 	Zones engine.Zones
@@ -69,6 +71,8 @@ func (c Config) check() error {
 		return errors.New("the daemon needs a data folder")
 	case c.Replicas < 0 || c.Replicas > 5:
 		return fmt.Errorf("a stream can have 1 to 5 replicas, not %d", c.Replicas)
+	case c.MaxBytes != 0 && c.MaxBytes < 2*events.MaxMessageBytes:
+		return fmt.Errorf("streams of %d bytes would have no room for a large record: give at least 2097152", c.MaxBytes)
 	case c.Replicas > 1 && c.NATS == "":
 		return errors.New("the embedded NATS server keeps one replica: for more, join a cluster with --nats")
 	}

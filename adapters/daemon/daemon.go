@@ -23,6 +23,8 @@ type Daemon struct {
 	url    string
 	nc     *nats.Conn
 	fleets map[string]*fleet
+	// serverFault is that of the embedded server, if there is one.
+	serverFault func() error
 	// closers release what Start acquired, and run in reverse.
 	closers []func() error
 	done    chan struct{}
@@ -100,7 +102,7 @@ func (d *Daemon) open(ctx context.Context, config Config) error {
 		if err != nil {
 			return err
 		}
-		d.fleets[name] = f
+		d.fleets[name], f.health.server = f, d.serverFault
 		d.closers = append(d.closers, f.close)
 	}
 	return nil
@@ -128,10 +130,10 @@ func (d *Daemon) connect(config Config) error {
 			return err
 		}
 		d.closers = append(d.closers, func() error { server.Close(); return nil })
-		if d.nc, err = server.Connect(append(opts, nats.MaxReconnects(-1))...); err != nil {
+		if d.nc, err = server.Connect(append(opts, nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))...); err != nil {
 			return err
 		}
-		d.url = server.URL()
+		d.url, d.serverFault = server.URL(), server.Fault
 	}
 	d.closers = append(d.closers, func() error { d.nc.Close(); return nil })
 	return nil

@@ -144,8 +144,11 @@ func (s *seat) vacate() {
 }
 
 // keep renews the lease until it is lost or ctx ends.
-func (s *seat) keep(ctx context.Context) error {
+func (s *seat) keep(ctx context.Context, stalled func() bool) error {
 	for wait.For(ctx, renewEvery) {
+		if stalled() {
+			return errStalled
+		}
 		if !s.valid() {
 			return errLapsed
 		}

@@ -57,6 +57,7 @@ func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*flee
 	if err != nil {
 		return nil, err
 	}
+	streams.MaxBytes = config.MaxBytes
 	r := newReplica(name, folder(config.Data), streams, config.Log.With("fleet", name))
 	s := &seat{candidate: self, lease: streams.Lease(config.Replicas, config.NATS == "")}
 	f := &fleet{
@@ -77,7 +78,7 @@ func (f *fleet) run(ctx context.Context) error {
 	defer close(f.started)
 	err := f.prepare(ctx)
 	if err == nil {
-		err = together(ctx, f.serve, f.keeper.run)
+		err = together(ctx, f.serve, f.keeper.run, f.watchDisk)
 	}
 	f.seat.release(ctx)
 	if h := asHalt(err); h != nil && ctx.Err() == nil {
@@ -119,6 +120,9 @@ func (f *fleet) serve(ctx context.Context) error {
 			return h
 		}
 		if err != nil {
+			if !errors.Is(err, stream.ErrConflict) {
+				f.health.fail(err)
+			}
 			f.backOff(ctx, err)
 		}
 	}

@@ -57,6 +57,12 @@ func (f folder) holdForDaemon(ctx context.Context) (release func() error, err er
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return nil, err
 	}
+	// A container's root may well be given a new folder of someone else's.
+	if _, err := os.Stat(f.filesLock()); err == nil {
+		if err := f.checkOwner(); err != nil {
+			return nil, err
+		}
+	}
 	alive, err := whileBusy(ctx, probeWait, filelock.ErrHeld, func() (io.Closer, error) { return filelock.Try(f.daemonLock()) })
 	if errors.Is(err, filelock.ErrHeld) {
 		return nil, fmt.Errorf("another foldout daemon is using %s: stop it, or choose another data folder", f)
@@ -67,7 +73,7 @@ func (f folder) holdForDaemon(ctx context.Context) (release func() error, err er
 	if err := removeIfPresent(f.urlFile()); err != nil { // left by a daemon that was killed
 		return nil, errors.Join(err, alive.Close())
 	}
-	files, err := f.holdFiles(ctx)
+	files, err := f.lockFiles(ctx)
 	if err != nil {
 		return nil, errors.Join(err, alive.Close())
 	}
@@ -75,6 +81,13 @@ func (f folder) holdForDaemon(ctx context.Context) (release func() error, err er
 }
 
 func (f folder) holdFiles(ctx context.Context) (io.Closer, error) {
+	if err := f.checkOwner(); err != nil {
+		return nil, err
+	}
+	return f.lockFiles(ctx)
+}
+
+func (f folder) lockFiles(ctx context.Context) (io.Closer, error) {
 	lock, err := whileBusy(ctx, readerWait, filelock.ErrHeld, func() (io.Closer, error) {
 		if url, ok := Running(string(f)); ok {
 			return nil, fmt.Errorf("a foldout daemon is using %s: ask it at %s", f, url)

@@ -95,7 +95,7 @@ func (s *service) answerBorrower(data []byte) (st client.Standing, err error) {
 	case err != nil:
 		return st, err
 	case q.DryRun != nil:
-		s.live(func(now *state.State) { st = dryRun(now, q.DryRun, q.Selector) })
+		s.read(func(now *state.State) { st = dryRun(now, q.DryRun, q.Selector) })
 		return st, nil
 	}
 	news, stop := s.borrowers.listen(q.ID)

@@ -38,10 +38,10 @@ func asHalt(err error) *halt {
 	if h, ok := errors.AsType[*halt](err); ok {
 		return h
 	}
-	switch {
+	switch _, unfit := errors.AsType[stream.UnfitError](err); {
 	case errors.Is(err, stream.ErrDamaged):
 		return &halt{err, restoreStreams}
-	case errors.Is(err, stream.ErrNewerFormat):
+	case errors.Is(err, stream.ErrNewerFormat), unfit:
 		return &halt{err, mendAndRestart}
 	case errors.Is(err, nats.ErrConnectionClosed):
 		return &halt{err, "Check the NATS server's log and this daemon's credentials, and start again"}

@@ -149,7 +149,9 @@ func (l *leader) decide(ctx context.Context, run []events.Message) error {
 	if record.Number == 1 {
 		l.time.resume(l.state.Position())
 	}
+	logged := l.health.write()
 	logDecisions(ctx, l.log, record)
+	logged()
 	if err := relayed(ctx); err != nil {
 		return err
 	}

@@ -29,8 +29,12 @@ type Source struct {
 // several may run at once. It should return soon after ctx ends.
 type Answer func(ctx context.Context, src Source, request []byte, w io.Writer) error
 
-// ErrStale comes after a whole answer from the journal of a halted fleet, with the halt.
+// ErrStale comes after a whole answer from the journal of a fleet that has halted or
+// cannot write, with the cause.
 var ErrStale = errors.New("this answer ends where the journal does")
+
+// ErrBusy refuses a question for which too many others are waiting. An Answer may wrap it, as the start of its error.
+var ErrBusy = errors.New("the daemon is busy")
 
 // Ask sends a request to a fleet's daemon and copies the answer to w. Unless
 // the error is ErrStale, the answer reflects every event that was acknowledged
@@ -38,9 +42,12 @@ var ErrStale = errors.New("this answer ends where the journal does")
 // with no daemon there, the error is client.ErrNoEngine.
 func Ask(ctx context.Context, nc *nats.Conn, fleet string, request []byte, w io.Writer) error {
 	err := receive(ctx, nc, fleet, querySubject(fleet), request, w)
-	if err != nil {
-		if halt, stale := strings.CutPrefix(err.Error(), ErrStale.Error()); stale {
-			return fmt.Errorf("%w%s", ErrStale, halt)
+	if err == nil {
+		return nil
+	}
+	for _, known := range []error{ErrStale, ErrBusy} {
+		if rest, found := strings.CutPrefix(err.Error(), known.Error()); found {
+			return fmt.Errorf("%w%s", known, rest)
 		}
 	}
 	return err

@@ -32,6 +32,9 @@ type replica struct {
 	// planned is the last message that a committed record has planned after.
 	planned   watermark
 	borrowers borrowers
+	health    health
+	// readers go one at a time, so that the engine never waits behind more than one. It comes before mu.
+	readers sync.Mutex
 	// saving is held while a snapshot is written, on a goroutine of its own.
 	saving sync.Mutex
 	// snapshotted, if set, is shown each snapshot and its record's hash.
@@ -50,9 +53,18 @@ func newReplica(name string, dir folder, streams *stream.Fleet, log *slog.Logger
 func (r *replica) journalDir() string { return JournalDir(string(r.folder), r.name) }
 
 func (r *replica) source() Source {
+	r.readers.Lock()
+	defer r.readers.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Source{Fleet: r.name, Journal: r.journal, Live: r.live}
+	return Source{Fleet: r.name, Journal: r.journal, Live: r.read}
+}
+
+// read is live for questions, of which there may be any number.
+func (r *replica) read(read func(*state.State)) {
+	r.readers.Lock()
+	defer r.readers.Unlock()
+	r.live(read)
 }
 
 func (r *replica) live(read func(*state.State)) {
@@ -124,6 +136,7 @@ func (r *replica) rebuildIfCorrupt(ctx context.Context, cause error) error {
 
 // keep stores a committed record that the state already reflects. The caller holds mu.
 func (r *replica) keep(stored []byte, record *events.Record, run []events.Message, mentions []state.Mention) error {
+	defer r.health.write()()
 	if err := r.journal.Append(stored, record, run, mentions); err != nil {
 		return r.abandon(r.journalFault(err))
 	}

@@ -26,7 +26,7 @@ const (
 	catchUpWait = 10 * time.Second
 	// Requests beyond these numbers wait their turn.
 	maxClaims  = 1024
-	maxQueries = 64
+	maxQueries = 1024
 	// queueGroup makes one daemon answer where several serve a fleet.
 	queueGroup = "foldout"
 )
@@ -48,7 +48,8 @@ type service struct {
 	serving context.Context
 	refuse  context.CancelCauseFunc
 
-	subs []*nats.Subscription
+	subscribing sync.Mutex
+	subs        []*nats.Subscription
 	// handlers is read-locked by each request under way, and locked for good by stop.
 	handlers sync.RWMutex
 }
@@ -61,6 +62,8 @@ func newService(r *replica, nc *nats.Conn, config Config) *service {
 }
 
 func (s *service) start() error {
+	s.subscribing.Lock()
+	defer s.subscribing.Unlock()
 	if len(s.subs) > 0 {
 		return nil
 	}
@@ -73,12 +76,18 @@ func (s *service) start() error {
 		s.nc.Flush(),
 	)
 	if err != nil {
-		s.withdraw()
+		s.unsubscribe()
 	}
 	return err
 }
 
 func (s *service) withdraw() {
+	s.subscribing.Lock()
+	defer s.subscribing.Unlock()
+	s.unsubscribe()
+}
+
+func (s *service) unsubscribe() {
 	for _, sub := range s.subs {
 		_ = sub.Unsubscribe() // fails only if the connection is gone
 	}
@@ -150,15 +159,27 @@ func (s *service) claim(data []byte) (claim events.Claim, err error) {
 	var request struct {
 		Command string `json:"command"`
 		Seq     uint64 `json:"seq"`
+		// Peek asks only whether a claim would be turned away for now. Nothing need be stored for that.
+		Peek bool `json:"peek"`
 	}
-	if json.Unmarshal(data, &request) != nil || request.Command == "" || request.Seq == 0 {
+	if json.Unmarshal(data, &request) != nil || request.Command == "" || request.Seq == 0 && !request.Peek {
 		return "", errors.New(`a claim is {"command": ID, "seq": N}, where N acknowledged the command's Started result`)
 	}
 	if err := s.awaitPlanned(s.serving, request.Seq); err != nil {
 		return "", err
 	}
-	s.live(func(now *state.State) { claim = now.Claim(request.Command) })
+	s.live(func(now *state.State) {
+		if claim = now.Claim(request.Command); request.Peek && (claim != events.ClaimFrozen || !heldUp(now, request.Command)) {
+			claim = ""
+		}
+	})
 	return claim, nil
+}
+
+// heldUp reports whether an open command waits for a freeze or a hold to end.
+func heldUp(s *state.State, command string) bool {
+	m := s.MachineOfCommand(command)
+	return s.Suspended(m.Op) || m.Op.Deferred != "" && m.Hold != nil
 }
 
 func (s *service) serveQuery(request *nats.Msg) error {
@@ -172,15 +193,21 @@ func (s *service) serveQuery(request *nats.Msg) error {
 		if s.config.Answer == nil {
 			return errors.New("this daemon answers no queries")
 		}
-		err = s.catchUp()
+		if s.health.trouble(lastingTrouble) == nil {
+			err = s.catchUp()
+		}
 		halted := context.Cause(s.serving)
+		stuck := asHalt(halted) != nil
+		if trouble := s.health.trouble(lastingTrouble); halted == nil && trouble != nil {
+			halted, stuck = fmt.Errorf("fleet %q cannot decide at present: %w", s.name, trouble), true
+		}
 		switch {
-		case asHalt(halted) != nil && s.readable():
+		case stuck && !s.health.stalled() && s.readable():
 			if err := s.config.Answer(ctx, s.source(), request.Data, w); err != nil {
 				return errors.Join(err, halted)
 			}
 			return fmt.Errorf("%w: %w", ErrStale, halted)
-		case err != nil:
+		case stuck || err != nil:
 			return cmp.Or(halted, err)
 		}
 		return s.config.Answer(ctx, s.source(), request.Data, w)

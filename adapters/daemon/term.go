@@ -54,7 +54,7 @@ func together(ctx context.Context, tasks ...func(context.Context) error) error {
 }
 
 func (f *fleet) leadTerm(ctx context.Context, messages *stream.Reader, end ends) error {
-	return together(ctx, f.seat.keep, f.audit, func(ctx context.Context) error {
+	return together(ctx, f.keepLease, f.audit, f.proveWritable, func(ctx context.Context) error {
 		if err := f.resumeRelay(ctx, end.commands); err != nil {
 			return err
 		}
@@ -77,6 +77,11 @@ func (f *fleet) leadTerm(ctx context.Context, messages *stream.Reader, end ends)
 	})
 }
 
+// keepLease lets the lease run out while this host's disk does not answer, so that a standby takes over.
+func (f *fleet) keepLease(ctx context.Context) error {
+	return f.seat.keep(ctx, f.health.stalled)
+}
+
 // standBy applies each record as it is committed, until this engine wins the lease.
 func (f *fleet) standBy(ctx context.Context, messages *stream.Reader) error {
 	records, err := f.streams.Decisions.Read(ctx, f.state.Position().Record+1)
@@ -89,6 +94,7 @@ func (f *fleet) standBy(ctx context.Context, messages *stream.Reader) error {
 	}
 	defer f.working.Store(false)
 	f.progressed()
+	f.health.failure.Store(nil) // it is for the leader to say whether writes work
 	return together(ctx, f.campaign, f.audit, func(ctx context.Context) error {
 		for {
 			if err := records.Await(ctx); err != nil {

@@ -7,8 +7,11 @@ import (
 
 // Vitals say how a fleet's engine is doing.
 type Vitals struct {
-	// Ready means it has caught up with its recorded decisions, and reaches its streams.
+	// Ready means it has caught up with its recorded decisions and reaches its streams,
+	// and that no write has failed since the last that worked.
 	Ready bool
+	// Trouble says why it is not Ready, if something has failed.
+	Trouble string
 	// Leading means it holds the fleet's lease. Otherwise it stands by.
 	Leading bool
 	// Halted means it has stopped for good.
@@ -25,8 +28,14 @@ func (d *Daemon) Vitals(ctx context.Context, fleet string) Vitals {
 	if !ok {
 		return Vitals{}
 	}
-	if cause := context.Cause(f.service.serving); cause != nil || !f.working.Load() {
+	if cause := context.Cause(f.service.serving); cause != nil {
 		return Vitals{Halted: asHalt(cause) != nil}
+	}
+	if trouble := f.health.trouble(0); trouble != nil {
+		return Vitals{Trouble: trouble.Error()}
+	}
+	if !f.working.Load() {
+		return Vitals{}
 	}
 	last, err := f.streams.Events.Last(ctx)
 	planned := f.planned.get()

@@ -20,6 +20,8 @@ type Options struct {
 	LookupEnv func(string) (string, bool)
 	// TakeOver keeps the specs of an observed cluster out of shadow mode.
 	TakeOver bool
+	// By signs each hold that names nobody.
+	By string
 }
 
 // Input is what Load read.

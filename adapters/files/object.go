@@ -163,6 +163,9 @@ func (l *loader) readEvent(doc *document, n *yaml.Node, kind string) error {
 		l.unset.add(l.path, unset)
 		return nil
 	}
+	if hold, ok := e.(*events.Hold); ok {
+		hold.By = cmp.Or(hold.By, l.By)
+	}
 	if err = cmp.Or(err, checkEvent(e, n)); err != nil {
 		return err
 	}

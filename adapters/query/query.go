@@ -103,7 +103,7 @@ func Serve(ctx context.Context, src daemon.Source, request []byte, w io.Writer) 
 	if err := json.Unmarshal(request, &req); err != nil {
 		return fmt.Errorf(`a query is JSON such as {"verb": "status"}: %w`, err)
 	}
-	return Answer(ctx, live(src), req, w)
+	return answerInTurn(ctx, live(src), req, w)
 }
 
 // live returns the history of a fleet whose engine is running.

@@ -63,10 +63,13 @@ func (site Site) inFleet(next fleetHandler) http.HandlerFunc {
 			if f.Name != r.PathValue("fleet") {
 				continue
 			}
-			if site.Daemon != nil && !site.Daemon.Vitals(r.Context(), f.Name).Ready {
-				refuse(w, http.StatusServiceUnavailable, "fleet %s has halted or is catching up; the daemon's log says which, and why", f.Name)
-			} else {
+			switch vitals := site.vitals(r.Context(), f.Name); {
+			case vitals.Ready:
 				next(w, r, f)
+			case vitals.Trouble != "":
+				refuse(w, http.StatusServiceUnavailable, "fleet %s cannot decide at present: %s", f.Name, vitals.Trouble)
+			default:
+				refuse(w, http.StatusServiceUnavailable, "fleet %s has halted or is catching up; the daemon's log says which, and why", f.Name)
 			}
 			return
 		}
@@ -94,6 +97,8 @@ func answering(verb string, parse func(*params) query.Request) fleetHandler {
 			_ = held.Flush() // the client has gone
 		case body.started:
 			panic(http.ErrAbortHandler) // a broken connection cannot pass for a whole answer
+		case errors.Is(err, daemon.ErrBusy):
+			refuseForNow(w, err.Error())
 		case unreachable(err):
 			refuse(w, http.StatusServiceUnavailable, "%v", err)
 		default:

@@ -1,14 +1,17 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
@@ -26,13 +29,15 @@ type guard struct {
 	token, readToken, borrowToken string
 	hosts                         map[string]bool
 	crossOrigin                   http.CrossOriginProtection
-	slots, borrowers              *semaphore.Weighted
+	// Each sort of request has places of its own, so that none can keep another out.
+	readers, scrapers, writers, uploads, borrowers *semaphore.Weighted
 }
 
 func newGuard(config Config, host string, loopback bool) (*guard, error) {
 	g := &guard{
 		token: config.Token, readToken: config.ReadToken, borrowToken: config.BorrowToken, hosts: map[string]bool{},
-		slots: semaphore.NewWeighted(maxRequests), borrowers: semaphore.NewWeighted(maxBorrowers),
+		readers: semaphore.NewWeighted(maxRequests), scrapers: semaphore.NewWeighted(maxRequests),
+		writers: semaphore.NewWeighted(maxRequests), uploads: semaphore.NewWeighted(maxRequests), borrowers: semaphore.NewWeighted(maxBorrowers),
 	}
 	for _, token := range []string{g.token, g.readToken, g.borrowToken} {
 		if token != "" && (len(token) < minTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
@@ -80,9 +85,9 @@ func (g *guard) admit(next http.HandlerFunc) http.HandlerFunc {
 		h.Set("X-Content-Type-Options", "nosniff")
 		switch {
 		case !g.ours(r.Host):
-			refuse(w, http.StatusForbidden, "this server does not go by the name %q; if it should, start it with --http-host", hostName(r.Host))
+			refuseAnyone(w, r, http.StatusForbidden, "this server does not go by the name %q; if it should, start it with --http-host", hostName(r.Host))
 		case g.crossOrigin.Check(r) != nil:
-			refuse(w, http.StatusForbidden, "a page of another site may not write here")
+			refuseAnyone(w, r, http.StatusForbidden, "a page of another site may not write here")
 		default:
 			ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 			defer cancel()
@@ -92,18 +97,64 @@ func (g *guard) admit(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func (g *guard) reading(next http.HandlerFunc) http.HandlerFunc {
-	return g.allow(g.readToken, g.slots, next)
+// refuseAnyone speaks FleetLock to its clients, which drop an error in any other form.
+func refuseAnyone(w http.ResponseWriter, r *http.Request, status int, format string, args ...any) {
+	if !slices.Contains(fleetLockPaths, r.URL.Path) {
+		refuse(w, status, format, args...)
+		return
+	}
+	text := fmt.Sprintf(format, args...)
+	reply(w, status, map[string]string{"kind": "refused_by_server", "value": text, "error": text})
 }
 
-func (g *guard) writing(next http.HandlerFunc) http.HandlerFunc { return g.allow("", g.slots, next) }
+func (g *guard) reading(next http.HandlerFunc) http.HandlerFunc {
+	return g.allow(g.readToken, within(g.readers, next))
+}
+
+func (g *guard) scraping(next http.HandlerFunc) http.HandlerFunc {
+	return g.allow(g.readToken, within(g.scrapers, next))
+}
+
+// writing gives a short body its place only once it has come, so that clients which
+// stall cannot keep a freeze out.
+func (g *guard) writing(next http.HandlerFunc) http.HandlerFunc {
+	return g.allow("", func(w http.ResponseWriter, r *http.Request) {
+		const short = 8 << 10
+		head, err := io.ReadAll(io.LimitReader(r.Body, short))
+		if err != nil {
+			refuse(w, http.StatusBadRequest, "the body did not come whole: %v", err)
+			return
+		}
+		if r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(head), r.Body)); len(head) < short {
+			within(g.writers, next)(w, r)
+		} else {
+			within(g.uploads, next)(w, r)
+		}
+	})
+}
 
 func (g *guard) borrowing(next http.HandlerFunc) http.HandlerFunc {
-	return g.allow(g.borrowToken, g.borrowers, next)
+	return g.allow(g.borrowToken, within(g.borrowers, next))
+}
+
+func within(places *semaphore.Weighted, next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !places.TryAcquire(1) {
+			refuseForNow(w, "too many requests are under way already")
+			return
+		}
+		defer places.Release(1)
+		next(w, r)
+	}
+}
+
+func refuseForNow(w http.ResponseWriter, why string) {
+	w.Header().Set("Retry-After", "1")
+	refuse(w, http.StatusTooManyRequests, "%s", why)
 }
 
 // allow lets in the full token, and one lesser one.
-func (g *guard) allow(lesser string, slots *semaphore.Weighted, next http.HandlerFunc) http.HandlerFunc {
+func (g *guard) allow(lesser string, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch allowed := !g.restricted() || bears(r, g.token) || bears(r, lesser); {
 		case !allowed && bears(r, g.readToken):
@@ -113,11 +164,7 @@ func (g *guard) allow(lesser string, slots *semaphore.Weighted, next http.Handle
 		case !allowed:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="foldout"`)
 			refuse(w, http.StatusUnauthorized, "this needs a valid token, sent as the header Authorization: Bearer TOKEN")
-		case !slots.TryAcquire(1):
-			w.Header().Set("Retry-After", "1")
-			refuse(w, http.StatusTooManyRequests, "too many requests are under way already")
 		default:
-			defer slots.Release(1)
 			next(w, r)
 		}
 	}

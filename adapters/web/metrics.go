@@ -22,7 +22,8 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 // No label names a machine or a set, so the number of series follows the number of specs.
 var (
-	fleetReady      = describe("fleet_ready", "1 if the engine has caught up with its decisions and reaches its streams.")
+	fleetReady      = describe("fleet_ready", "1 if the engine has caught up with its decisions, and can store more.")
+	fleetFailing    = describe("fleet_failing", "1 if a write has failed or hangs, and none has worked since.")
 	fleetHalted     = describe("fleet_halted", "1 if the engine has stopped for good. The daemon's log says why.")
 	fleetFrozen     = describe("fleet_frozen", "1 if an operator has frozen the fleet.")
 	lagMessages     = describe("lag_messages", "Stored messages that the engine has yet to plan after.")
@@ -103,7 +104,10 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	vitals, r := c.daemon.Vitals(ctx, c.fleet), &readings{fleet: c.fleet}
 	r.flag(fleetReady, vitals.Ready)
 	r.flag(fleetHalted, vitals.Halted)
-	if src, ok := c.daemon.Source(c.fleet); ok && vitals.Ready {
+	r.flag(fleetFailing, vitals.Trouble != "")
+	// An engine that is stuck on its disk keeps its state to itself.
+	if vitals.Ready {
+		src, _ := c.daemon.Source(c.fleet)
 		r.gauge(lagMessages, int(vitals.Lag))
 		r.seconds(lagSeconds, events.Duration(vitals.LagAge))
 		src.Live(func(s *state.State) { r.addFleet(s, events.TimeOf(time.Now())) })

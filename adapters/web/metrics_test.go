@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -104,4 +105,26 @@ func TestAHaltedFleetShowsAndLeavesTheOthersReady(t *testing.T) {
 	c.expect("/readyz", "", http.StatusOK, `"ready":1`, `"halted":1`)
 	c.expect(fleetPath+"status", "", http.StatusServiceUnavailable, "halted")
 	c.expect("/v1/fleets/other/status", "", http.StatusOK)
+}
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	if _, err := exec.LookPath("promtool"); err != nil {
+		t.Skip("promtool is not installed")
+	}
+	for _, args := range [][]string{{"check", "rules", "alerts.yml"}, {"test", "rules", "alerts_test.yml"}} {
+		promtool := exec.Command("promtool", args...)
+		promtool.Dir = "../../examples/prometheus"
+		if output, err := promtool.CombinedOutput(); err != nil {
+			t.Errorf("promtool %v: %v\n%s", args, err, output)
+		}
+	}
+	rules, err := os.ReadFile("../../examples/prometheus/alerts.yml")
+	must(t, err)
+	cases, err := os.ReadFile("../../examples/prometheus/alerts_test.yml")
+	must(t, err)
+	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllSubmatch(rules, -1) {
+		if !strings.Contains(string(cases), `'{alertname="`+string(alert[1])+`"`) {
+			t.Errorf("no case makes %s fire", alert[1])
+		}
+	}
 }

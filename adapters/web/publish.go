@@ -8,6 +8,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"time"
 
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
@@ -85,18 +86,35 @@ func (rc *receipt) publish(ctx context.Context, f Fleet, decoded []events.Decode
 func (rc *receipt) validate(decoded []events.Decoded) (batch []events.Event) {
 	for i, item := range decoded {
 		if item.Err == nil {
-			item.Err = events.Validate(item.Event)
+			if class := events.ClassOf(item.Event); class != events.ClassObserved && class != events.ClassResult {
+				item.Event.Header().By = cmp.Or(item.Event.Header().By, "http")
+			}
+			item.Err = cmp.Or(events.Validate(item.Event), checkTimeZones(item.Event))
 		}
 		if item.Err != nil {
 			rc.Rejected = append(rc.Rejected, objection{Index: i, Code: events.Invalid, Text: item.Err.Error()})
 			continue
 		}
-		if class := events.ClassOf(item.Event); class != events.ClassObserved && class != events.ClassResult {
-			item.Event.Header().By = cmp.Or(item.Event.Header().By, "http")
-		}
 		batch = append(batch, item.Event)
 	}
 	return batch
+}
+
+// checkTimeZones is no part of events.Validate, since the answer depends on this host's database.
+func checkTimeZones(event events.Event) error {
+	var windows []events.Window
+	switch spec := event.(type) {
+	case *events.Deployment:
+		windows = spec.Strategy.Windows
+	case *events.Pool:
+		windows = spec.Strategy.Windows
+	}
+	for i, w := range windows {
+		if _, err := time.LoadLocation(w.TimeZone); err != nil {
+			return fmt.Errorf("strategy.windows[%d].timeZone %q is not a time zone such as Europe/Berlin", i, w.TimeZone)
+		}
+	}
+	return nil
 }
 
 // A storedMessage holds the batch's events from offset on.

@@ -27,9 +27,11 @@ const (
 	idleTimeout    = 2 * time.Minute
 	shutdownGrace  = 2 * time.Second
 	maxHeaderBytes = 32 << 10
-	maxRequests    = 256  // under way at once
-	maxBorrowers   = 2048 // besides those, since a borrower's is held while it waits
+	maxRequests    = 256  // of one sort, under way at once
+	maxBorrowers   = 2048 // since a borrower's is held while it waits
 )
+
+var fleetLockPaths = []string{"/v1/pre-reboot", "/v1/steady-state"}
 
 // A Config says where to listen, and who is let in.
 type Config struct {
@@ -148,7 +150,7 @@ func (s *Server) Mount(site Site) {
 	mux.HandleFunc("GET /{$}", servePage)
 	mux.HandleFunc("GET /healthz", serveAlive)
 	mux.HandleFunc("GET /readyz", site.serveReady)
-	mux.HandleFunc("GET /metrics", read(s.metrics.handler(site)))
+	mux.HandleFunc("GET /metrics", s.guard.scraping(s.metrics.handler(site)))
 	mux.HandleFunc("GET /v1/fleets", read(site.serveFleets))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/events", write(site.inFleet(servePublish)))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/requests", borrow(site.inFleet(serveRequest)))
@@ -158,8 +160,9 @@ func (s *Server) Mount(site Site) {
 		mux.HandleFunc("GET /v1/fleets/{fleet}/"+verb, read(site.inFleet(answering(verb, parse))))
 	}
 	if site.FleetLock != nil {
-		mux.Handle("/v1/pre-reboot", site.FleetLock)
-		mux.Handle("/v1/steady-state", site.FleetLock)
+		for _, path := range fleetLockPaths {
+			mux.Handle(path, site.FleetLock)
+		}
 	}
 	s.routes.Store(mux)
 }
@@ -167,8 +170,8 @@ func (s *Server) Mount(site Site) {
 func startingRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", serveAlive)
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusServiceUnavailable, "foldout is starting")
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		refuseAnyone(w, r, http.StatusServiceUnavailable, "foldout is starting")
 	})
 	return mux
 }

@@ -122,7 +122,7 @@ func environment(cmd *events.Command, eventsFile string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		// The program's output goes into the history, so it is not given the worker's secrets.
 		name, _, _ := strings.Cut(v, "=")
-		return name == "NATS_PASSWORD" || name == "NATS_TOKEN" || strings.HasPrefix(name, templatePrefix)
+		return name == "NATS_PASSWORD" || name == "NATS_TOKEN" || strings.HasPrefix(name, "FOLDOUT_HTTP_") || strings.HasPrefix(name, templatePrefix)
 	})
 	env = append(env,
 		"FOLDOUT_ID="+cmd.ID,

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
@@ -42,6 +43,8 @@ type worker struct {
 	Config
 	client   *client.Client
 	machines turns
+	// toldOfFreeze is when that was last logged, in seconds.
+	toldOfFreeze atomic.Int64
 }
 
 // Run obeys commands until ctx ends, and then returns nil. Programs that are
@@ -78,7 +81,12 @@ func (w *worker) handle(ctx context.Context, cmd *events.Command) error {
 	defer w.machines.await(cmd.Machine)()
 	log := w.Log.With("command", cmd.Kind, "machine", cmd.Machine, "id", cmd.ID)
 	err := w.obey(ctx, cmd, log)
-	if err != nil {
+	if errors.Is(err, errFrozen) {
+		// A freeze may hold up thousands of commands, and each comes back twice a minute.
+		if now, last := time.Now().Unix(), w.toldOfFreeze.Load(); now-last >= 60 && w.toldOfFreeze.CompareAndSwap(last, now) {
+			log.Warn("left for later, as may be others", "cause", err)
+		}
+	} else if err != nil {
 		log.Warn("left for later", "cause", err)
 	}
 	return err

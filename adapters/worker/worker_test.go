@@ -35,6 +35,10 @@ type rig struct {
 
 func start(t *testing.T, initial ...events.Event) *rig {
 	t.Parallel()
+	return startAlone(t, initial...)
+}
+
+func startAlone(t *testing.T, initial ...events.Event) *rig {
 	r := &rig{T: t, dir: t.TempDir()}
 	var err error
 	r.daemon, err = daemon.Start(t.Context(), daemon.Config{Data: t.TempDir(), Listen: "127.0.0.1:0", Answer: query.Serve})
@@ -150,6 +154,18 @@ func TestTheCommandArrivesAsText(t *testing.T) {
 	r.must(json.Unmarshal([]byte(r.lines("input")[0]), &cmd))
 	if !maps.Equal(cmd.Template, spec.Template) || r.lines("variable")[0] != awkward {
 		t.Fatalf("the program got %v and %q", cmd.Template, r.lines("variable"))
+	}
+}
+
+func TestTheProgramGetsNoSecrets(t *testing.T) {
+	for _, name := range []string{"NATS_PASSWORD", "NATS_TOKEN", "FOLDOUT_HTTP_TOKEN", "FOLDOUT_HTTP_READ_TOKEN", "FOLDOUT_HTTP_BORROW_TOKEN"} {
+		t.Setenv(name, "foldouts-own-secret")
+	}
+	r := startAlone(t, web(1, "v1"))
+	r.work(worker.Config{}, `env > environment`)
+	r.until("v1", settledOn("v1"))
+	if got := strings.Join(r.lines("environment"), " "); strings.Contains(got, "foldouts-own-secret") || !strings.Contains(got, "FOLDOUT_MACHINE=") {
+		t.Error("the program got a secret, or no environment")
 	}
 }
 

@@ -11,7 +11,10 @@ import (
 
 // natsAccess holds the credentials and TLS settings, under the names that the
 // NATS command line uses. A password has no flag, since flags show in ps.
-type natsAccess struct{ creds, nkey, user, cert, key, ca string }
+type natsAccess struct {
+	creds, nkey, user, cert, key, ca string
+	tlsFirst                         bool
+}
 
 func (a *natsAccess) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -21,6 +24,7 @@ func (a *natsAccess) register(cmd *cobra.Command) {
 	flags.StringVar(&a.cert, "tlscert", "", "TLS client certificate `FILE` ($NATS_CERT)")
 	flags.StringVar(&a.key, "tlskey", "", "TLS client key `FILE` ($NATS_KEY)")
 	flags.StringVar(&a.ca, "tlsca", "", "TLS certificate authority `FILE` ($NATS_CA)")
+	flags.BoolVar(&a.tlsFirst, "tlsfirst", false, "start TLS before the server's greeting, for one with handshake_first ($NATS_TLSFIRST=true)")
 }
 
 func (a *natsAccess) options() ([]nats.Option, error) {
@@ -50,6 +54,9 @@ func (a *natsAccess) options() ([]nats.Option, error) {
 	}
 	if file := setting(a.ca, "NATS_CA"); file != "" {
 		options = append(options, nats.RootCAs(file))
+	}
+	if a.tlsFirst || os.Getenv("NATS_TLSFIRST") == "true" {
+		options = append(options, nats.TLSHandshakeFirst())
 	}
 	return options, nil
 }

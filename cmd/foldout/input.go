@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +21,8 @@ func fileFlag(cmd *cobra.Command, usage string) *[]string {
 
 // load reads what -f names, and looks for slips that the engine could only notice later.
 func load(cmd *cobra.Command, paths []string, takeOver bool) (*files.Input, error) {
-	in, err := files.Load(paths, files.Options{Stdin: cmd.InOrStdin(), TakeOver: takeOver})
+	by, _ := cmd.Flags().GetString("by") // empty where the verb has no such flag
+	in, err := files.Load(paths, files.Options{Stdin: cmd.InOrStdin(), TakeOver: takeOver, By: cmp.Or(by, userName())})
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,14 +40,32 @@ func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
 			s := &sender{cmd: cmd, client: c, oracle: query.Remote(c.Conn(), t.fleet), by: cmp.Or(*by, userName())}
 			s.confirm, _ = cmd.Flags().GetBool("confirm") // false where the verb has no such flag
-			status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
-			if err != nil && !errors.Is(err, client.ErrNoEngine) {
+			if err := s.look(ctx); err != nil {
 				return err
 			}
-			s.before = status
 			return body(ctx, s)
 		})
 	}
+}
+
+// look gets the status ahead of sending. A verb that stops things is not itself stopped
+// by an engine that is slow or cannot answer: once stored, it comes before any later claim.
+func (s *sender) look(ctx context.Context) (err error) {
+	stops := slices.Contains([]string{"freeze", "pause", "hold"}, s.cmd.Name())
+	if stops {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, 3*time.Second, errors.New("the engine is slow to answer"))
+		defer cancel()
+	}
+	s.before, err = query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+	switch {
+	case err == nil || errors.Is(err, client.ErrNoEngine):
+	case stops && s.cmd.Context().Err() == nil:
+		warn(s.cmd, fmt.Sprintf("%v; sending it all the same", cmp.Or(context.Cause(ctx), err)))
+	default:
+		return err
+	}
+	return nil
 }
 
 func confirmFlag(cmd *cobra.Command) {

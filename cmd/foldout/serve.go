@@ -40,6 +40,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	flags.StringVar(&config.NATS, "nats", "", "`URL` of a NATS server to join instead")
 	flags.StringArrayVar(&config.Fleets, "fleet", []string{"default"}, "`NAME` of a fleet to serve; may be repeated")
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
+	flags.Int64Var(&config.MaxBytes, "max-bytes", 0, "make each stream with this size, for a NATS account with max_bytes_required")
 	access.register(cmd)
 	listener := listenerFlags(cmd, "", "also serve the timeline, the API, metrics and FleetLock on `HOST:PORT`")
 	flags.StringVar(&listener.borrowTokenFile, "http-borrow-token-file", "", "`FILE` with a token that may only borrow and return (or $FOLDOUT_HTTP_BORROW_TOKEN)")
@@ -49,7 +50,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	cmd.MarkFlagsMutuallyExclusive("listen-no-auth", "nats")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		for _, name := range []string{"creds", "nkey", "tlscert", "tlskey", "tlsca"} {
+		for _, name := range []string{"creds", "nkey", "tlscert", "tlskey", "tlsca", "tlsfirst"} {
 			if flags.Changed(name) && config.NATS == "" {
 				return usagef("--%s is for joining a server with --nats; the embedded one has no TLS, and takes a token or a password", name)
 			}

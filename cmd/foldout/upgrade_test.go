@@ -26,6 +26,7 @@ func TestUpgradeFromRelease1(t *testing.T) {
 	release1 := buildRelease1(t)
 	for name, test := range map[string]func(*testing.T, binary){
 		"a rollout goes on":                testRolloutGoesOn,
+		"a wedged folder serves again":     testWedgedFolderServesAgain,
 		"an old standby halts":             testOldStandbyHalts,
 		"an old daemon refuses newer data": testOldDaemonRefusesUpgradedData,
 	} {

@@ -127,6 +127,7 @@ func (s *State) Accept(id events.ID, event events.Event) Mention {
 	case *events.Set:
 		s.observeSet(e)
 		return Mention{Event: id, Deployment: e.Deployment}
+	case *events.Heartbeat:
 	case *events.Cluster:
 		s.observeCluster(e)
 	case *events.InventoryBegin:

@@ -15,8 +15,16 @@ groups:
         annotations:
           summary: The engine of fleet {{ $labels.fleet }} has stopped. The daemon's log says why, and what to do.
 
+      - alert: FoldoutCannotWrite
+        expr: foldout_fleet_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Fleet {{ $labels.fleet }} cannot store events or decisions, so nothing moves and nothing is repaired. Is a disk full?
+          description: Run foldout status --fleet {{ $labels.fleet }}
+
       - alert: FoldoutFleetNotReady
-        expr: foldout_fleet_ready == 0 unless foldout_fleet_halted == 1
+        expr: foldout_fleet_ready == 0 unless foldout_fleet_halted == 1 unless foldout_fleet_failing == 1
         for: 5m
         labels: {severity: critical}
         annotations:

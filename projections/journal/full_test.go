@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -87,4 +90,36 @@ func TestFailedFlushRefusesFurtherRecords(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	a.wantState(1, a.state.Snapshot())
+}
+
+func TestAPowerCutLeavesAWholePartOfTheHistory(t *testing.T) {
+	for seed := range uint64(30) {
+		random, disk := rand.New(rand.NewPCG(seed, 0)), vfs.NewCrashableMem()
+		j, err := open(disk, "", false)
+		a := newAuthor(t, j, err)
+		past, synced := []*state.Snapshot{a.state.Snapshot()}, uint64(0)
+		for n := range uint64(200 + random.IntN(200)) {
+			a.add(events.Time(n), fmt.Sprint("m", n%10), fmt.Sprint("n", n))
+			if past = append(past, a.state.Snapshot()); n%70 == 0 {
+				must(t, a.SaveSnapshot(past[n+1]))
+			}
+			if n == 50 {
+				must(t, a.db.Flush())
+				synced = n + 1
+			}
+		}
+		j, err = open(disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: random.IntN(101), RNG: random}), "", false)
+		if errors.Is(err, ErrCorrupt) {
+			continue // which has the daemon rebuild it from the streams
+		}
+		after := newAuthor(t, j, err)
+		_, last := after.Bounds()
+		if t.Log("seed", seed, "keeps", last, "of", len(past)-1); last < synced {
+			t.Fatalf("%d records were on the disk", synced)
+		}
+		after.wantState(last, past[last])
+		after.state, err = after.StateAfter(last)
+		must(t, err)
+		after.add(1<<20, "later")
+	}
 }

@@ -132,7 +132,6 @@ func (j *Journal) write(fill func(batch)) error {
 	return j.use(func(db *pebble.DB) error {
 		b := db.NewBatch()
 		defer b.Close()
-		defer exitOnFailedLog()
 		fill(batch{b})
 		return b.Commit(pebble.NoSync)
 	})

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -57,8 +58,10 @@ func open(files vfs.FS, dir string, readOnly bool) (*Journal, error) {
 		return nil, ErrLocked
 	}
 	j := &Journal{lock: lock}
+	var opened atomic.Bool
+	defer opened.Store(true)
 	j.db, err = pebble.Open(dir, &pebble.Options{
-		FS:       files,
+		FS:       logFS{files, &opened},
 		Lock:     lock,
 		ReadOnly: readOnly,
 		// Opening a store with a higher format upgrades it for good.
@@ -105,22 +108,3 @@ func (p privateFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File
 }
 
 func (p privateFS) Unwrap() vfs.FS { return p.FS }
-
-// exitOnFailedLog gives advice in place of the panic with which Pebble reports
-// that it could not write its log. The store cannot be used or closed after that.
-func exitOnFailedLog() {
-	if cause := recover(); cause != nil {
-		fatalLogger{}.Fatalf("%v", cause)
-	}
-}
-
-type fatalLogger struct{}
-
-func (fatalLogger) Infof(string, ...any)  {}
-func (fatalLogger) Errorf(string, ...any) {}
-
-// Fatalf must not return: Pebble would report the failed write as a success.
-func (fatalLogger) Fatalf(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "foldout: the journal failed: %s\nCheck the disk and its free space, then start again. The journal catches up from the streams.\n", fmt.Sprintf(format, args...))
-	os.Exit(1)
-}

@@ -98,6 +98,7 @@ var waitLabels = map[events.Code]struct {
 	events.UnknownSet:       {ForMachines, "set unreported"},
 	events.InventoryOpen:    {ForMachines, "taking inventory"},
 	events.Planning:         {ForMachines, "being planned"},
+	events.TooLarge:         {ByPolicy, "spec too large"},
 	events.CreateBackoff:    {ByPolicy, "backing off"},
 	events.Untakeable:       {ByPolicy, "machines held or busy"},
 	events.Unrepairable:     {ByPolicy, "machines held or busy"},

@@ -176,6 +176,9 @@ func (w *waiting) forGate() bool {
 	case events.AwaitingDeletion:
 		w.because("its strategy is OnDelete, so it replaces old machines only as others delete them")
 		w.holders(w.Reason, w.now)
+	case events.TooLarge:
+		w.because("its labels take %d bytes, and a command has room for %d", w.Count, w.Limit)
+		w.Add("Apply its spec with fewer.")
 	case events.CreateBackoff:
 		w.because("creating a machine failed %s in a row%s", Count(w.Count, "time"), quoting(w.Text))
 		w.Add("It tries again at %s.", Moment(w.Until, w.now))

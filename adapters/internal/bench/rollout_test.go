@@ -26,10 +26,7 @@ var rolloutMachines = flag.Int("machines", 100_000, "the size of the fleet for B
 // embedded JetStream. The machines answer at once. CPU, memory and disk are the
 // daemon's, over both creation and rollout.
 func BenchmarkRollout(b *testing.B) {
-	program := filepath.Join(b.TempDir(), "foldout")
-	if output, err := exec.Command("go", "build", "-o", program, "../../../cmd/foldout").CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, output)
-	}
+	program := buildProgram(b)
 	for b.Loop() {
 		data := b.TempDir()
 		serve := exec.CommandContext(b.Context(), program, "serve", "--data", data, "--listen", "127.0.0.1:0")
@@ -66,6 +63,14 @@ func BenchmarkRollout(b *testing.B) {
 		b.ReportMetric(float64(serve.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10), "MiB-peak-RSS")
 		b.ReportMetric(float64(diskUse(b, data)>>20), "MiB-disk")
 	}
+}
+
+func buildProgram(b *testing.B) string {
+	program := filepath.Join(b.TempDir(), "foldout")
+	if output, err := exec.Command("go", "build", "-o", program, "../../../cmd/foldout").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
+	return program
 }
 
 // obey answers so many commands, in batches.

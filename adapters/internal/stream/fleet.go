@@ -28,6 +28,8 @@ var ErrDamaged = errors.New("the log is damaged")
 // A Fleet is the three streams of one fleet.
 type Fleet struct {
 	Events, Decisions, Commands *Stream
+	// MaxBytes, if set, is the size that streams are made with.
+	MaxBytes int64
 
 	js   jetstream.JetStream
 	name string

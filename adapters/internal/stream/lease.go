@@ -30,24 +30,30 @@ type Holder struct {
 // the server's clock cannot move it. One goroutine at a time may use it.
 type Lease struct {
 	js     jetstream.JetStream
-	config jetstream.KeyValueConfig
+	name   string
+	config jetstream.StreamConfig
 	bucket jetstream.KeyValue // nil until opened, and after a failure
 }
 
 // Lease returns the fleet's lease without contacting the server. One kept in
 // memory spares the disk, and suits a server that ends with its daemon.
 func (f *Fleet) Lease(replicas int, inMemory bool) *Lease {
-	config := jetstream.KeyValueConfig{Bucket: streamName(f.name, "LEASE"), Replicas: replicas}
+	// The bucket's stream is spelt out, since nats.go asks for a duplicate window that a server may not allow.
+	name := streamName(f.name, "LEASE")
+	config := jetstream.StreamConfig{
+		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"}, Replicas: replicas, MaxBytes: min(f.MaxBytes, 1<<20),
+		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true, AllowDirect: true,
+	}
 	if inMemory {
 		config.Storage = jetstream.MemoryStorage
 	}
-	return &Lease{js: f.js, config: config}
+	return &Lease{js: f.js, name: name, config: config}
 }
 
 // Read returns the holder and the revision, which is 0 if there never was one.
 func (l *Lease) Read(ctx context.Context) (h Holder, revision uint64, err error) {
 	if err := l.open(ctx); err != nil {
-		return h, 0, fmt.Errorf("opening bucket %s: %w", l.config.Bucket, err)
+		return h, 0, fmt.Errorf("opening bucket %s: %w", l.name, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
@@ -82,7 +88,7 @@ func (l *Lease) Write(ctx context.Context, h Holder, revision uint64) (uint64, e
 		revision, err = l.bucket.Update(ctx, leaseKey, value, revision)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("writing the lease: %w", classify(err))
+		return 0, fmt.Errorf("writing the lease: %w", classifyWrite(err))
 	}
 	return revision, nil
 }
@@ -93,8 +99,10 @@ func (l *Lease) open(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if l.bucket, err = l.js.KeyValue(ctx, l.config.Bucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		l.bucket, err = l.js.CreateKeyValue(ctx, l.config)
+	if l.bucket, err = l.js.KeyValue(ctx, l.name); errors.Is(err, jetstream.ErrBucketNotFound) {
+		if _, err = l.js.CreateStream(ctx, l.config); err == nil {
+			l.bucket, err = l.js.KeyValue(ctx, l.name)
+		}
 	}
 	return classify(err)
 }

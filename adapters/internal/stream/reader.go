@@ -87,7 +87,7 @@ func (r *Reader) start(ctx context.Context, from uint64) error {
 		MemoryStorage:     true,
 		Replicas:          1,
 	})
-	return err
+	return classify(err)
 }
 
 // Close stops the reader. The server then drops its consumer.

@@ -55,6 +55,11 @@ func (f *Fleet) call(ctx context.Context, subject string, request []byte, reply 
 const (
 	accountFull     jetstream.ErrorCode = 10002
 	serverFull      jetstream.ErrorCode = 10023
+	tooManyReaders  jetstream.ErrorCode = 10026
+	tooManyStreams  jetstream.ErrorCode = 10027
+	invalidStream   jetstream.ErrorCode = 10052
+	sizeRequired    jetstream.ErrorCode = 10113
+	sizeTooLarge    jetstream.ErrorCode = 10122
 	storageFull     jetstream.ErrorCode = 10047
 	storeFailed     jetstream.ErrorCode = 10077
 	rivalIsUnderWay jetstream.ErrorCode = 10164 // its message is still being replicated
@@ -71,6 +76,14 @@ func classify(err error) error {
 		return ErrConflict
 	case accountFull, serverFull, storageFull, storeFailed:
 		return fmt.Errorf("%w (%s)", ErrFull, refusal.Description)
+	case tooManyStreams:
+		return unfit("the account may have no more streams, and each fleet needs five: raise its max_streams")
+	case tooManyReaders:
+		return fmt.Errorf("the stream may have no more consumers: raise the account's max_consumers: %w", err)
+	case sizeRequired:
+		return unfit("the account sets max_bytes_required: give each stream a size with --max-bytes")
+	case invalidStream, sizeTooLarge:
+		return unfit("the NATS server refuses the stream's settings: %s", refusal.Description)
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -54,8 +56,26 @@ func (a Access) check() error {
 // A Server is a NATS server in this process. It syncs each message to disk
 // before it acknowledges it.
 type Server struct {
-	nats   *server.Server
-	access Access
+	options *server.Options
+	access  Access
+	log     *slog.Logger
+	url     string
+	running atomic.Pointer[instance]
+	fault   atomic.Pointer[error]
+	// closing is closed by Close, which then waits for mended.
+	closing, mended chan struct{}
+	closeOnce       sync.Once
+}
+
+// An instance is the server between two restarts.
+type instance struct {
+	*server.Server
+	serverLog
+}
+
+func (i *instance) stop() {
+	i.Shutdown()
+	i.WaitForShutdown()
 }
 
 // StartServer returns once the server is ready. The caller must keep other
@@ -68,26 +88,43 @@ func StartServer(config ServerConfig) (*Server, error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	ns, err := server.NewServer(opts)
-	if err != nil {
-		return nil, err
+	s := &Server{
+		options: opts, access: config.Access, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		closing: make(chan struct{}), mended: make(chan struct{}),
 	}
-	log := serverLog{cmp.Or(config.Log, slog.New(slog.DiscardHandler)), make(chan error, 1)}
-	ns.SetLogger(log, false, false)
+	if err := s.boot(); err != nil {
+		return nil, fmt.Errorf("starting the embedded NATS server: %w", err)
+	}
+	if addr, listens := s.running.Load().Addr().(*net.TCPAddr); listens {
+		if opts.Port, s.url = addr.Port, s.running.Load().ClientURL(); addr.IP.IsUnspecified() {
+			s.url = "nats://127.0.0.1:" + strconv.Itoa(addr.Port)
+		}
+	}
+	go s.mend()
+	return s, nil
+}
+
+func (s *Server) boot() error {
+	ns, err := server.NewServer(s.options.Clone())
+	if err != nil {
+		return err
+	}
+	i := &instance{ns, serverLog{s.log, make(chan error, 1), make(chan error, 1)}}
+	ns.SetLogger(i.serverLog, false, false)
 	ns.Start()
 	select {
-	case err = <-log.fatal:
+	case err = <-i.fatal:
 	default:
 		if !ns.ReadyForConnections(time.Minute) {
 			err = errors.New("it did not become ready within a minute")
 		}
 	}
-	s := &Server{ns, config.Access}
 	if err != nil {
-		s.Close()
-		return nil, fmt.Errorf("starting the embedded NATS server: %w", err)
+		i.stop()
+		return err
 	}
-	return s, nil
+	s.running.Store(i)
+	return nil
 }
 
 func (c ServerConfig) options() (*server.Options, error) {
@@ -135,28 +172,27 @@ func Stored(dir, fleet string) bool {
 
 // URL returns the address of a server that listens.
 // One that listens on every address is given by loopback.
-func (s *Server) URL() string {
-	if addr, ok := s.nats.Addr().(*net.TCPAddr); ok && addr.IP.IsUnspecified() {
-		return "nats://127.0.0.1:" + strconv.Itoa(addr.Port)
-	}
-	return s.nats.ClientURL()
-}
+func (s *Server) URL() string { return s.url }
+
+// InProcessConn lets a connection find the server again after a restart.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.running.Load().InProcessConn() }
 
 // Connect returns a connection that bypasses the network.
 func (s *Server) Connect(opts ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append([]nats.Option{nats.InProcessServer(s.nats), nats.Token(s.access.Token), nats.UserInfo(s.access.User, s.access.Password)}, opts...)...)
+	return nats.Connect("", append([]nats.Option{nats.InProcessServer(s), nats.Token(s.access.Token), nats.UserInfo(s.access.User, s.access.Password)}, opts...)...)
 }
 
 // Close stops the server and waits until its files are closed.
 func (s *Server) Close() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.closeOnce.Do(func() { close(s.closing) })
+	<-s.mended
+	s.running.Load().stop()
 }
 
-// serverLog passes on what an operator must see, and keeps the first fatal error.
+// serverLog passes on what an operator must see, and keeps the first fatal error and the first failed write.
 type serverLog struct {
-	log   *slog.Logger
-	fatal chan error
+	log           *slog.Logger
+	fatal, broken chan error
 }
 
 func (serverLog) Tracef(string, ...any)  {}
@@ -168,13 +204,21 @@ func (l serverLog) Warnf(format string, args ...any) {
 }
 
 func (l serverLog) Errorf(format string, args ...any) {
-	l.log.Error("NATS server", "says", fmt.Sprintf(format, args...))
+	line := fmt.Sprintf(format, args...)
+	if gaveUp.MatchString(line) {
+		offer(l.broken, fmt.Errorf("the embedded NATS server cannot write, and goes on once its disk has room: %s", line))
+	}
+	l.log.Error("NATS server", "says", line)
 }
 
 func (l serverLog) Fatalf(format string, args ...any) {
 	l.Errorf(format, args...)
+	offer(l.fatal, fmt.Errorf(format, args...))
+}
+
+func offer(to chan<- error, err error) {
 	select {
-	case l.fatal <- fmt.Errorf(format, args...):
+	case to <- err:
 	default:
 	}
 }

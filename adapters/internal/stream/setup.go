@@ -109,6 +109,7 @@ func (s *Stream) config(replicas int) jetstream.StreamConfig {
 		Retention: jetstream.LimitsPolicy,
 		Discard:   jetstream.DiscardNew,
 		Replicas:  replicas,
+		MaxBytes:  s.fleet.MaxBytes,
 	}
 }
 

@@ -185,7 +185,7 @@ func (f *Fleet) createBucket(ctx context.Context) (jetstream.ObjectStore, error)
 	if err != nil {
 		return nil, err
 	}
-	return f.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: f.Bucket(), Replicas: decisions.Config.Replicas})
+	return f.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: f.Bucket(), Replicas: decisions.Config.Replicas, MaxBytes: decisions.Config.MaxBytes})
 }
 
 func (f *Fleet) get(ctx context.Context, name string) (*Snapshot, error) {

@@ -28,9 +28,32 @@ func (f *Fleet) Commit(ctx context.Context, number uint64, stored []byte) error 
 	defer cancel()
 	s := f.Decisions
 	if _, err := s.js.Publish(ctx, s.subject, stored, jetstream.WithExpectLastSequence(number-1)); err != nil {
-		return fmt.Errorf("committing record %d: %w", number, classify(err))
+		return fmt.Errorf("committing record %d: %w", number, classifyWrite(err))
 	}
 	return nil
+}
+
+// Heartbeat stores an event that changes nothing, and returns its number.
+func (f *Fleet) Heartbeat(ctx context.Context) (uint64, error) {
+	data, err := events.Msgpack.Encode(&events.Heartbeat{})
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	ack, err := f.js.Publish(ctx, f.Events.subject+string(events.ClassObserved), data)
+	if err != nil {
+		return 0, fmt.Errorf("storing an event: %w", classifyWrite(err))
+	}
+	return ack.Sequence, nil
+}
+
+// classifyWrite also explains silence, which is how a server answers once a write to its disk has failed.
+func classifyWrite(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("NATS did not acknowledge it; if its disk has been full, make room and restart that server: %w", err)
+	}
+	return classify(err)
 }
 
 // Relay sends the commands of a committed record whose numbers are above after,
@@ -74,5 +97,5 @@ func await(ctx context.Context, ack jetstream.PubAckFuture) error {
 }
 
 func relayError(r *events.Record, err error) error {
-	return fmt.Errorf("relaying the commands of record %d: %w", r.Number, classify(err))
+	return fmt.Errorf("relaying the commands of record %d: %w", r.Number, classifyWrite(err))
 }

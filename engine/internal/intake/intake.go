@@ -134,6 +134,9 @@ func Examine(v *view.View, item Arrival, amend func(events.Event)) *Objection {
 func (e examiner) examineSpec(event events.Event) *Objection {
 	switch spec := event.(type) {
 	case *events.Deployment:
+		if bytes, excess := view.ExcessLabels(spec); excess {
+			return reject(events.Invalid, "labels take %d bytes as JSON; the limit is %d, since each creation carries them", bytes, events.MaxLabelBytes)
+		}
 		return e.examineGroup(spec, false, spec.Gone, spec.Strategy.After)
 	case *events.Pool:
 		return e.examineGroup(spec, true, spec.Gone, spec.Strategy.After)

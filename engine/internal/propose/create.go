@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -25,6 +26,11 @@ func (p *plan) create() *events.Decision {
 	}
 	if wait := p.D.Backoff; !p.Passed(wait.Until) {
 		p.blocked = &events.Reason{Code: events.CreateBackoff, Count: wait.Failures, Until: p.State.WallOf(wait.Until), Text: wait.Message, Stalled: true}
+		return nil
+	}
+	// Only an earlier release can have let such a spec in.
+	if bytes, excess := view.ExcessLabels(p.D.Spec); excess {
+		p.blocked = &events.Reason{Code: events.TooLarge, Count: bytes, Limit: events.MaxLabelBytes}
 		return nil
 	}
 	number := p.D.MachinesMade + 1

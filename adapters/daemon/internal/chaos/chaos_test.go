@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -65,6 +64,10 @@ var faults = []fault{
 	}},
 	{"kill a worker and change the template", 2, false, func(s *storm) { s.killWorker(func(entry) { s.site.roll() }) }},
 	{"kill a worker and hold its machine", 1, false, func(s *storm) { s.killWorker(s.holdUntilClaimed) }},
+	{"fill the leader's disk", 1, true, (*storm).fillLeadersDisk},
+	{"fill a server's disk", 1, false, (*storm).fillServersDisk},
+	{"stall the leader's disk", 1, true, (*storm).stallLeadersDisk},
+	{"ask about the past, 200 at once", 1, true, (*storm).askAboutThePast},
 	{"freeze a worker while its host dies", 2, true, (*storm).freezeWorker},
 }
 
@@ -217,10 +220,7 @@ func scramble(dir string) error {
 }
 
 // skew lasts until the engine next restarts, so the clock also jumps between leaders.
-func (s *storm) skew(by time.Duration) {
-	_, err := fmt.Fprintln(s.leader().stdin, by)
-	must(s.t, err)
-}
+func (s *storm) skew(by time.Duration) { s.tell(s.leader().process, by.String()) }
 
 func (s *storm) killServers(meanwhile func(), victims ...*natsServer) {
 	for _, v := range victims {

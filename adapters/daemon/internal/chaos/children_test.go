@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"log"
 	"log/slog"
 	"os"
@@ -61,12 +60,13 @@ func runChild(text string) error {
 	if err := json.Unmarshal([]byte(text), &o); err != nil {
 		return err
 	}
-	out := slog.New(slog.NewJSONHandler(os.Stdout, nil))
+	d := &disk{log: os.Stdout}
+	out := slog.New(slog.NewJSONHandler(d, nil))
 	switch o.Role {
 	case serverRole:
-		return runServer(o, out)
+		return runServer(o, out, d)
 	case engineRole:
-		return runEngine(o, out)
+		return runEngine(o, out, d)
 	case workerRole:
 		return runWorker(o, out)
 	default:
@@ -75,7 +75,7 @@ func runChild(text string) error {
 }
 
 // runServer has the durability and ping settings of examples/nats.
-func runServer(o orders, out *slog.Logger) error {
+func runServer(o orders, out *slog.Logger, disk *disk) error {
 	ns, err := server.NewServer(&server.Options{
 		ServerName: o.Name, Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
 		JetStream: true, StoreDir: o.Dir, SyncAlways: true, PingInterval: 2 * time.Second, MaxPingsOut: 3,
@@ -100,18 +100,21 @@ func runServer(o orders, out *slog.Logger) error {
 		}
 		out.Info("formed") // by the cluster's leader alone
 	}()
-	_, err = io.Copy(io.Discard, os.Stdin) // ends with the test, if that dies first
-	return err
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); { // ends with the test, if that dies first
+		disk.obey(lines.Text())
+	}
+	return nil
 }
 
 // runEngine is foldout serve with a wall clock that its standard input can move.
-func runEngine(o orders, out *slog.Logger) error {
+func runEngine(o orders, out *slog.Logger, disk *disk) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	clock := &skewedClock{start: time.Now()}
 	go func() {
 		defer stop()
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			disk.obey(lines.Text())
 			if skew, err := time.ParseDuration(lines.Text()); err == nil {
 				clock.skew.Store(int64(skew))
 			}

@@ -195,7 +195,7 @@ func (c *cluster) newEngine(i int) *engine {
 		switch {
 		case line.Msg == "vitals":
 			e.ready.Store(line.Ready)
-		case line.Msg == "halted":
+		case line.Msg == "halted" && !e.ending.Load():
 			c.t.Errorf("%s halted: %s", e.Name, line.Cause)
 		case line.Daemon != "":
 			e.name.Store(&line.Daemon)

@@ -20,11 +20,23 @@ func Zones(name string, from events.Time) events.TimeZone {
 	if err != nil {
 		return zone
 	}
-	for t := from.Std().In(location); !t.IsZero() && events.TimeOf(t) < from.Add(zoneReach); _, t = t.ZoneBounds() {
+	for t := from.Std().In(location); !t.IsZero() && events.TimeOf(t) < from.Add(zoneReach); t = nextZone(t) {
 		_, seconds := t.Zone()
-		zone.Offsets = append(zone.Offsets, events.Offset{From: events.TimeOf(t), Ahead: events.Duration(seconds) * events.Second})
+		offset := events.Offset{From: events.TimeOf(t), Ahead: events.Duration(seconds) * events.Second}
+		if n := len(zone.Offsets); n == 0 || zone.Offsets[n-1].Ahead != offset.Ahead {
+			zone.Offsets = append(zone.Offsets, offset)
+		}
 	}
 	return zone
+}
+
+// nextZone returns when the offset may next change, or zero for never. On the last day of
+// a leap year, ZoneBounds can give an end that is not after t.
+func nextZone(t time.Time) time.Time {
+	if _, end := t.ZoneBounds(); end.IsZero() || end.After(t) {
+		return end
+	}
+	return t.Add(time.Hour)
 }
 
 // recordedZone answers from the record being decided again, so that a replay
