@@ -10,6 +10,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/internal/propose"
 	"github.com/foldout-dev/foldout/engine/internal/settle"
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -134,6 +135,14 @@ func (e *Engine) send(d *events.Decision) error {
 			if c.Labels, c.Zone = dep.Spec.Labels, d.Effect.Zone; c.Zone != "" {
 				c.ZoneLabel = dep.Spec.Strategy.ZoneLabel
 			}
+		}
+	}
+	if m != nil && d.Kind != events.CreateMachine && d.Kind != events.WithdrawCommand {
+		if c.UID, c.Labels = m.Reported().UID, e.state.LabelsOf(m.Name); m.Host == nil && m.Node != nil {
+			c.UID = m.Node.UID
+		}
+		if _, c.LabelsOmitted = view.ExcessLabels(c.Labels); c.LabelsOmitted {
+			c.Labels = nil
 		}
 	}
 	data, err := control.Encoding.Marshal(&c)

@@ -97,7 +97,7 @@ func (e *Engine) perform(t task, hasTurn bool) (*events.Decision, job) {
 	switch t.job {
 	case judgeMachine:
 		m := e.state.Machine(t.name)
-		if m != nil && m.Op != nil && m.Op.Claimed {
+		if m != nil && m.Op != nil && m.Op.Asks() {
 			return e.judgeMachine(t.name, m), answerClaim
 		}
 		return e.judgeMachine(t.name, m), t.job

@@ -146,3 +146,14 @@ const (
 	Repeated     Code = "Repeated"
 	Unanswered   Code = "Unanswered" // a claim that was stored while no engine led
 )
+
+// What is particular to hosts that cannot be replaced, and to an operator's steering.
+const (
+	Excluded       Code = "Excluded"       // a withdrawal, a checkpoint, or the freeing of a place
+	DownTooLong    Code = "DownTooLong"    // Since, Timeout; Count of Limit are then excluded. Also why an update is given up.
+	MembersDown    Code = "MembersDown"    // a wait: the Count machines left are down, and are updated when they return
+	EmptyStage     Code = "EmptyStage"     // a wait: the selector of Stage matches no machine
+	NeverReplaced  Code = "NeverReplaced"  // Owner is InPlace, so its machines are neither created nor deleted
+	ExcludeInstead Code = "ExcludeInstead" // a check's commands have not helped, and the machine cannot be replaced
+	RollbackAsked  Code = "RollbackAsked"  // the reason for a Halt. Name: the set that it leaves; By, Text, Since
+)

@@ -19,7 +19,7 @@ type Command struct {
 	Set string `json:"set,omitempty"`
 	// Template is that of Set.
 	Template Template `json:"template,omitempty"`
-	// Labels are those of the deployment, for a new machine.
+	// Labels are those of the machine and its node, or for a new machine those of its deployment.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Pool and Target are given when a pool updates a node.
 	Pool    string `json:"pool,omitempty"`
@@ -32,6 +32,10 @@ type Command struct {
 	// Zone is where a new machine keeps its deployment even: a value of the label ZoneLabel.
 	Zone      string `json:"zone,omitempty"`
 	ZoneLabel string `json:"zoneLabel,omitempty"`
+	// UID is that of the machine, or else of its node, if one was reported.
+	UID string `json:"uid,omitempty"`
+	// LabelsOmitted means that the machine's labels exceed MaxLabelBytes.
+	LabelsOmitted bool `json:"labelsOmitted,omitempty"`
 }
 
 // A Result is a worker's word on a command for a machine.
@@ -62,6 +66,10 @@ const (
 	OutcomeUnknown Outcome = "Unknown"
 	// Withdrawn confirms that a withdrawn command was not run, and will not be.
 	Withdrawn Outcome = "Withdrawn"
+	// Checkpoint asks whether a granted command may still take the step that cannot be undone.
+	Checkpoint Outcome = "Checkpoint"
+	// Progress says, in the message, how far the work has got. It changes nothing else.
+	Progress Outcome = "Progress"
 )
 
 // What only the engine concludes.
@@ -75,7 +83,7 @@ func (*Result) About() string { return "" }
 
 func (r *Result) check(c *checker) {
 	c.name("command", r.Command)
-	oneOf(c, "outcome", r.Outcome, Started, Done, FailedNoEffect, Failed, OutcomeUnknown, Withdrawn)
+	oneOf(c, "outcome", r.Outcome, Started, Done, FailedNoEffect, Failed, OutcomeUnknown, Withdrawn, Checkpoint, Progress)
 	c.text("message", r.Message)
 }
 

@@ -37,7 +37,7 @@ type Decision struct {
 // An Effect holds what else a decision does to the state. Each field belongs to the kinds named.
 type Effect struct {
 	// Purpose is what a command is for, why Postpone rules a repair out, or why
-	// Defer keeps a worker waiting.
+	// Defer or FailCheckpoint turns a worker away.
 	Purpose Code `json:"purpose,omitempty"`
 	// Stage is how many stages had passed when a command was issued, or have after PassStage.
 	Stage int `json:"stage,omitempty"`
@@ -75,6 +75,8 @@ type Effect struct {
 	Places []int `json:"places,omitempty"`
 	// Ended is how EndRequest leaves its request.
 	Ended RequestState `json:"ended,omitempty"`
+	// Demotes has a Halt make the set that it returns to the last good one again.
+	Demotes bool `json:"demotes,omitempty"`
 }
 
 // A DecisionKind says what was decided.
@@ -100,20 +102,24 @@ const (
 
 // Decisions on machines.
 const (
-	MarkAvailable DecisionKind = "MarkAvailable" // it has been ready long enough
-	Judge         DecisionKind = "Judge"         // a health check's verdict changed
-	Settle        DecisionKind = "Settle"        // its command is over
-	Alarm         DecisionKind = "Alarm"         // its command, or its return after one, is overdue; nothing is freed
-	Postpone      DecisionKind = "Postpone"      // a back-off begins
-	Retry         DecisionKind = "Retry"         // a back-off is over
-	EndHold       DecisionKind = "EndHold"       // its hold has run out
-	AcceptRemoval DecisionKind = "AcceptRemoval" // a Remove takes effect
-	Start         DecisionKind = "Start"         // a worker's claim on its command is granted
-	Defer         DecisionKind = "Defer"         // the worker must claim again later
-	MarkFailed    DecisionKind = "MarkFailed"    // it fell back after an update
-	CountFailure  DecisionKind = "CountFailure"  // it counts against the rollout's template
-	Excuse        DecisionKind = "Excuse"        // it vanished, and that says nothing against the template
-	FreePlace     DecisionKind = "FreePlace"     // the place that its take held is free
+	MarkAvailable  DecisionKind = "MarkAvailable"  // it has been ready long enough
+	Judge          DecisionKind = "Judge"          // a health check's verdict changed
+	Settle         DecisionKind = "Settle"         // its command is over
+	Alarm          DecisionKind = "Alarm"          // its command, or its return after one, is overdue; nothing is freed
+	Postpone       DecisionKind = "Postpone"       // a back-off begins
+	Retry          DecisionKind = "Retry"          // a back-off is over
+	EndHold        DecisionKind = "EndHold"        // its hold has run out
+	AcceptRemoval  DecisionKind = "AcceptRemoval"  // a Remove takes effect
+	Start          DecisionKind = "Start"          // a worker's claim on its command is granted
+	Defer          DecisionKind = "Defer"          // the worker must claim again later
+	MarkFailed     DecisionKind = "MarkFailed"     // it fell back after an update
+	CountFailure   DecisionKind = "CountFailure"   // it counts against the rollout's template
+	Excuse         DecisionKind = "Excuse"         // it vanished, and that says nothing against the template
+	FreePlace      DecisionKind = "FreePlace"      // the place that its take held is free
+	ExcludeMachine DecisionKind = "ExcludeMachine" // it has been down too long to wait for
+	IncludeMachine DecisionKind = "IncludeMachine" // its automatic exclusion is over
+	PassCheckpoint DecisionKind = "PassCheckpoint" // its worker may go on
+	FailCheckpoint DecisionKind = "FailCheckpoint" // its worker must give it back
 )
 
 // Decisions on deployments, pools and health checks.
@@ -129,8 +135,9 @@ const (
 	EndWait       DecisionKind = "EndWait" // nothing is left to wait for
 	Advise        DecisionKind = "Advise"  // what foldout would do in a shadowed controller's place
 	LearnTimeZone DecisionKind = "LearnTimeZone"
-	Resize        DecisionKind = "Resize" // a spec without replicas keeps the machines it finds
-	Reopen        DecisionKind = "Reopen" // every machine fell back, so the rollout is not finished after all
+	Resize        DecisionKind = "Resize"      // a spec without replicas keeps the machines it finds
+	Reopen        DecisionKind = "Reopen"      // another set is the last good one, so the rollout is not finished
+	EndExpedite   DecisionKind = "EndExpedite" // its time is up
 )
 
 // Decisions on requests, which also get Wait and Alarm.
@@ -146,6 +153,7 @@ func DecisionKinds() []DecisionKind {
 		Reject, Skip, Forget, MarkAvailable, Judge, Settle, Alarm, Postpone, Retry, EndHold, AcceptRemoval,
 		UseSet, RetireSet, StartSoak, StopSoak, PassStage, Halt, Finish, Wait, EndWait, Advise, LearnTimeZone,
 		Start, Defer, MarkFailed, CountFailure, Excuse, FreePlace, Resize, Reopen, Grant, EndRequest,
+		ExcludeMachine, IncludeMachine, PassCheckpoint, FailCheckpoint, EndExpedite,
 	}
 }
 

@@ -33,6 +33,8 @@ type HealthCheck struct {
 	// ZoneLabel holds repair in a zone while most of it is silent. If empty,
 	// the label of each machine's deployment is used.
 	ZoneLabel string `json:"zoneLabel,omitempty"`
+	// Then is what follows MaxAttempts commands that have not helped; nothing if empty.
+	Then LastResort `json:"then,omitempty"`
 	Control
 }
 
@@ -43,6 +45,15 @@ type RepairMethod string
 const (
 	Replace   RepairMethod = "Replace" // delete it, and let its deployment make another
 	ByCommand RepairMethod = "Command" // send RepairMachine
+)
+
+// A LastResort is the last step of a repair.
+type LastResort string
+
+// The last resorts. Only members of an InPlace deployment or of a pool can be excluded.
+const (
+	ThenReplace LastResort = "Replace" // once; a machine that cannot be replaced is excluded
+	ThenExclude LastResort = "Exclude"
 )
 
 // A Symptom is a condition that makes a machine unhealthy once it has lasted longer than Timeout.
@@ -84,6 +95,8 @@ func (h *HealthCheck) check(c *checker) {
 	oneOf(c, "repair", h.Repair, "", Replace, ByCommand)
 	c.between("maxAttempts", h.MaxAttempts, 0, MaxReplicas)
 	c.optionalName("zoneLabel", h.ZoneLabel)
+	oneOf(c, "then", h.Then, "", ThenReplace, ThenExclude)
+	c.that(h.Then == "" || h.Repair == ByCommand && h.MaxAttempts > 0, "then", "needs repair: Command, and maxAttempts to say how many commands come first")
 	h.Control.check(c)
 }
 

@@ -7,7 +7,7 @@ const (
 	MaxNameBytes     = 320           // a Kubernetes namespace, a slash and a name
 	MaxTextBytes     = 4 << 10       // a note, a message or a worker's output
 	MaxTemplateBytes = 64 << 10
-	MaxLabelBytes    = 96 << 10 // a deployment's labels as JSON, since each creation carries them
+	MaxLabelBytes    = 96 << 10 // the labels that a command carries, as JSON
 	MaxReplicas      = 1_000_000
 
 	MaxBudgetMachines  = 10_000 // in a budget's list

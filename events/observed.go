@@ -233,3 +233,26 @@ type Heartbeat struct{ Meta }
 func (*Heartbeat) About() string { return "" }
 
 func (*Heartbeat) check(*checker) {}
+
+// A Label changes some labels of a machine, and says nothing of how it is.
+type Label struct {
+	Meta
+	Machine string `json:"machine"`
+	// Labels are added or replaced. Those that neither they nor Remove name stay.
+	Labels map[string]string `json:"labels,omitempty"`
+	Remove []string          `json:"remove,omitempty"`
+}
+
+// About implements Event.
+func (l *Label) About() string { return l.Machine }
+
+func (l *Label) check(c *checker) {
+	c.name("machine", l.Machine)
+	c.labels("labels", l.Labels)
+	c.names("remove", l.Remove)
+	c.that(len(l.Labels)+len(l.Remove) > 0, "labels", "is missing: give it, or remove")
+	for _, key := range l.Remove {
+		_, set := l.Labels[key]
+		c.that(!set, "remove", fmt.Sprintf("names %q, which labels sets", clip(key)))
+	}
+}

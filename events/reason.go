@@ -155,6 +155,7 @@ const (
 	PhaseRepairing Phase = "Repairing"
 	PhaseDeleting  Phase = "Deleting"
 	PhaseBorrowed  Phase = "Borrowed"
+	PhaseExcluded  Phase = "Excluded"
 	PhaseGone      Phase = "Gone" // it or its node is gone since it was taken, and it still holds its place
 )
 

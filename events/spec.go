@@ -1,10 +1,5 @@
 package events
 
-import (
-	"fmt"
-	"slices"
-)
-
 // A Deployment is the desired size, template and policy of a group of machines.
 type Deployment struct {
 	Meta
@@ -49,72 +44,6 @@ type Control struct {
 	Gone bool `json:"gone,omitempty"`
 }
 
-// A StrategyType says who starts the replacement of an old machine.
-type StrategyType string
-
-// The strategies.
-const (
-	RollingUpdate StrategyType = "RollingUpdate"
-	OnDelete      StrategyType = "OnDelete"
-)
-
-// A DeleteOrder ranks machines that are otherwise equal.
-type DeleteOrder string
-
-// The orders. Random goes by name.
-const (
-	Random DeleteOrder = "Random"
-	Oldest DeleteOrder = "Oldest"
-	Newest DeleteOrder = "Newest"
-)
-
-// A Strategy says how machines move to a new template.
-type Strategy struct {
-	// Type is RollingUpdate if empty.
-	Type StrategyType `json:"type,omitempty"`
-	// MaxSurge is 1 if empty; a share rounds up.
-	MaxSurge Amount `json:"maxSurge,omitempty"`
-	// MaxUnavailable is 0 if empty, or 1 for a pool; a share rounds down.
-	MaxUnavailable Amount `json:"maxUnavailable,omitempty"`
-	// DeleteOrder is Random if empty.
-	DeleteOrder DeleteOrder `json:"deleteOrder,omitempty"`
-	// InPlace lists the template fields that can change without a new machine.
-	// A name covers the fields nested under it.
-	InPlace []string `json:"inPlace,omitempty"`
-
-	// After lists deployments and pools that must finish their own rollout first.
-	After []string `json:"after,omitempty"`
-	// Gates lists the Gate names that stop this rollout while closed.
-	Gates       []string     `json:"gates,omitempty"`
-	Windows     []Window     `json:"windows,omitempty"`
-	Stages      []Stage      `json:"stages,omitempty"`
-	FailureStop *FailureStop `json:"failureStop,omitempty"`
-	// MaxPerHour bounds the machines taken in any 60 minutes.
-	MaxPerHour int `json:"maxPerHour,omitempty"`
-	// ZoneLabel makes the rollout work in one zone at a time. It names the label
-	// that tells zones apart; "zone" falls back on the zone that machines report.
-	ZoneLabel string `json:"zoneLabel,omitempty"`
-	// Priority orders rollouts and requests alike: the higher goes first.
-	Priority int `json:"priority,omitempty"`
-}
-
-// A Stage caps how many machines may be on the new template until they have held up.
-type Stage struct {
-	// Machines counts from the start of the rollout; a share rounds up.
-	Machines Amount   `json:"machines"`
-	Soak     Duration `json:"soak,omitempty"`
-	// Manual also waits for a Promote.
-	Manual bool `json:"manual,omitempty"`
-}
-
-// A FailureStop halts a rollout that is going badly.
-type FailureStop struct {
-	MaxFailures      int      `json:"maxFailures,omitempty"`
-	ProgressDeadline Duration `json:"progressDeadline,omitempty"`
-	// Rollback returns to the last good template after the halt.
-	Rollback bool `json:"rollback,omitempty"`
-}
-
 // A Pool is a deployment whose members are observed, not created, and are only
 // updated in place. Nodes name the pool they belong to.
 type Pool struct {
@@ -155,13 +84,14 @@ func (d *Deployment) check(c *checker) {
 		c.between("replicas", *d.Replicas, 0, MaxReplicas)
 	}
 	d.ReplicaRange.check(c, "replicaRange")
+	c.that(d.ReplicaRange == nil || d.Strategy.Type != InPlace, "replicaRange", "has no effect under InPlace, whose size follows its members")
 	c.that(d.Replicas == nil || d.ReplicaRange == nil, "replicaRange", "has no effect beside replicas")
 	c.that(len(d.Template) > 0 || d.Gone, "template", "is missing: give at least one field, such as version")
 	c.that(len(d.Name) <= MaxNameBytes-nameSuffixBytes, "name", "leaves no room for the numbers in its machines' names")
 	c.template("template", d.Template)
 	c.labels("labels", d.Labels)
 	d.Strategy.check(c)
-	c.that(d.Strategy.Type != OnDelete || len(d.Strategy.InPlace) == 0, "strategy.inPlace", "has no effect under OnDelete")
+	d.Strategy.checkType(c)
 	c.duration("minReady", d.MinReady)
 	c.time("rolloutAfter", d.RolloutAfter)
 	c.amount("maxRepairs", d.MaxRepairs)
@@ -195,43 +125,6 @@ func (k *Control) check(c *checker) {
 	oneOf(c, "encoding", k.Encoding, "", Msgpack, JSON)
 	c.duration("commandTimeout", k.CommandTimeout)
 	c.optionalName("cluster", k.Cluster)
-}
-
-func (s *Strategy) check(c *checker) {
-	oneOf(c, "strategy.type", s.Type, "", RollingUpdate, OnDelete)
-	c.amount("strategy.maxSurge", s.MaxSurge)
-	c.amount("strategy.maxUnavailable", s.MaxUnavailable)
-	oneOf(c, "strategy.deleteOrder", s.DeleteOrder, "", Random, Oldest, Newest)
-	c.names("strategy.inPlace", s.InPlace)
-	c.names("strategy.after", s.After)
-	c.names("strategy.gates", s.Gates)
-	c.between("strategy.maxPerHour", s.MaxPerHour, 0, maxPerHour)
-	c.optionalName("strategy.zoneLabel", s.ZoneLabel)
-	c.between("strategy.priority", s.Priority, -MaxPriority, MaxPriority)
-	c.length("strategy.windows", len(s.Windows), maxListLength)
-	for i, w := range s.Windows {
-		w.check(c, fmt.Sprintf("strategy.windows[%d]", i))
-	}
-	c.length("strategy.stages", len(s.Stages), maxListLength)
-	for i, stage := range s.Stages {
-		stage.check(c, fmt.Sprintf("strategy.stages[%d]", i), s.Stages[:min(i, maxListLength)])
-	}
-	if f := s.FailureStop; f != nil {
-		c.between("strategy.failureStop.maxFailures", f.MaxFailures, 0, MaxReplicas)
-		c.duration("strategy.failureStop.progressDeadline", f.ProgressDeadline)
-		c.that(f.MaxFailures > 0 || f.ProgressDeadline > 0, "strategy.failureStop", "needs maxFailures or progressDeadline")
-	}
-}
-
-func (s Stage) check(c *checker, path string, earlier []Stage) {
-	c.amount(path+".machines", s.Machines)
-	size := s.Machines.RoundUp(100, 0)
-	c.that(size > 0, path+".machines", "must be at least 1")
-	shrinks := slices.ContainsFunc(earlier, func(e Stage) bool {
-		return e.Machines.IsPercent() == s.Machines.IsPercent() && e.Machines.RoundUp(100, 0) > size
-	})
-	c.that(!shrinks, path+".machines", "is below an earlier stage: each stage counts from the start of the rollout")
-	c.duration(path+".soak", s.Soak)
 }
 
 // ControlOf returns the Control of a deployment, pool or health check, and nil for any other event.

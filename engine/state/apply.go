@@ -44,9 +44,10 @@ func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 		return s.settle(d, effect)
 	case events.Alarm:
 		return s.raiseAlarm(d, effect)
-	case events.WithdrawCommand, events.Start, events.Defer:
+	case events.WithdrawCommand, events.Start, events.Defer, events.PassCheckpoint, events.FailCheckpoint:
 		return s.flagOperation(d, effect)
-	case events.MarkAvailable, events.Judge, events.Postpone, events.Retry, events.EndHold, events.AcceptRemoval, events.MarkFailed:
+	case events.MarkAvailable, events.Judge, events.Postpone, events.Retry, events.EndHold, events.AcceptRemoval, events.MarkFailed,
+		events.ExcludeMachine, events.IncludeMachine:
 		return s.applyToMachine(d, effect)
 	case events.CountFailure, events.Excuse:
 		s.judgeFailure(d)
@@ -91,6 +92,10 @@ func (s *State) applyToMachine(d *events.Decision, effect *events.Effect) error 
 		s.postpone(m, d, effect)
 	case events.EndHold:
 		m.Hold = nil
+	case events.ExcludeMachine:
+		m.Excluded = &Exclusion{Note: Note{At: s.position.Wall}, Decision: d.ID, Group: d.Deployment, Toward: d.Set}
+	case events.IncludeMachine:
+		m.include()
 	case events.MarkFailed:
 		m.setTrouble(func(t *Trouble) {
 			t.spoil(&Operation{Kind: events.UpdateMachine, To: m.Updated.To, InPool: m.Updated.InPool}, effect.Message)
@@ -140,6 +145,8 @@ func (s *State) judge(m *Machine, d *events.Decision, effect *events.Effect) {
 	})
 	if effect.Forgives {
 		s.editAttempts(m.Name, d.Check, func(a *Attempts) { *a = Attempts{Check: a.Check} })
+	} else if d.Verdict == events.Healthy && s.Attempts(m.Name, d.Check).Refused > 0 {
+		s.editAttempts(m.Name, d.Check, func(a *Attempts) { a.Refused = 0 })
 	}
 }
 
@@ -213,7 +220,10 @@ func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) err
 	case events.PassStage:
 		r.Stage, r.Soaking, r.Promoted, r.Confirmed = effect.Stage, 0, nil, false
 	case events.Halt:
-		dep.Halt = &Halt{Reason: d.Reason, Return: d.Set, Decision: d.ID}
+		dep.Halt, dep.Rollback = &Halt{Reason: d.Reason, Return: d.Set, Decision: d.ID}, nil
+		if effect.Demotes {
+			dep.LastGood, dep.EarlierGood = d.Set, ""
+		}
 		if dep.Pool && d.Set != "" {
 			s.makeCurrent(dep, d.Set)
 		}
@@ -223,6 +233,8 @@ func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) err
 		*r = Rollout{Began: r.Began, Finished: s.position.Wall}
 	case events.Reopen:
 		dep.LastGood, dep.EarlierGood, r.Finished = d.Set, "", 0
+	case events.EndExpedite:
+		dep.Expedite = nil
 	case events.Resize:
 		dep.Replicas, dep.Found = d.Number, 0
 	default:

@@ -6,15 +6,8 @@ import "github.com/foldout-dev/foldout/events"
 // replicas, 25% is a surge of 3 and an unavailable of 2. If both come to 0
 // nothing could move, so 1 may be unavailable.
 func (s *State) Budget(d *Deployment) events.Budget {
-	b := events.Budget{Replicas: d.Replicas}
-	if strategy := &d.Spec.Strategy; strategy.Type != events.OnDelete {
-		b.Surge, b.Unavailable = strategy.MaxSurge.RoundUp(b.Replicas, 1), strategy.MaxUnavailable.RoundDown(b.Replicas, 0)
-		if b.Surge == 0 {
-			b.Unavailable = max(b.Unavailable, 1)
-		}
-		b.Unavailable = min(b.Unavailable, b.Replicas)
-	}
-	for _, set := range s.Members(d.Name).Sets {
+	b, members := events.Budget{Replicas: d.Replicas}, s.Members(d.Name)
+	for _, set := range members.Sets {
 		b.Machines += set.Total()
 		b.Leaving += set.Total() - set.Size()
 		b.Serving += set.By[Serving].Len()
@@ -23,6 +16,18 @@ func (s *State) Budget(d *Deployment) events.Budget {
 		} else {
 			b.Old += set.Size()
 		}
+	}
+	strategy, surge := &d.Spec.Strategy, 1
+	// A host that went during its update still counts, or the floor would sink with each one.
+	if d.InPlace() {
+		b.Replicas, surge = b.Machines+members.Missing.Len(), 0
+	}
+	if strategy.Type != events.OnDelete {
+		b.Surge, b.Unavailable = strategy.MaxSurge.RoundUp(b.Replicas, surge), strategy.MaxUnavailable.RoundDown(b.Replicas, 0)
+		if b.Surge == 0 {
+			b.Unavailable = max(b.Unavailable, 1)
+		}
+		b.Unavailable = min(b.Unavailable, b.Replicas)
 	}
 	return b
 }

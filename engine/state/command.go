@@ -90,6 +90,8 @@ func (s *State) flagOperation(d *events.Decision, effect *events.Effect) error {
 			op.Withdrawing, op.Claimed, op.Deferred = true, false, ""
 		case events.Start:
 			op.Outcome, op.Claimed, op.Deferred = events.Started, false, ""
+		case events.PassCheckpoint, events.FailCheckpoint:
+			op.Checkpoint = &Checkpoint{Event: edit(op.Checkpoint).Event, Answered: true, Refused: effect.Purpose}
 		case events.Defer:
 			op.Claimed, op.Deferred = false, effect.Purpose
 		}

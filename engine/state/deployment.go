@@ -58,12 +58,54 @@ type Deployment struct {
 	Ticket uint64 `json:"ticket,omitempty"`
 	// Vacated are the zones that machines have left since it was last settled.
 	Vacated []string `json:"vacated,omitempty"`
+
+	// Rollback is an operator's wish, until a Halt has carried it out.
+	Rollback *Note     `json:"rollback,omitempty"`
+	Expedite *Expedite `json:"expedite,omitempty"`
+}
+
+// An Expedite lets a rollout pass some of its gates, until a decision ends it.
+type Expedite struct {
+	Note
+	Skip  []events.Skippable `json:"skip"`
+	Until events.Time        `json:"until"`
+}
+
+// Skips reports whether an Expedite has set this part of the strategy aside.
+func (d *Deployment) Skips(what events.Skippable) bool {
+	return d.Expedite != nil && slices.Contains(d.Expedite.Skip, what)
+}
+
+// RollingBack reports whether a failure stop or an operator has aimed it at another template than its spec's.
+func (d *Deployment) RollingBack() bool {
+	return d.Rollback != nil || d.Halt != nil && d.Halt.Return != ""
+}
+
+// StageAfter returns the stage that the rollout is at, or nil, given its last good set or config.
+// A first creation and a return to the last good template have none.
+func (d *Deployment) StageAfter(lastGood string) *events.Stage {
+	stages, first := d.Spec.Strategy.Stages, d.Replaces() && lastGood == ""
+	if d.Rollout.Stage >= len(stages) || d.Rollout.Finished != 0 || first || d.Current == lastGood || d.Current == "" || d.Skips(events.SkipStages) {
+		return nil
+	}
+	return &stages[d.Rollout.Stage]
+}
+
+// StageSelector returns that of the present stage, or nil.
+func (d *Deployment) StageSelector() *events.Selector {
+	if stage := d.StageAfter(d.LastGood); stage != nil {
+		return stage.Selector
+	}
+	return nil
 }
 
 // OnTrial reports whether foldout is rolling out this set or config, and it has yet to prove good.
 func (d *Deployment) OnTrial(set string) bool {
 	return set != "" && set == d.Current && set != d.LastGood && !d.Spec.Shadow
 }
+
+// StageSelects reports whether the present stage may take m.
+func (d *Deployment) StageSelects(m *Machine) bool { return d.ordering().selects(m) }
 
 // A Set is a deployment's machines on one template.
 type Set struct {
@@ -113,7 +155,7 @@ type Rollout struct {
 	Confirmed bool `json:"confirmed,omitempty"`
 }
 
-// A Halt is a failure stop. It lasts until the template changes or someone resumes.
+// A Halt is a failure stop or a rollback. It lasts until the template changes or someone resumes.
 type Halt struct {
 	Reason events.Reason `json:"reason"`
 	// Return names what to go back to, if the spec asks for that.

@@ -127,6 +127,8 @@ func (s *State) Accept(id events.ID, event events.Event) Mention {
 	case *events.Set:
 		s.observeSet(e)
 		return Mention{Event: id, Deployment: e.Deployment}
+	case *events.Label:
+		return s.mention(s.relabel(e))
 	case *events.Heartbeat:
 	case *events.Cluster:
 		s.observeCluster(e)

@@ -123,7 +123,7 @@ func (s *State) reindex(name string, before, after *Machine, change func()) {
 func (s *State) pruneMembers(names ...string) {
 	for _, name := range names {
 		if ms := s.members.get(name); ms != nil {
-			ms.Sets = slices.DeleteFunc(ms.Sets, func(set *SetMembers) bool { return set.Total() == 0 })
+			ms.Sets = slices.DeleteFunc(ms.Sets, func(set *SetMembers) bool { return !set.Used() })
 			if ms.empty() {
 				s.members.put(name, nil)
 			}

@@ -45,6 +45,8 @@ type Attempts struct {
 	// Until postpones the next, and Barred says what rules it out.
 	Until  events.Instant `json:"until,omitempty"`
 	Barred events.Code    `json:"barred,omitempty"`
+	// Refused counts the commands in a row that failed with no effect, and so are no part of Count.
+	Refused int `json:"refused,omitempty"`
 }
 
 var noLedger Ledger
@@ -152,7 +154,10 @@ func (s *State) settleLedger(machine string, op *Operation, outcome events.Outco
 		if hadNoEffect(outcome) || outcome == events.Abandoned {
 			a.Count = max(a.Count-1, 0) // it was never tried
 		} else {
-			a.Ended = s.position.Now
+			a.Ended, a.Refused = s.position.Now, 0
+		}
+		if outcome == events.FailedNoEffect {
+			a.Refused++
 		}
 	})
 }

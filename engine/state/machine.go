@@ -49,6 +49,8 @@ type Machine struct {
 	// Working is since when it or its node has reported a change under way, whoever ordered that.
 	Working events.Instant `json:"working,omitempty"`
 	Updated *Update        `json:"updated,omitempty"`
+
+	Excluded *Exclusion `json:"excluded,omitempty"`
 }
 
 // An Update is the last one that foldout ordered for a machine, kept to notice a fall back.
@@ -158,6 +160,23 @@ type Operation struct {
 	Deferred events.Code `json:"deferred,omitempty"`
 	// WasDown means that the machine did not serve when the command was issued.
 	WasDown bool `json:"wasDown,omitempty"`
+
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	// Progress is the worker's last word on how far it has got.
+	Progress *Note `json:"progress,omitempty"`
+}
+
+// A Checkpoint is the last time that a command's worker asked whether to go on.
+type Checkpoint struct {
+	Event events.ID `json:"event"`
+	// Refused is why it may not, once it is Answered.
+	Answered bool        `json:"answered,omitempty"`
+	Refused  events.Code `json:"refused,omitempty"`
+}
+
+// Asks reports whether a claim or a checkpoint awaits the engine's answer.
+func (op *Operation) Asks() bool {
+	return op.Claimed || op.Checkpoint != nil && !op.Checkpoint.Answered
 }
 
 // Unstarted reports whether the command can still be withdrawn.
@@ -206,6 +225,8 @@ type Trouble struct {
 	// Booting means that it is a creation, which was settled at first sight.
 	Reporter string `json:"reporter,omitempty"`
 	Booting  bool   `json:"booting,omitempty"`
+	// DownAt is since when it has been down or failed, with nobody at work on it.
+	DownAt events.Instant `json:"downAt,omitempty"`
 }
 
 func (t Trouble) blamedFor(set string) bool { return t.Blamed == set || t.BlamedInPool == set }
@@ -302,7 +323,9 @@ func (m *Machine) Verdict(check string) Verdict {
 func (m *Machine) Message() string {
 	var worker, node string
 	if m.Op != nil {
-		worker = m.Op.Message
+		if worker = m.Op.Message; m.Op.Progress != nil && !m.Op.Finished() {
+			worker = m.Op.Progress.Text
+		}
 	}
 	if m.Node != nil {
 		node = m.Node.Message

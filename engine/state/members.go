@@ -45,6 +45,15 @@ type Members struct {
 	// Failing machines have failed on their set, or on the pool's config, and have
 	// not been counted against it. They are grouped by that set.
 	Failing Queue
+
+	// Excluded machines are in no other count of an InPlace deployment or a pool. Includable
+	// are those of them whose automatic exclusion is over.
+	Excluded, Includable Queue
+	// Ailing machines are excluded in time, the longest down first, and Unrepairable ones at once.
+	Ailing, Unrepairable Queue
+	// Selected counts the machines that the present stage's selector matches, and
+	// SelectedAimed those of them that are on the template or have been told to be.
+	Selected, SelectedAimed int
 }
 
 // SetMembers indexes the machines of one set.
@@ -60,6 +69,11 @@ type SetMembers struct {
 	Creates, Deletes, Updates Queue
 	// Stranded machines are left down by a creation or an update that nobody is at work on.
 	Stranded Queue
+	// These three are for InPlace. Fallen machines went down some time after their update.
+	// Awaited counts the machines of the present stage that are updated when they return.
+	// Excluded ones are no part of Total.
+	Fallen            Queue
+	Awaited, Excluded int
 	// Lent counts the machines that served until they were borrowed.
 	Lent  int
 	zones *map[string]*int // a pointer, so that the type stays comparable
@@ -78,6 +92,9 @@ func (sm *SetMembers) Zones() iter.Seq2[string, int] {
 
 // Total counts every machine of the set.
 func (sm *SetMembers) Total() int { return sm.Size() + sm.By[Doomed].Len() + sm.By[Leaving].Len() }
+
+// Used reports whether any machine runs the set, be it an excluded one.
+func (sm *SetMembers) Used() bool { return sm.Total()+sm.Excluded > 0 }
 
 // Size counts the machines that are to stay.
 func (sm *SetMembers) Size() int {
@@ -201,7 +218,7 @@ func (ms *Members) ensurePool() *PoolMembers {
 
 func (ms *Members) empty() bool {
 	nodes := ms.Nodes()
-	return len(ms.Sets)+ms.Owing+nodes.Slots.Machines+nodes.Slots.Skipped+nodes.Missing.Len() == 0
+	return len(ms.Sets)+ms.Owing+ms.Excluded.Len()+nodes.Slots.Machines+nodes.Slots.Skipped+nodes.Missing.Len() == 0
 }
 
 // Size counts the machines that are to stay, in all sets.
@@ -217,7 +234,7 @@ func (ms *Members) Size() int {
 // and the pool of one name. The state must not change meanwhile.
 func (ms *Members) Names() iter.Seq[string] {
 	nodes := ms.Nodes()
-	queues := []*Queue{&nodes.Holders, &nodes.others, &nodes.Skipped}
+	queues := []*Queue{&nodes.Holders, &nodes.others, &nodes.Skipped, &ms.Excluded}
 	for _, set := range ms.Sets {
 		for class := range set.By {
 			queues = append(queues, &set.By[class])

@@ -33,6 +33,7 @@ func (s *State) update(before, m *Machine) *Machine {
 	}
 	m.Untried = m.Started && !served && !m.Available() && !s.underRules1()
 	s.clockWork(m)
+	s.clockDowntime(before, m)
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
 		m.Since = s.position.Wall
 	}
@@ -71,7 +72,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	m := edit(before)
 	first := m.Host == nil && !m.Ordered
 	m.Name, m.Host = e.Name, s.hostAfter(m.Host, e, first)
-	m.Hold = cmp.Or(m.Hold, legacy.hold)
+	legacy.passTo(m)
 	if first {
 		m.Created, m.Born = cmp.Or(e.Created, s.position.Wall), s.instantOf(max(e.Created, e.Provisioned))
 		m.Successor = !s.underRules1() && len(s.TombstonesOf("Machine", e.Name)) > 0
@@ -81,7 +82,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	}
 	// Under our control, only our own commands move a machine between the sets we know.
 	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || d.Sets.Get(m.Set) == nil {
-		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment)), shared(cmp.Or(e.Set, m.Set))
+		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment, legacy.deployment)), shared(cmp.Or(e.Set, m.Set, legacy.set))
 	}
 	if u := legacy.update; u != nil {
 		m.Set, m.Updated = u.To, u
@@ -103,7 +104,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 
 // noteNewMember is for a machine that has joined its deployment unordered.
 func (s *State) noteNewMember(m *Machine) {
-	if d := s.Deployment(m.Deployment); d != nil && d.AdoptsUpTo > 0 {
+	if d := s.Deployment(m.Deployment); d.Replaces() && d.AdoptsUpTo > 0 {
 		s.editDeployment(d.Name, func(d *Deployment) { d.Found++ })
 	}
 	// The place was taken by a bare node, which a deployment can now make up for.
@@ -174,6 +175,7 @@ func (s *State) claimNode(m *Machine) {
 	if holder.Host == nil && holder.Deployment == "" {
 		s.store(holder, nil)
 		s.mergeLedgers(holder, m)
+		m.Excluded = cmp.Or(m.Excluded, holder.Excluded)
 		m.Op, m.Hold, m.Trouble = cmp.Or(m.Op, holder.Op), cmp.Or(m.Hold, holder.Hold), cmp.Or(m.Trouble, holder.Trouble)
 		m.Unconfirmed = m.Unconfirmed || holder.Unconfirmed
 		return
@@ -232,6 +234,14 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 
 func (s *State) takeResult(e *events.Result) *Machine {
 	return s.editOperation(e.Command, func(op *Operation) {
+		switch e.Outcome {
+		case events.Checkpoint:
+			op.Checkpoint = &Checkpoint{Event: s.event}
+			return
+		case events.Progress:
+			op.Progress = s.note(&e.Meta, e.Message)
+			return
+		}
 		// Started only asks. The Start decision answers it.
 		if op.Claimed = e.Outcome == events.Started && !s.underRules1(); !op.Claimed {
 			op.Outcome, op.Message, op.Result, op.Deferred = e.Outcome, e.Message, s.event, ""

@@ -16,6 +16,13 @@ func (s *State) operate(event events.Event) Mention {
 		return s.mention(s.editMachine(e.Machine, func(m *Machine) { m.Hold = &Hold{*s.note(&e.Meta, e.Note), e.Until} }))
 	case *events.Release:
 		return s.mention(s.editMachine(e.Machine, func(m *Machine) { m.Hold = nil }))
+	case *events.Exclude:
+		return s.mention(s.editMachine(e.Machine, func(m *Machine) { m.Excluded = &Exclusion{Note: *s.note(&e.Meta, e.Note)} }))
+	case *events.Include:
+		return s.mention(s.editMachine(e.Machine, func(m *Machine) {
+			m.include()
+			s.retry(m)
+		}))
 	case *events.Abandon:
 		s.closeInventory(func(inventory Inventory) bool { return inventory.ID == e.ID })
 		s.releasePlace(e)
@@ -48,10 +55,15 @@ func (s *State) steer(d *Deployment, event events.Event) {
 	case *events.Pause:
 		d.Paused = s.note(&e.Meta, "")
 	case *events.Resume:
+		// Whoever ends the pause of a rollback wants that to go on, not the bad template again.
+		if d.Paused != nil && d.RollingBack() && !s.underRules1() {
+			d.Paused = nil
+			return
+		}
 		if d.Halt != nil {
 			d.Rollout.Failures, d.Rollout.Stalled = 0, 0
 		}
-		d.Paused, d.Halt = nil, nil
+		d.Paused, d.Halt, d.Rollback = nil, nil, nil
 		if d.Pool && d.Current != d.Target {
 			s.makeCurrent(d, d.Target)
 		}
@@ -59,6 +71,12 @@ func (s *State) steer(d *Deployment, event events.Event) {
 		d.Restarts = with(d.Restarts[max(len(d.Restarts)+1-rememberedRestarts, 0):], e.ID)
 		d.RestartCount++
 		d.Changed = s.event
+	case *events.Rollback:
+		d.Rollback = s.note(&e.Meta, e.Note)
+	case *events.Expedite:
+		if d.Expedite = nil; !e.Cancel {
+			d.Expedite = &Expedite{*s.note(&e.Meta, e.Note), e.Skip, e.Until}
+		}
 	case *events.Promote:
 		d.Rollout.Promoted, d.Rollout.Confirmed = s.note(&e.Meta, ""), e.Confirm && !s.underRules1()
 	}

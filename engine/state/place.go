@@ -74,7 +74,7 @@ func (s *State) keepInBudgets(m *Machine, goes bool) {
 	}
 	place := s.Ledger(m.Name).Place
 	if place == nil {
-		if owed := goes && len(s.BudgetsOf(m.Name)) > 0 && s.Deployment(m.Deployment) != nil; !owed && !m.Borrowed {
+		if owed := goes && len(s.BudgetsOf(m.Name)) > 0 && s.Deployment(m.Deployment).Replaces(); !owed && !m.Borrowed {
 			return
 		}
 		place = &Place{Deployment: m.Deployment, Pool: m.Pool(), Since: s.position.Wall, Unasked: true}

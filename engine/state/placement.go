@@ -60,7 +60,11 @@ func (s *State) placeHeld(p *placement, name string, m *Machine, held *Place) {
 type ordering struct {
 	order     events.DeleteOrder
 	zoneLabel string
-	config    string
+	// config is the current one of a pool, or the current set of an InPlace deployment.
+	config string
+	// stage is the selector that the rollout keeps to at present, if any.
+	stage             *events.Selector
+	inPlace, excludes bool
 }
 
 func (d *Deployment) ordering() ordering {
@@ -68,10 +72,21 @@ func (d *Deployment) ordering() ordering {
 		return ordering{}
 	}
 	o := ordering{order: d.Spec.Strategy.DeleteOrder, zoneLabel: d.Spec.Strategy.ZoneLabel}
-	if d.Pool {
-		o.config = d.Current
+	if !d.Replaces() {
+		o.config, o.stage, o.inPlace, o.excludes = d.Current, d.StageSelector(), !d.Pool, d.Spec.Strategy.ExcludeAfter > 0
 	}
 	return o
+}
+
+// selects reports whether the present stage may take m.
+func (o ordering) selects(m *Machine) bool { return o.stage == nil || o.stage.Matches(m.anyLabel) }
+
+// placeInStage counts a machine that the present stage's selector matches.
+func (o ordering) placeInStage(p *placement, ms *Members, m *Machine, aimed bool) (selected bool) {
+	selected = o.selects(m)
+	p.count(&ms.Selected, o.stage != nil && selected)
+	p.count(&ms.SelectedAimed, o.stage != nil && selected && aimed)
+	return selected
 }
 
 func (s *State) placeInDeployment(p *placement, m *Machine) {
@@ -83,6 +98,16 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	set, class, o := ms.Sets[i], m.Class(), s.deployments.get(m.Deployment).ordering()
 	host, stays, lingering := m.Reported(), class < Doomed, class == Doomed && m.Serves()
 
+	t := m.Troubles()
+	failed := m.Op == nil && (t.Failed == events.CreateMachine || t.Failed == events.UpdateMachine)
+	failing := failed || m.unhealthyUnasked() && m.Excluded == nil
+	p.queue(&ms.Failing, Key{Group: m.Set, Machine: m.Name}, failing && !host.Deleting && !t.blamedFor(m.Set))
+	if o.inPlace {
+		if s.placeForExclusion(p, m.Deployment, m, o); m.Excluded != nil {
+			p.count(&set.Excluded, true)
+			return
+		}
+	}
 	// A scale-down may end an update early. No other command gives way.
 	busy := m.Op != nil && (class != Updating || m.Op.Kind != events.UpdateMachine)
 	key := Key{
@@ -99,8 +124,17 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	case events.Newest:
 		key.age = -int64(m.Created)
 	}
-	p.queue(&set.By[class], key, true)
+	if !o.placeInStage(p, ms, m, m.Set == o.config) {
+		key.Skip, key.held, key.outside = true, false, class == Serving
+	}
 	p.queue(&set.Stranded, key, m.strandedInSet(class))
+	if o.inPlace && class == Down {
+		p.queue(&set.Fallen, key, m.BrokenOn(m.Set) && !m.Available())
+		// It is updated when it returns. Only one that is up, but whose update failed, can be tried now.
+		key.Skip = key.Skip || !m.FailedUpdate() || !m.Ready()
+		p.count(&set.Awaited, key.Skip && !m.offLimits() && o.selects(m))
+	}
+	p.queue(&set.By[class], key, true)
 	p.count(&set.Lingering, lingering)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
 	p.count(&set.Lent, stays && s.lentServing(m))
@@ -117,9 +151,6 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	p.count(&ms.Unlabelled, o.zoneLabel != "" && key.Group == "" && m.Started)
 	p.queue(&ms.Inherited, Key{Skip: m.offLimits(), Owner: key.Owner, Machine: m.Name}, m.Inherited)
 
-	t := m.Troubles()
-	failed := m.Op == nil && (t.Failed == events.CreateMachine || t.Failed == events.UpdateMachine)
-	p.queue(&ms.Failing, Key{Group: m.Set, Machine: m.Name}, (failed || m.unhealthyUnasked()) && !host.Deleting && !t.blamedFor(m.Set))
 	if m.Op != nil && !m.Op.InPool {
 		placeOperation(p, ms, set, m)
 	}
@@ -171,122 +202,4 @@ func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 	p.count(&ms.Taking, rolling)
 	p.count(&ms.InTime, (rolling || shrinking) && !op.Overdue)
 	p.count(&ms.Repairs, op.Reason == events.Repair)
-}
-
-func (s *State) placeInPool(p *placement, m *Machine) {
-	ms := s.ensureMembers(m.Pool())
-	nodes := ms.ensurePool()
-	slots := &nodes.Slots
-	st, o := m.InPool(), s.deployments.get(m.Pool()).ordering()
-	if !st.Managed {
-		p.count(&slots.Skipped, true)
-		p.queue(&nodes.Skipped, Key{Machine: m.Name}, true)
-		return
-	}
-	aimed, unavailable, zone := st.Aim == o.config, st.Unavailable(), m.Zone(o.zoneLabel)
-	failed := st.failing && aimed
-	p.count(&ms.Held, m.Hold != nil)
-	p.count(&ms.Borrowed, m.Borrowed)
-	p.count(&ms.Unlabelled, o.zoneLabel != "" && zone == "")
-	p.count(&slots.Machines, true)
-	p.count(&slots.Aimed, aimed)
-	p.count(&slots.Updated, aimed && st.done)
-	p.count(&slots.Ready, aimed && st.done && st.ready)
-	p.count(&slots.Unavailable, unavailable)
-	p.count(&slots.Degraded, st.Degraded)
-	p.count(&slots.Failed, failed)
-	p.count(&slots.FailedTwice, failed && unavailable)
-	p.count(&slots.AtWork, st.AtWork())
-	p.count(&nodes.Lent, aimed && st.done && s.lentServing(m))
-
-	t := m.Troubles()
-	failing := aimed && (st.failing || t.Aim == o.config && m.Op == nil || m.unhealthyUnasked())
-	p.queue(&ms.Failing, Key{Group: o.config, Machine: m.Name}, failing && !m.Reported().Deleting && !t.blamedFor(o.config))
-
-	// Nodes without a zone go last: no zone's name sorts after an invalid byte.
-	key := Key{zone: cmp.Or(m.Node.Zone, "\xff"), age: int64(m.Node.Created), Machine: m.Name}
-	if !st.failing {
-		key.Rank = 1
-	}
-	p.queue(&nodes.Holders, key, unavailable || failed)
-	p.queue(&nodes.others, Key{Machine: m.Name}, !unavailable && !failed)
-	if !aimed {
-		key.Skip, key.held, key.Group = m.offLimits(), m.Hold != nil, zone
-		key.Owner, key.Costly = m.Deployment, m.Deployment != "" && m.Serves()
-		p.queue(&nodes.Candidates, key, !unavailable)
-		if unavailable && !m.deleting() {
-			placeForRescue(p, nodes, m, st, key)
-		}
-	}
-	if m.updatingInPool() {
-		key = Key{Group: string(m.Op.Reason), Machine: m.Name}
-		if aimed {
-			key.Rank = 1
-		}
-		p.queue(&nodes.Updates, key, m.Op.Unstarted() && !m.Begun())
-		p.count(&ms.Taking, true)
-		p.count(&ms.InTime, !m.Op.Overdue)
-	}
-}
-
-// placeForRescue places an unavailable node that is aimed at another config than its pool's.
-func placeForRescue(p *placement, nodes *PoolMembers, m *Machine, st Standing, key Key) {
-	key.Rank, key.Group = 0, st.Aim
-	switch {
-	case st.Degraded:
-		p.queue(&nodes.RescueReady, key, m.Op == nil && st.ready)
-		p.queue(&nodes.RescueDown, key, m.Op == nil && !st.ready)
-	case m.updatingInPool():
-		p.queue(&nodes.Stranded, key, m.Op.unattended() && !m.nodeReady())
-	default:
-		// A node that foldout did not bring to its config may be down for any reason, so it goes last.
-		if m.Updated == nil || m.Updated.To != st.Aim {
-			key.Rank = 1
-		}
-		p.queue(&nodes.Stranded, key, m.Op == nil && st.done && !m.nodeReady() && m.Working == 0)
-	}
-}
-
-// RepairZone returns the zone that a check counts m in, if it watches zones.
-func (s *State) RepairZone(check string, m *Machine) string {
-	label := s.deployments.get(m.Group()).ordering().zoneLabel
-	if c := s.Check(check); c != nil {
-		label = cmp.Or(c.Spec.ZoneLabel, label)
-	}
-	return m.Zone(label)
-}
-
-func (s *State) placeInCheck(p *placement, m *Machine, v Verdict) {
-	c, zone := ensure(s.coverage, v.Check), s.RepairZone(v.Check, m)
-	p.count(&c.expected, true)
-	p.count(&c.healthy, v.Verdict == events.Healthy)
-	p.queue(&c.Undecided, Key{Machine: m.Name}, v.Verdict == events.Undecided)
-	own := m.Op != nil && m.Op.Check == v.Check
-	p.queue(&c.Elsewhere, Key{Machine: m.Name}, !own && (m.underRepair() || m.Reported().Repairing))
-	if zone != "" {
-		if c.zones == nil {
-			c.zones = map[string]*ZoneCount{}
-		}
-		count := ensure(c.zones, zone)
-		p.count(&count.Machines, true)
-		p.count(&count.Silent, m.silent())
-	}
-	if v.Verdict != events.Unhealthy {
-		return
-	}
-	t, attempts := m.Troubles(), s.Attempts(m.Name, v.Check)
-	busy := m.deleting() || m.Op != nil && (m.Op.Kind != events.UpdateMachine || !m.Op.Overdue)
-	key := Key{
-		Skip:    busy || m.offLimits() || t.RepairAt != 0 || t.Exhausted || attempts.Until != 0 || attempts.Barred != "",
-		Group:   m.Group() + "\t" + zone,
-		age:     -int64(m.Created),
-		Machine: m.Name,
-	}
-	if !m.Reported().Marks.Repair {
-		key.Rank = 1
-	}
-	p.queue(&c.Unhealthy, key, true)
-	key.Owner, key.Costly = m.Pool(), !m.Reported().Repairing
-	p.queue(&c.Repairable, key, !key.Skip)
-	p.queue(&c.Untreated, Key{Machine: m.Name}, !m.deleting() && !m.Doing(events.RepairMachine))
 }

@@ -11,9 +11,9 @@ import (
 // A Key is a machine's place in a Queue.
 type Key struct {
 	// Skip puts a machine that cannot be acted on behind all that can. If it is
-	// held, that is why.
-	Skip, held bool
-	Rank       int8
+	// held, that is why. One outside the present stage comes last of all.
+	Skip, held, outside bool
+	Rank                int8
 	// Owner and Costly make up the machine's lane. Owner is the other deployment
 	// or pool that it belongs to, and Costly means that taking it counts against
 	// that one's limit. All machines of a lane get the same answer from the limits,
@@ -33,6 +33,8 @@ func (k Key) Compare(other Key) int {
 	switch {
 	case k.Skip != other.Skip:
 		return falseFirst(k.Skip)
+	case k.outside != other.outside:
+		return falseFirst(k.outside)
 	case k.Owner != other.Owner:
 		return strings.Compare(k.Owner, other.Owner)
 	case k.Costly != other.Costly:
@@ -69,7 +71,7 @@ type Queue struct{ filled *filledQueue }
 
 type filledQueue struct {
 	*btree.BTreeG[*Key]
-	skipped, held int
+	skipped, held, outside int
 	// lanes counts the machines that can be acted on, in the lanes that have an owner.
 	lanes map[lane]int
 }
@@ -93,6 +95,14 @@ func (q *Queue) Skipped() (all, held int) {
 		return 0, 0
 	}
 	return q.filled.skipped, q.filled.held
+}
+
+// Outside returns how many of the skipped would be candidates, but for the present stage. They come last.
+func (q *Queue) Outside() int {
+	if q.filled == nil {
+		return 0
+	}
+	return q.filled.outside
 }
 
 // InLane returns how many machines that can be acted on share the lane of k, which must have an Owner.
@@ -195,6 +205,8 @@ func (q *Queue) remove(k Key) {
 
 func (q *filledQueue) count(k *Key, change int) {
 	switch l := (lane{k.Owner, k.Costly}); {
+	case k.outside:
+		q.skipped, q.outside = q.skipped+change, q.outside+change
 	case k.held:
 		q.skipped, q.held = q.skipped+change, q.held+change
 	case k.Skip:

@@ -32,8 +32,9 @@ func (s *State) adoptRules(version int) {
 		}
 		upgraded := *m
 		s.clockWork(&upgraded)
+		s.clockDowntime(m, &upgraded)
 		// The rules postpone repairs anew, check by check.
-		if t := m.Troubles(); upgraded.Working != 0 || t.RepairAt != 0 || t.Exhausted {
+		if t := m.Troubles(); upgraded.Working != 0 || upgraded.Trouble != m.Trouble || t.RepairAt != 0 || t.Exhausted {
 			upgraded.setTrouble(func(t *Trouble) { t.RepairAt, t.Exhausted = 0, false })
 			s.update(m, &upgraded)
 		}

@@ -72,7 +72,7 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	case pool != nil:
 		d.Pool, d.LastGood = true, cmp.Or(d.LastGood, pool.LastGood)
 		if d.Target != pool.Target {
-			d.Target, d.Changed, d.Halt = pool.Target, s.event, nil
+			d.Target, d.Changed, d.Halt, d.Rollback = pool.Target, s.event, nil, nil
 			s.makeCurrent(d, pool.Target)
 		}
 	case last == nil:
@@ -82,13 +82,16 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 		}
 	default:
 		if last.RolloutAfter != e.RolloutAfter || last.Template.Diff(e.Template) != nil {
-			d.Changed, d.Halt = s.event, nil
+			d.Changed, d.Halt, d.Rollback = s.event, nil, nil
 		}
 		if e.Replicas != nil || e.ReplicaRange != nil {
 			s.resize(d, s.ReplicasUnder(e))
 		}
 	}
-	if e.Replicas != nil {
+	if d.InPlace() {
+		// The spec's number is kept only to warn of it.
+		d.AdoptsUpTo, d.Found, d.Shrink, d.Owed, d.Spec.Replicas = events.MaxReplicas, 0, 0, nil, e.Replicas
+	} else if e.Replicas != nil {
 		d.AdoptsUpTo = 0
 	} else if e.ReplicaRange != nil && d.AdoptsUpTo > 0 {
 		d.AdoptsUpTo = e.ReplicaRange.Max
@@ -102,6 +105,9 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 // ReplicasUnder returns the replicas that a spec would leave its deployment with.
 // Leaving them out never asks for a deletion: the present size stays.
 func (s *State) ReplicasUnder(spec *events.Deployment) int {
+	if spec.Strategy.Type == events.InPlace {
+		return s.Headcount(spec.Name)
+	}
 	if spec.Replicas != nil {
 		return *spec.Replicas
 	}
@@ -113,6 +119,14 @@ func (s *State) ReplicasUnder(spec *events.Deployment) int {
 	}
 	bounds = *cmp.Or(spec.ReplicaRange, &bounds)
 	return min(max(size, bounds.Min), bounds.Max)
+}
+
+// Headcount returns how many machines a deployment has, the excluded among them.
+func (s *State) Headcount(name string) (count int) {
+	for _, set := range s.Members(name).Sets {
+		count += set.Total() + set.Excluded
+	}
+	return count
 }
 
 func (s *State) forgetDeployment(d *Deployment, omitted bool) {

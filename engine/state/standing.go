@@ -47,6 +47,8 @@ func (m *Machine) Phase() events.Phase {
 		return events.PhaseDeleting
 	case m.Borrowed:
 		return events.PhaseBorrowed
+	case m.Excluded != nil && m.Op == nil:
+		return events.PhaseExcluded
 	case m.Doing(events.CreateMachine) && m.Host == nil:
 		return events.PhaseOrdered
 	case m.Doing(events.RepairMachine):
@@ -113,7 +115,7 @@ func (m *Machine) Sound() bool { return m.Available() && m.faultless() }
 func (m *Machine) faultless() bool {
 	h, t := m.Reported(), m.Troubles()
 	failed := t.Failed != "" || t.Aim != "" && m.Pool() != ""
-	return !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && !failed && !m.Borrowed && !m.Unconfirmed
+	return !m.Unhealthy() && !h.Repairing && !h.Deleting && !h.Updating && !failed && !m.Borrowed && !m.Unconfirmed && m.Excluded == nil
 }
 
 // Serves reports whether taking the machine would cost its deployment a working
@@ -156,8 +158,10 @@ func (m *Machine) Updatable() bool {
 	return m.HasNode() && !m.Reported().Marks.Delete && !m.Unhealthy() && !m.Reported().Repairing
 }
 
-// offLimits reports whether a hold, a loan or a back-off keeps commands away.
-func (m *Machine) offLimits() bool { return m.Hold != nil || m.Borrowed || m.Troubles().RetryAt != 0 }
+// offLimits reports whether a hold, a loan, an exclusion or a back-off keeps commands away.
+func (m *Machine) offLimits() bool {
+	return m.Hold != nil || m.Borrowed || m.Excluded != nil || m.Troubles().RetryAt != 0
+}
 
 // silent reports whether the machine's node has stopped answering.
 func (m *Machine) silent() bool {
@@ -218,7 +222,7 @@ func (m *Machine) InPool() Standing {
 	st := Standing{
 		Managed:  n.Running != "",
 		Aim:      cmp.Or(m.Troubles().Aim, n.Desired, n.Running),
-		ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating && !m.Borrowed && !m.Unconfirmed,
+		ready:    m.nodeReady() && !n.Cordoned && !n.Unfit && !m.deleting() && !m.Reported().Updating && !m.Borrowed && !m.Unconfirmed && m.Excluded == nil,
 		Degraded: m.degraded(),
 	}
 	switch {

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/foldout-dev/foldout/events"
+import (
+	"cmp"
+
+	"github.com/foldout-dev/foldout/events"
+)
 
 // A name may pass to a host or node with a new uid, as when it is reinstalled.
 
@@ -12,6 +16,18 @@ type legacy struct {
 	node *Node
 	// update is one that the successor has fallen back from, or is still at.
 	update *Update
+
+	excluded *Exclusion
+	// A host that cannot be replaced is the same host after a reinstall, so these
+	// three hold for it unless its first report says otherwise.
+	deployment, set string
+	labels          Labels
+}
+
+// passTo gives a successor what holds whatever its first report says, or where that is silent.
+func (l legacy) passTo(m *Machine) {
+	m.Hold, m.Excluded = cmp.Or(m.Hold, l.hold), cmp.Or(m.Excluded, l.excluded)
+	m.Host.Labels = cmp.Or(m.Host.Labels, l.labels)
 }
 
 // passName removes a machine whose name has passed to the one that e reports.
@@ -35,18 +51,21 @@ func (s *State) legacyOf(m *Machine, e *events.Machine) legacy {
 	if s.underRules1() {
 		return legacy{}
 	}
-	l := legacy{member: m.Deployment != "" && !m.Host.Gone, hold: m.Hold}
+	l := legacy{member: m.Deployment != "" && !m.Host.Gone, hold: m.Hold, excluded: m.Excluded}
 	if m.Host.Gone {
 		return l
 	}
 	if n := m.Node; n != nil && e.Created != 0 && n.Made >= e.Created && e.Node == m.Host.Node {
 		l.node = n
 	}
+	d, u := s.Deployment(m.Deployment), m.Updated
+	if d.InPlace() && cmp.Or(e.Deployment, d.Name) == d.Name {
+		l.deployment, l.set, l.labels = d.Name, cmp.Or(edit(m.Op).From, m.Set), m.Host.Labels
+	}
 	// Were a host that its update reinstalls on the old template taken for a
 	// stranger, it would be sent that update again and again.
-	d, u := s.Deployment(m.Deployment), m.Updated
 	if d != nil && !d.Spec.Shadow && u != nil && m.Doing(events.UpdateMachine) && !m.Op.InPool && m.Op.Outcome != "" &&
-		e.Deployment == d.Name && e.Set != u.To && d.Sets.Get(e.Set) != nil {
+		cmp.Or(e.Deployment, l.deployment) == d.Name && e.Set != u.To && d.Sets.Get(cmp.Or(e.Set, l.set)) != nil {
 		l.update = &Update{From: u.From, To: u.To, Shown: true, Witness: new(shared(e.Source))}
 	}
 	return l

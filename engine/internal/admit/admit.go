@@ -20,7 +20,9 @@ type Take struct {
 	// ByPool means that the machine's pool proposes it.
 	ByPool bool
 
-	Held, Borrowed, BackingOff bool
+	Held, Excluded, Borrowed, BackingOff bool
+	// Deletes means that the machine would not come back.
+	Deletes bool
 	// Serves means that the machine works, and Available that its node holds no
 	// slot of its pool. Taking one that is already down costs those limits nothing.
 	Serves, Available bool
@@ -58,9 +60,9 @@ func (r Refusal) Admitted() bool { return r.Code == "" }
 
 // Admit asks every limit that covers the machine.
 func Admit(t Take, l Limits) Refusal {
-	switch {
-	case t.Held:
-		return Refusal{Code: events.Held}
+	switch r := barred(t, l); {
+	case !r.Admitted():
+		return r
 	case t.Borrowed:
 		return Refusal{Code: events.Borrowed}
 	case t.BackingOff:
@@ -80,10 +82,20 @@ func Admit(t Take, l Limits) Refusal {
 
 // Stop asks only what keeps even work that has begun from being finished.
 func Stop(t Take, l Limits) Refusal {
-	if t.Held {
+	return cmp.Or(barred(t, l), l.Deployment.stopped(), l.Pool.stopped())
+}
+
+// barred returns what keeps this command from this machine, however the limits stand.
+func barred(t Take, l Limits) Refusal {
+	switch {
+	case t.Held:
 		return Refusal{Code: events.Held}
+	case t.Excluded:
+		return Refusal{Code: events.Excluded}
+	case t.Deletes && l.Deployment.keepsMachines():
+		return Refusal{Code: events.NeverReplaced, Owner: l.Deployment.Name}
 	}
-	return cmp.Or(l.Deployment.stopped(), l.Pool.stopped())
+	return Refusal{}
 }
 
 // Shared reports whether the take uses up a limit that other rollouts may want
@@ -93,7 +105,8 @@ func Shared(t Take, l Limits) bool {
 }
 
 // TakesPlace reports whether the take must hold a place until the machine is
-// back or made up for. A deployment's floor needs none: it counts what serves.
+// back or made up for. A floor counts what serves, so it needs one only where it
+// would sink with a machine that goes.
 func TakesPlace(t Take, l Limits) bool {
-	return !t.HoldsPlace && (l.Fleet.binds(t) && t.Serves || l.Pool != nil && (needsSlot(t) || t.ByPool && t.NodeReady))
+	return !t.HoldsPlace && ((l.Fleet.binds(t) || l.Deployment.keepsMachines()) && t.Serves || l.Pool != nil && (needsSlot(t) || t.ByPool && t.NodeReady))
 }

@@ -15,7 +15,11 @@ type Deployment struct {
 	// controllers. MaxRepairs bounds both.
 	Repairs, OthersRepairs int
 	MaxRepairs             events.Amount
+	// InPlace means that none of its machines may be deleted.
+	InPlace bool
 }
+
+func (d *Deployment) keepsMachines() bool { return d != nil && d.InPlace }
 
 func (d *Deployment) stopped() Refusal {
 	if d == nil || d.Stop == "" {

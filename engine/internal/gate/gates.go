@@ -79,12 +79,15 @@ func (r *Rollout) Closed() *events.Reason {
 	}
 	// The alert that closed a gate is often the very reason for a rollback.
 	if len(r.Strategy.After)+len(r.Strategy.Gates) > 0 && !r.Returning() {
-		if wait := r.awaitOthers(r.Strategy.After, map[string]bool{}); wait != nil {
+		if wait := r.awaitOthers(r.Strategy.After, map[string]bool{}); wait != nil && !r.D.Skips(events.SkipAfter) {
 			return wait
 		}
-		if wait := r.signals(); wait != nil {
+		if wait := r.signals(); wait != nil && !r.D.Skips(events.SkipGates) {
 			return wait
 		}
+	}
+	if r.D.Skips(events.SkipWindow) {
+		return nil
 	}
 	return r.windows()
 }
@@ -128,6 +131,15 @@ func (r *Rollout) signals() *events.Reason {
 		}
 	}
 	return nil
+}
+
+// EndExpedite puts the gates back once an Expedite has run out.
+func (r *Rollout) EndExpedite() *events.Decision {
+	x := r.D.Expedite
+	if x == nil || !r.PassedOnCalendar(x.Until) {
+		return nil
+	}
+	return r.Decision(events.EndExpedite, "", events.Reason{Code: events.TimeUp, By: x.By, Until: x.Until, Events: view.Trail(x.Event)})
 }
 
 // RateLimited returns the wait of a rollout that has taken its share of the last hour.

@@ -1,6 +1,9 @@
 package gate
 
-import "github.com/foldout-dev/foldout/events"
+import (
+	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/events"
+)
 
 // Halt stops a rollout whose new machines keep failing, or that has waited too
 // long for them. Time that it spends behind a closed gate does not count.
@@ -11,9 +14,9 @@ func (r *Rollout) Halt() *events.Decision {
 	}
 	reason := events.Reason{Name: r.D.Current}
 	stalled := progress.Stalled != 0 && r.Progress() <= progress.Best
-	switch {
-	case stop.MaxFailures > 0 && progress.Failures >= stop.MaxFailures:
-		reason.Code, reason.Count, reason.Limit = events.TooManyFailures, progress.Failures, stop.MaxFailures
+	switch limit := stop.Limit(r.Size + r.Members.Excluded.Len()); {
+	case limit > 0 && progress.Failures >= limit:
+		reason.Code, reason.Count, reason.Limit = events.TooManyFailures, progress.Failures, limit
 	case stop.ProgressDeadline > 0 && stalled && r.Closed() == nil && r.Passed(progress.Stalled.Add(stop.ProgressDeadline)):
 		reason.Code, reason.Timeout = events.DeadlinePassed, stop.ProgressDeadline
 	default:
@@ -26,10 +29,46 @@ func (r *Rollout) Halt() *events.Decision {
 	return r.Decision(events.Halt, back, reason)
 }
 
+// Wanted returns the set or config that the spec asks for, or "" if it has no set yet.
+func (r *Rollout) Wanted() string {
+	if set := r.MatchingSet(); set != nil {
+		return set.Name
+	}
+	return r.D.Target
+}
+
+// WayBack returns what a rollback would aim at, if there is anything. Once the spec's
+// template has finished its rollout, that is the one before, and the spec's is demoted.
+func (r *Rollout) WayBack() (back string, demotes bool) {
+	if r.Wanted() != r.LastGood {
+		return r.LastGood, false
+	}
+	if r.D.Rollout.Finished == 0 || r.D.Current != r.LastGood {
+		return "", false
+	}
+	return r.D.EarlierGood, r.D.EarlierGood != ""
+}
+
+// RollBack carries out an operator's rollback, in the way of a failure stop.
+func (r *Rollout) RollBack() *events.Decision {
+	asked := r.D.Rollback
+	if asked == nil {
+		return nil
+	}
+	back, demotes := r.WayBack()
+	d := r.Decision(events.Halt, back, events.Reason{
+		Code: events.RollbackAsked, Name: r.D.Current, By: asked.By, Text: view.Clip(asked.Text, view.NoteBytes), Since: asked.At, Events: view.Trail(asked.Event),
+	})
+	if demotes {
+		d.Effect = &events.Effect{Demotes: true}
+	}
+	return d
+}
+
 // HaltWait returns the wait of a rollout that has been halted.
 func (r *Rollout) HaltWait() *events.Reason {
 	cause := r.D.Halt.Reason
-	wait := &events.Reason{Code: cause.Code, Name: cause.Name, Count: cause.Count, Limit: cause.Limit, Timeout: cause.Timeout}
+	wait := &events.Reason{Code: cause.Code, Name: cause.Name, Count: cause.Count, Limit: cause.Limit, Timeout: cause.Timeout, By: cause.By}
 	if r.D.Halt.Return != "" {
 		wait.Code, wait.Text = events.RolledBack, string(cause.Code)
 	}

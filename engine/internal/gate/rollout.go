@@ -53,11 +53,11 @@ func Look(v *view.View, d *state.Deployment) Rollout {
 	r.Settled = d.Current != "" && b.CurrentServing+r.Lent == b.Replicas && b.Machines == b.Replicas
 	for _, set := range r.Members.Sets {
 		r.AwaitingRemoval += set.Lingering
-		if set != r.Current {
+		if set != r.Current && set.Total() > 0 {
 			r.Old = append(r.Old, set)
 		}
 	}
-	if r.LastGood == "" {
+	if r.LastGood == "" && d.Replaces() {
 		r.LastGood = r.oldestInUse()
 	}
 	return r
@@ -125,7 +125,7 @@ func (r *Rollout) MatchingSet() *state.Set {
 	if set := r.D.Sets.Get(r.D.Current); set != nil && fits(set) {
 		// A spec without replicas that came before its hosts has made a set and a
 		// machine of its own. That is no reason to replace hosts on the same template.
-		if set.Decision != "" && r.D.AdoptsUpTo > 0 && r.D.MachinesMade <= 1 {
+		if set.Decision != "" && r.D.AdoptsUpTo > 0 && r.D.MachinesMade <= 1 && (r.D.Replaces() || !r.Members.Set(set.Name).Used()) {
 			for _, found := range r.D.Sets {
 				if found.Decision == "" && fits(found) && r.Members.Set(found.Name).Size() > 0 {
 					return found

@@ -7,32 +7,31 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// Stage returns the stage the rollout is at, or nil. A first creation and a
-// return to the last good template have none.
-func (r *Rollout) Stage() *events.Stage {
-	d := r.D
-	first := !d.Pool && r.LastGood == ""
-	if d.Rollout.Stage >= len(r.Strategy.Stages) || d.Rollout.Finished != 0 || first || d.Current == r.LastGood || d.Current == "" {
-		return nil
-	}
-	return &r.Strategy.Stages[d.Rollout.Stage]
-}
+// Stage returns the stage the rollout is at, or nil.
+func (r *Rollout) Stage() *events.Stage { return r.D.StageAfter(r.LastGood) }
 
-// StageCap returns how many machines may be on the new template.
+// StageCap returns how many machines may be on the new template. A stage with a
+// selector adds its own to those that earlier stages have put there.
 func (r *Rollout) StageCap() int {
 	stage := r.Stage()
 	if stage == nil {
 		return math.MaxInt32
 	}
+	if selected := r.Members.Selected; stage.Selector != nil {
+		return r.Aimed - r.Members.SelectedAimed + min(stage.Machines.RoundUp(selected, selected), selected)
+	}
 	return min(stage.Machines.RoundUp(r.Size, 0), r.Size)
 }
+
+// stageEmpty reports whether the stage's selector matches nothing, as after a typo.
+func (r *Rollout) stageEmpty() bool { return r.D.StageSelector() != nil && r.Members.Selected == 0 }
 
 // StageFull reports whether no further machine may be put on the new template.
 func (r *Rollout) StageFull() bool { return r.Aimed >= r.StageCap() }
 
 // StageServes reports whether all the machines that the stage asks for serve. A
 // stage of no machines has shown nothing, so it waits for the group to grow.
-func (r *Rollout) StageServes() bool { return r.Proven >= max(r.StageCap(), 1) }
+func (r *Rollout) StageServes() bool { return r.Proven >= max(r.StageCap(), 1) && !r.stageEmpty() }
 
 // StageSparesOld reports whether an old machine may be deleted. Of 10 replicas,
 // a stage of 3 keeps 7 old ones.
@@ -54,7 +53,7 @@ func (r *Rollout) StageSparesOld() bool {
 func (r *Rollout) StopSoak() *events.Decision {
 	progress, stage := r.D.Rollout, r.Stage()
 	fewest := min(r.Proven, progress.Fewest)
-	if progress.Soaking == 0 || stage != nil && fewest >= max(r.StageCap(), 1) {
+	if progress.Soaking == 0 || stage != nil && fewest >= max(r.StageCap(), 1) && !r.stageEmpty() {
 		return nil
 	}
 	reason := events.Reason{Code: events.NoLongerNeeded}
@@ -95,7 +94,9 @@ func (r *Rollout) StageWait() *events.Reason {
 		return nil
 	}
 	wait := &events.Reason{Code: events.AwaitingPromote, Stage: progress.Stage + 1, Count: r.Proven, Limit: r.StageCap()}
-	if end := progress.Soaking.Add(stage.Soak); progress.Soaking == 0 {
+	if end := progress.Soaking.Add(stage.Soak); r.stageEmpty() {
+		wait.Code = events.EmptyStage
+	} else if progress.Soaking == 0 {
 		wait.Code, wait.Stalled = events.StageFilling, true
 	} else if !r.Passed(end) {
 		wait.Code, wait.Timeout, wait.Until = events.Soaking, stage.Soak, r.State.WallOf(end)

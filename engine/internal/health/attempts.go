@@ -50,6 +50,9 @@ func Postpone(v *view.View, m *state.Machine) *events.Decision {
 // nextAttempt returns the time that a check must wait for, or what rules its repair out. Both may be unset.
 func nextAttempt(v *view.View, m *state.Machine, h *events.HealthCheck, verdict state.Verdict) (until events.Instant, barred events.Code) {
 	own := v.State.Attempts(m.Name, h.Name)
+	if Escalates(m, own, h) {
+		return lastResort(v, m, own, h, verdict)
+	}
 	if exhausted(own, h) {
 		return 0, events.RepairsExhausted
 	}
@@ -65,7 +68,7 @@ func nextAttempt(v *view.View, m *state.Machine, h *events.HealthCheck, verdict 
 		attempts, fires := v.State.Attempts(m.Name, other.Check), other.Verdict == events.Unhealthy
 		switch {
 		case reboots(h):
-			if fires && m.Deployment != "" && !exhausted(attempts, c.Spec) && !worthRebooting(m, own, h, verdict) {
+			if fires && m.Deployment != "" && !v.State.Deployment(m.Deployment).InPlace() && !exhausted(attempts, c.Spec) && !worthRebooting(m, own, h, verdict) {
 				return 0, events.ReplaceInstead
 			}
 		case fires && worthRebooting(m, attempts, c.Spec, other):
@@ -81,6 +84,31 @@ func nextAttempt(v *view.View, m *state.Machine, h *events.HealthCheck, verdict 
 	return until, ""
 }
 
+// Escalates reports whether a check that repairs in steps is past its commands for an
+// unhealthy machine. They have all been tried, or refused, or the machine has no node to send them to.
+func Escalates(m *state.Machine, a state.Attempts, h *events.HealthCheck) bool {
+	return h.Then != "" && (exhausted(a, h) || a.Refused >= h.MaxAttempts || nodeless(m.Verdict(h.Name)) && m.Ordered)
+}
+
+// lastResort is nextAttempt for the step that follows a check's commands.
+func lastResort(v *view.View, m *state.Machine, a state.Attempts, h *events.HealthCheck, verdict state.Verdict) (until events.Instant, barred events.Code) {
+	// Reports lag behind a reboot, so the symptom has to outlast its timeout once more.
+	if until = a.Ended.Add(verdict.Grounds.Timeout); a.Ended != 0 && !v.Passed(until) {
+		return until, ""
+	}
+	switch d := v.State.Deployment(m.Deployment); {
+	case d.InPlace() || d == nil && m.Pool() != "":
+		return 0, events.ExcludeInstead
+	case d == nil || h.Then != events.ThenReplace || a.Count > h.MaxAttempts:
+		return 0, events.RepairsExhausted
+	}
+	return 0, ""
+}
+
+func nodeless(verdict state.Verdict) bool {
+	return verdict.Grounds.Code == events.NodeDeleted || verdict.Grounds.Code == events.NodeStartupTimeout
+}
+
 func reboots(h *events.HealthCheck) bool { return h.Repair == events.ByCommand }
 
 func exhausted(a state.Attempts, h *events.HealthCheck) bool {
@@ -91,6 +119,5 @@ func exhausted(a state.Attempts, h *events.HealthCheck) bool {
 // It cannot help a machine that has no node, or that commands do not reach. A
 // check with no bound gets one try, or the replacement would never come.
 func worthRebooting(m *state.Machine, a state.Attempts, h *events.HealthCheck, verdict state.Verdict) bool {
-	nodeless := verdict.Grounds.Code == events.NodeDeleted || verdict.Grounds.Code == events.NodeStartupTimeout
-	return !nodeless && m.Troubles().Failures == 0 && a.Count < max(h.MaxAttempts, 1)
+	return !nodeless(verdict) && m.Troubles().Failures == 0 && a.Count < max(h.MaxAttempts, 1)
 }

@@ -35,6 +35,8 @@ func (e examiner) examineAction(event events.Event) *Objection {
 		return nil
 	case *events.Remove, *events.Hold, *events.Release:
 		return e.examineMachineAction(event)
+	case *events.Exclude, *events.Include:
+		return e.examineExclusion(event)
 	}
 	d := e.State.Deployment(event.About())
 	if d == nil {
@@ -51,15 +53,27 @@ func (e examiner) examineSteering(d *state.Deployment, event events.Event) *Obje
 	case *events.Pause:
 		return repeatedIf(d.Paused != nil, "it is already paused")
 	case *events.Resume:
-		return repeatedIf(d.Paused == nil && d.Halt == nil, "it is neither paused nor halted")
+		asked := d.Rollback != nil || d.Halt != nil && d.Halt.Reason.Code == events.RollbackAsked
+		if asked && d.Paused == nil && !a.Confirm {
+			return reject(events.Unconfirmed, "%s was rolled back, and that would roll out the same template again; %s", d.Name, howToConfirm)
+		}
+		return repeatedIf(d.Paused == nil && d.Halt == nil && !asked, "it is neither paused nor halted")
+	case *events.Rollback:
+		return e.examineRollback(d, a)
+	case *events.Expedite:
+		return e.examineExpedite(d, a)
 	case *events.Promote:
 		return e.examinePromotion(d, a)
 	}
 	if d.Pool {
 		return reject(events.Refused, "%s is a pool, whose members foldout neither creates nor deletes", d.Name)
 	}
-	if restart, ok := event.(*events.Restart); ok {
-		if d.Halt != nil && !slices.Contains(d.Restarts, restart.ID) {
+	restart, ok := event.(*events.Restart)
+	if d.InPlace() && !ok {
+		return reject(events.Refused, "%s is InPlace: its size follows its members, which foldout neither creates nor deletes", d.Name)
+	}
+	if ok {
+		if (d.Halt != nil || d.Rollback != nil) && !slices.Contains(d.Restarts, restart.ID) {
 			return reject(events.Refused, "%s is halted, and a restart would roll out the template that failed: apply another template, or resume, first", d.Name)
 		}
 		return repeatedIf(slices.Contains(d.Restarts, restart.ID), "that restart was already asked for")
@@ -99,6 +113,10 @@ func (e examiner) examineMachineAction(event events.Event) *Objection {
 		return skip(events.Repeated, "%s is already leaving", name)
 	case d == nil || d.Spec.Shadow:
 		return reject(events.Refused, "%s belongs to no deployment that foldout is in charge of", name)
+	case d.InPlace():
+		return reject(events.Refused, "%s is InPlace, and never deletes a machine: exclude %s, or if it is retired, report it gone", d.Name, name)
+	case m.Excluded != nil:
+		return reject(events.Refused, "%s is excluded: include it first", name)
 	case m.Hold != nil:
 		return reject(events.Refused, "%s is held by %s: release it first", name, m.Hold.By)
 	}

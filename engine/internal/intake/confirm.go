@@ -29,8 +29,11 @@ func (e examiner) examineImpact(event events.Event) *Objection {
 	if handsBack(event, last) {
 		return reject(events.Unconfirmed, "foldout is in charge of %s, and that would put it in shadow mode; %s", name, howToConfirm)
 	}
+	if spec, ok := event.(*events.Deployment); ok && last.InPlace() && spec.Strategy.Type != events.InPlace && !spec.Gone {
+		return reject(events.Unconfirmed, "%s is InPlace, and without that strategy.type its machines could be deleted; %s", name, howToConfirm)
+	}
 	c := e.changeBy(event, last)
-	if c == nil || c.next.Spec.Shadow || c.next.Spec.Gone {
+	if c == nil || c.next.Spec.Shadow || c.next.Spec.Gone || c.next.InPlace() {
 		return nil
 	}
 	size := e.State.Members(name).Size()
@@ -55,7 +58,7 @@ func (e examiner) changeBy(event events.Event, last *state.Deployment) *change {
 	name := event.About()
 	c := &change{next: state.Deployment{Name: name}}
 	if last != nil {
-		c.next.Spec, c.next.Replicas = last.Spec, last.Replicas
+		c.next.Spec, c.next.Replicas, c.next.Expedite = last.Spec, last.Replicas, last.Expedite
 	}
 	members := e.State.Members(name)
 	switch asked := event.(type) {
@@ -86,7 +89,7 @@ func (e examiner) deletedAtOnce(c *change, size int) int {
 		return surplus
 	}
 	taken := min(c.outdated, size-e.State.Budget(&c.next).Floor(), cmp.Or(s.MaxPerHour, size))
-	if len(s.Stages) > 0 && !c.returning {
+	if len(s.Stages) > 0 && !c.returning && !c.next.Skips(events.SkipStages) {
 		taken = min(taken, s.Stages[0].Machines.RoundUp(c.next.Replicas, 0))
 	}
 	return max(surplus, taken)

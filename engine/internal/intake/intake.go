@@ -66,7 +66,7 @@ func attribute(s *state.State, d *events.Decision, event events.Event) {
 		m = s.MachineOfCommand(event.Command)
 	case *events.Node:
 		m = s.MachineOfNode(event.Name)
-	case *events.Machine, *events.Remove, *events.Hold, *events.Release:
+	case *events.Machine, *events.Remove, *events.Hold, *events.Release, *events.Exclude, *events.Include, *events.Label:
 		d.Machine = event.About()
 	case *events.Set:
 		d.Deployment = event.Deployment
@@ -134,7 +134,7 @@ func Examine(v *view.View, item Arrival, amend func(events.Event)) *Objection {
 func (e examiner) examineSpec(event events.Event) *Objection {
 	switch spec := event.(type) {
 	case *events.Deployment:
-		if bytes, excess := view.ExcessLabels(spec); excess {
+		if bytes, excess := view.ExcessLabels(spec.Labels); excess {
 			return reject(events.Invalid, "labels take %d bytes as JSON; the limit is %d, since each creation carries them", bytes, events.MaxLabelBytes)
 		}
 		return e.examineGroup(spec, false, spec.Gone, spec.Strategy.After)
@@ -170,6 +170,8 @@ func (e examiner) examineGroup(spec events.Event, pool, gone bool, after []strin
 		return e.buriedSpec("Deployment", spec)
 	case d.Pool != pool:
 		return reject(events.Refused, "a deployment and a pool cannot share the name %s", name)
+	case gone && d.InPlace() && !d.Spec.Shadow && len(e.State.Members(name).Sets) > 0:
+		return reject(events.Refused, "%s still has machines: put it in shadow mode first", name)
 	case gone && !d.Spec.Shadow && (len(e.State.Members(name).Sets) > 0 || e.State.Members(name).Taking > 0):
 		return reject(events.Refused, "%s still has machines or open commands: scale it to 0, or put it in shadow mode, first", name)
 	}
@@ -198,6 +200,10 @@ func (e examiner) examineResult(r *events.Result, unattended bool) *Objection {
 		return skip(events.Stale, "%s for command %s, which is not open", r.Outcome, r.Command)
 	}
 	switch op := m.Op; {
+	case r.Outcome == events.Checkpoint || r.Outcome == events.Progress:
+		if op.Outcome != events.Started {
+			return skip(events.Stale, "%s for command %s, which is not under way", r.Outcome, r.Command)
+		}
 	case r.Outcome == events.Started && !op.Finished():
 		return e.examineClaim(op, unattended)
 	case r.Outcome == op.Outcome:

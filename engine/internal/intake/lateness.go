@@ -19,6 +19,8 @@ func (e examiner) examineReport(event events.Event) *Objection {
 		return cmp.Or(e.examineWorker(r, r.Command, e.State.Machine(r.Name), r.Ready && !r.Gone), e.examineMachine(r))
 	case *events.Node:
 		return cmp.Or(e.examineWorker(r, r.Command, e.State.MachineOfNode(r.Name), looksWell(r)), e.examineNode(r))
+	case *events.Label:
+		return e.examineLabel(r)
 	case *events.Set:
 		if set := e.State.Sets(r.Deployment).Get(r.Name); set != nil {
 			return e.examineSet(set, r)
@@ -71,7 +73,7 @@ func looksWell(n *events.Node) bool {
 // examineSet keeps a report from relabelling machines that we answer for.
 func (e examiner) examineSet(set *state.Set, r *events.Set) *Objection {
 	d := e.State.Deployment(r.Deployment)
-	inUse := d != nil && !d.Spec.Shadow && e.State.Members(d.Name).Set(set.Name).Total() > 0
+	inUse := d != nil && !d.Spec.Shadow && e.State.Members(d.Name).Set(set.Name).Used()
 	if inUse && (r.Gone || set.Template.Diff(r.Template) != nil) {
 		return reject(events.Refused, "set %s has machines, so it can neither go nor change its template", set.Name)
 	}

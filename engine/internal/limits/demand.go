@@ -19,9 +19,10 @@ import (
 type Take struct {
 	admit.Take
 	Machine *state.Machine
-	Deletes bool
 	// Issued means that the machine has the command already, and counts as down by it.
 	Issued bool
+	// Draining means that it served until then, and that what it reports since is the command's doing.
+	Draining bool
 }
 
 // OfTake appends the demands of a take to a list.
@@ -44,7 +45,10 @@ func OfTake(demands []view.Demand, s *state.State, t Take, when admit.Outlook) [
 	if t.Issued {
 		idle := *m
 		idle.Op = nil
-		if need = needOf(s.UseOf(m.Name, &idle)); need.Felt {
+		if need = needOf(s.UseOf(m.Name, &idle)); t.Draining {
+			need = admit.Need{Felt: true}
+		}
+		if need.Felt {
 			need.Down, need.Taken = 0, 1
 		}
 	}

@@ -116,7 +116,7 @@ func (c *choice) offer(next candidate) {
 func (c *choice) countSkipped(q *state.Queue) {
 	skipped, held := q.Skipped()
 	c.count(admit.Refusal{Code: events.Held}, held)
-	c.count(admit.Refusal{Code: events.Untakeable}, skipped-held)
+	c.count(admit.Refusal{Code: events.Untakeable}, skipped-held-q.Outside())
 }
 
 func (c *choice) count(r admit.Refusal, machines int) {

@@ -19,10 +19,13 @@ import (
 // returns first may be a halt, or whatever else the answer depends on.
 func (pl *Planner) Answer(machine string) *events.Decision {
 	m := pl.view.State.Machine(machine)
-	if m == nil || m.Op == nil || !m.Op.Claimed {
+	if m == nil || m.Op == nil || !m.Op.Asks() {
 		return nil
 	}
 	op := m.Op
+	if !op.Claimed {
+		return pl.answerCheckpoint(m)
+	}
 	if pl.view.State.Suspended(op) {
 		return deferral(m, events.Frozen)
 	}
@@ -40,7 +43,7 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 	if op.Kind == events.CreateMachine {
 		refusal = admitCreation(p, m)
 	} else {
-		t, all := pl.describeAgain(m)
+		t, all := pl.describeAgain(m, false)
 		refusal = pl.admitAgain(p, m, t, all)
 		// A machine that was down when it was taken, and has come back, costs a place after all.
 		idle := *m
@@ -78,7 +81,7 @@ func deferral(m *state.Machine, code events.Code) *events.Decision {
 
 // admitCreation is admitAgain for a creation, which takes nothing from any limit.
 func admitCreation(p *plan, m *state.Machine) admit.Refusal {
-	if p == nil || m.Op.Outcome == events.Started || m.Host != nil {
+	if p == nil || !p.D.InPlace() && (m.Op.Outcome == events.Started || m.Host != nil) {
 		return admit.Refusal{}
 	}
 	return admit.Refusal{Code: p.unwantedCreation(m)}
@@ -98,28 +101,14 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, all admit
 	if m.Begun() {
 		return admit.Refusal{}
 	}
-	var budgets admit.Refusal
-	if no := obstacles(pl.view, limits.Take{Take: t, Machine: m, Deletes: op.Kind == events.DeleteMachine, Issued: true}, limits.Ahead); len(no) > 0 {
-		budgets = admit.Refusal{Code: no[0].Reason.Code, Owner: no[0].Reason.Owner}
-	}
+	budgets := pl.askBudgetsAgain(limits.Take{Take: t, Machine: m, Issued: true})
 	if granted && !t.Serves && !recovered(m) {
 		return budgets
 	}
-	var code events.Code
-	switch {
-	case recovered(m):
-		code = events.Recovered
-	case op.InPool && m.Pool() == "":
-		code = events.Vanished
-	case op.Kind == events.UpdateMachine && m.Reported().Deleting:
-		code = events.NoLongerNeeded
-	case op.Kind == events.DeleteMachine && t.Purpose == events.Rollout && m.Working != 0:
-		code = events.Untakeable // someone else is updating it
-	case p != nil:
-		code = p.unwanted(m, t.Purpose)
-		if rolling := t.Purpose == events.Rollout || t.Purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {
-			code = events.StageFilling
-		}
+	code := obsolete(p, m, t.Purpose)
+	// It is updated when it returns.
+	if code == "" && p != nil && p.D.InPlace() && t.Purpose == events.Rollout && !m.Ready() {
+		code = events.MembersDown
 	}
 	// A command that was granted once cannot be withdrawn, since nobody knows what
 	// its first worker did. If no gate will ever open for it, the only way on is
@@ -131,12 +120,44 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, all admit
 	return admit.Refusal{Code: code}
 }
 
+func (pl *Planner) askBudgetsAgain(t limits.Take) admit.Refusal {
+	if no := obstacles(pl.view, t, limits.Ahead); len(no) > 0 {
+		return admit.Refusal{Code: no[0].Reason.Code, Owner: no[0].Reason.Owner}
+	}
+	return admit.Refusal{}
+}
+
+// obsolete returns why nobody would propose m's open command now, if that is so. P may be nil.
+func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
+	switch op := m.Op; {
+	case recovered(m):
+		return events.Recovered
+	case op.InPool && m.Pool() == "":
+		return events.Vanished
+	case op.Kind == events.UpdateMachine && m.Reported().Deleting:
+		return events.NoLongerNeeded
+	case op.Kind == events.DeleteMachine && purpose == events.Rollout && m.Working != 0:
+		return events.Untakeable // someone else is updating it
+	case p == nil:
+		return ""
+	}
+	code := p.unwanted(m, purpose)
+	if rolling := purpose == events.Rollout || purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {
+		return events.StageFilling
+	}
+	return code
+}
+
 // describeAgain returns m's open command as a proposal, and the limits as they would stand without it.
-func (pl *Planner) describeAgain(m *state.Machine) (admit.Take, admit.Limits) {
+// A machine that is draining is taken to serve, whatever it reports.
+func (pl *Planner) describeAgain(m *state.Machine, draining bool) (admit.Take, admit.Limits) {
 	v, op, idle := pl.view, m.Op, *m
 	idle.Op = nil
 	t, all := takeOf(v.State, &idle, op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
-	t.BackingOff, all.Fleet = false, capOf(v.State)
+	t.BackingOff, t.Deletes, all.Fleet = false, op.Kind == events.DeleteMachine, capOf(v.State)
+	if draining {
+		t.Serves, t.Available = true, m.Pool() != "" && m.InPool().Managed
+	}
 	// A machine that has come back by itself has lost its exemptions.
 	switch c := v.State.Check(op.Check); {
 	case t.Purpose == events.Rescue && (op.InPool && t.Available || !op.InPool && t.Serves):
@@ -153,7 +174,7 @@ func (pl *Planner) describeAgain(m *state.Machine) (admit.Take, admit.Limits) {
 // beyondStage reports whether the stage has shrunk since m's command was issued, and no longer covers it.
 func (p *plan) beyondStage(m *state.Machine) bool {
 	if m.Op.Kind != events.DeleteMachine {
-		return p.Aimed > p.StageCap()
+		return p.Aimed > p.StageCap() || !p.D.StageSelects(m) && int(m.Stage) >= p.D.Rollout.Stage
 	}
 	before := p.Rollout
 	before.Budget.Old += p.Members.Returning + 1

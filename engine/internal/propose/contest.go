@@ -20,8 +20,9 @@ type source struct {
 
 // sharedTake describes a proposal on m to the shared limits.
 func (p *plan) sharedTake(m *state.Machine, purpose events.Code) limits.Take {
-	deletes := !p.D.Pool && (purpose != events.Rollout || !p.worthUpdating(m))
-	return limits.Take{Take: takeOf(p.State, m, purpose, p.D.Pool), Machine: m, Deletes: deletes}
+	t := limits.Take{Take: takeOf(p.State, m, purpose, p.D.Pool), Machine: m}
+	t.Deletes = p.D.Replaces() && (purpose != events.Rollout || !p.worthUpdating(m))
+	return t
 }
 
 // obstacles returns the shared limits that refuse a take now.
@@ -94,7 +95,7 @@ func (c *choice) withinBudgets(first candidate) (next candidate) {
 	}
 	zoned := c.Strategy.ZoneLabel != ""
 	// A new machine that was never ready may go from any zone, and no other may go in its stead.
-	if zoned && !c.D.Pool && c.machine(first.Key).NeverReady() {
+	if zoned && c.D.Replaces() && c.machine(first.Key).NeverReady() {
 		return first
 	}
 	if zoned && c.inZone.found() {
@@ -139,7 +140,7 @@ func (c *choice) blockByBudgets(first candidate) {
 	if wait.Code != events.FleetCap {
 		candidates := 0
 		for _, src := range c.sources {
-			candidates += src.queue.Len()
+			candidates += src.queue.Len() - src.queue.Outside()
 		}
 		wait.Refusals, wait.Refused = c.tallies(), candidates
 	}

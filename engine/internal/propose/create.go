@@ -29,7 +29,7 @@ func (p *plan) create() *events.Decision {
 		return nil
 	}
 	// Only an earlier release can have let such a spec in.
-	if bytes, excess := view.ExcessLabels(p.D.Spec); excess {
+	if bytes, excess := view.ExcessLabels(p.D.Spec.Labels); excess {
 		p.blocked = &events.Reason{Code: events.TooLarge, Count: bytes, Limit: events.MaxLabelBytes}
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 func takeOf(s *state.State, m *state.Machine, purpose events.Code, byPool bool) admit.Take {
 	return admit.Take{
 		Purpose: purpose, ByPool: byPool,
-		Held: m.Hold != nil, Borrowed: m.Borrowed, BackingOff: m.Troubles().RetryAt != 0,
+		Held: m.Hold != nil, Excluded: m.Excluded != nil, Borrowed: m.Borrowed, BackingOff: m.Troubles().RetryAt != 0,
 		Serves: m.Serves(), Available: s.NeedsSlot(m), NodeReady: m.Pool() != "" && m.InPool().Ready(),
 		Broken: m.Updated != nil && !m.Ready(), HoldsPlace: s.Ledger(m.Name).Place != nil, Repairing: m.Reported().Repairing,
 	}
@@ -55,7 +55,7 @@ func limitsOn(v *view.View, m *state.Machine, own *gate.Rollout, mode mode) admi
 func floorOf(r *gate.Rollout) *admit.Deployment {
 	return &admit.Deployment{
 		Name: r.D.Name, Budget: r.Budget, AwaitingRemoval: r.AwaitingRemoval,
-		Repairs: r.Members.Repairs, OthersRepairs: r.Members.Repairing, MaxRepairs: r.D.Spec.MaxRepairs,
+		Repairs: r.Members.Repairs, OthersRepairs: r.Members.Repairing, MaxRepairs: r.D.Spec.MaxRepairs, InPlace: r.D.InPlace(),
 	}
 }
 
@@ -98,8 +98,9 @@ func (p *plan) admit(t admit.Take, all admit.Limits) admit.Refusal {
 }
 
 // passes puts a take to its deployment, its pool and the cap, and blocks if one refuses.
-func (p *plan) passes(m *state.Machine, purpose events.Code) (t admit.Take, all admit.Limits, ok bool) {
-	if t, all = p.describe(m, purpose); p.mode != advising {
+func (p *plan) passes(m *state.Machine, purpose events.Code, kind events.DecisionKind) (t admit.Take, all admit.Limits, ok bool) {
+	t, all = p.describe(m, purpose)
+	if t.Deletes = kind == events.DeleteMachine; p.mode != advising {
 		all.Fleet = capOf(p.State)
 	}
 	refusal := p.admit(t, all)
@@ -112,8 +113,8 @@ func (p *plan) passes(m *state.Machine, purpose events.Code) (t admit.Take, all 
 // take orders a deletion or an update, if every limit admits it. The code of its
 // reason is its purpose.
 func (p *plan) take(kind events.DecisionKind, m *state.Machine, reason events.Reason) *events.Decision {
-	t, all, ok := p.passes(m, reason.Code)
-	shared := limits.Take{Take: t, Machine: m, Deletes: kind == events.DeleteMachine}
+	t, all, ok := p.passes(m, reason.Code, kind)
+	shared := limits.Take{Take: t, Machine: m}
 	if ok && p.State.Contested() {
 		if wait := p.sharedWait(shared); wait != nil {
 			ok = false

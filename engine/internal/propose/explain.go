@@ -148,6 +148,10 @@ func (p *plan) wait() *events.Reason {
 	if p.State.Contested() && p.Proven+p.Lent >= p.Aimed && p.Members.Borrowed+p.Members.Away > 0 {
 		wait.Stalled = false
 	}
+	// Nor does a host that was down before the rollout came to it, which nothing will replace.
+	if p.D.InPlace() && p.Proven+p.Lent >= p.Aimed && (wait.Code == events.MembersDown || wait.Code == events.AtFloor) {
+		wait.Stalled = false
+	}
 	p.nameHolders(&wait)
 	return &wait
 }
@@ -163,7 +167,7 @@ func (p *plan) nameHolders(r *events.Reason) {
 		}
 		return
 	}
-	if p.Members.Away > 0 {
+	if p.Members.Away > 0 || p.D.InPlace() {
 		addHolders(p.State, r, &p.Members.Missing)
 	}
 	sets := append([]*state.SetMembers{p.Current}, p.Old...)
@@ -208,9 +212,10 @@ func (p *repairPlan) wait() *events.Reason {
 }
 
 func addHolders(s *state.State, r *events.Reason, q *state.Queue) {
-	r.Holding += q.Len()
+	left := q.Len() - q.Outside()
+	r.Holding += left
 	for key := range q.All() {
-		if len(r.Holders) == maxHolders {
+		if left--; left < 0 || len(r.Holders) == maxHolders {
 			return
 		}
 		h := s.Holder(key.Machine)

@@ -9,6 +9,9 @@ import (
 // changesInPlace reports whether machines of an old set can reach the current
 // template where they stand. A restart asks for new machines, so it rules that out.
 func (p *plan) changesInPlace(name string) bool {
+	if p.D.InPlace() {
+		return true
+	}
 	allowed := p.Strategy.InPlace
 	from, to := p.D.Sets.Get(name), p.D.Sets.Get(p.D.Current)
 	if len(allowed) == 0 || from == nil || to == nil || p.Outlived(from) {
@@ -43,5 +46,5 @@ func (p *plan) updatable() int {
 // worthUpdating reports whether an old machine is updated instead of deleted.
 // Once the current set is full, an update would only be followed by a deletion.
 func (p *plan) worthUpdating(m *state.Machine) bool {
-	return p.Budget.Current < p.Budget.Replicas && m.Updatable() && p.changesInPlace(m.Set)
+	return p.D.InPlace() || p.Budget.Current < p.Budget.Replicas && m.Updatable() && p.changesInPlace(m.Set)
 }

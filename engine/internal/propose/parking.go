@@ -41,6 +41,7 @@ type answers struct {
 // A basis is what all of a pool's answers rest on.
 type basis struct {
 	config, zoneLabel string
+	stage             *events.Selector
 	advice            bool
 }
 
@@ -86,7 +87,7 @@ func (c *choice) considerNodes() {
 	c.sources = append(c.sources, source{candidates, state.Serving})
 	// The pool's own limit is the same for all of them, and changes with every take.
 	if c.Slots.Room() <= 0 {
-		c.count(admit.Refusal{Code: events.NoRoom, Owner: c.D.Name}, candidates.Len())
+		c.count(admit.Refusal{Code: events.NoRoom, Owner: c.D.Name}, candidates.Len()-candidates.Outside())
 		return
 	}
 	a := c.planner.parking.answersFor(c.plan)
@@ -112,7 +113,7 @@ func (c *choice) considerNodes() {
 }
 
 func (k *parking) answersFor(p *plan) *answers {
-	b := basis{p.D.Current, p.Strategy.ZoneLabel, p.mode == advising}
+	b := basis{p.D.Current, p.Strategy.ZoneLabel, p.D.StageSelector(), p.mode == advising}
 	if a := k.pools[p.D.Name]; a != nil && a.basis == b {
 		return a
 	}

@@ -78,6 +78,16 @@ var deploymentRules = []rule{
 	(*plan).retireSet,
 }
 
+// None of these rules can create or delete.
+var inPlaceRules = []rule{
+	(*plan).PassStage,
+	(*plan).withdraw,
+	(*plan).rescueHost,
+	(*plan).roll,
+	(*plan).finish,
+	(*plan).retireSet,
+}
+
 var poolRules = []rule{
 	(*plan).PassStage,
 	(*plan).withdraw,
@@ -102,13 +112,13 @@ func (pl *Planner) Prepare(name string) *events.Decision {
 	if p == nil {
 		return nil
 	}
-	if d := cmp.Or(p.keepFound(), p.chooseSet()); d != nil {
+	if d := cmp.Or(p.EndExpedite(), p.RollBack(), p.keepFound(), p.followMembers(), p.chooseSet(), p.noteStart()); d != nil {
 		return d
 	}
 	if d := health.CountFailure(p.View, p.D, p.Proven); d != nil {
 		return d
 	}
-	return settle.MadeUp(p.View, p.D)
+	return cmp.Or(settle.MadeUp(p.View, p.D), p.include(), p.exclude())
 }
 
 // Advance moves a deployment or pool on. Without its turn, it only queues for a
@@ -136,6 +146,8 @@ func (p *plan) next() *events.Decision {
 	rules := deploymentRules
 	if p.D.Pool {
 		rules = poolRules
+	} else if p.D.InPlace() {
+		rules = inPlaceRules
 	}
 	for _, rule := range rules {
 		if d := rule(p); d != nil || p.awaitsTurn {

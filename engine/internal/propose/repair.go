@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/internal/admit"
 	"github.com/foldout-dev/foldout/engine/internal/gate"
+	"github.com/foldout-dev/foldout/engine/internal/health"
 	"github.com/foldout-dev/foldout/engine/internal/limits"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -94,7 +95,9 @@ func (p *repairPlan) ask(m *state.Machine) admit.Refusal {
 	p.DependOn(m.Pool())
 	all := limitsOn(p.View, m, nil, p.mode)
 	all.Check = p.limitOn(m)
-	refusal := admit.Admit(takeOf(p.State, m, events.Repair, false), all)
+	t := takeOf(p.State, m, events.Repair, false)
+	t.Deletes = p.check.Spec.Repair != events.ByCommand
+	refusal := admit.Admit(t, all)
 	if refusal.Admitted() && all.Deployment == nil && p.check.Spec.Repair != events.ByCommand {
 		refusal.Code = events.NoOwner
 	}
@@ -102,12 +105,20 @@ func (p *repairPlan) ask(m *state.Machine) admit.Refusal {
 }
 
 func (p *repairPlan) budgetWait(m *state.Machine) *events.Reason {
-	t := limits.Take{Take: takeOf(p.State, m, events.Repair, false), Machine: m, Deletes: p.check.Spec.Repair != events.ByCommand}
+	t := limits.Take{Take: takeOf(p.State, m, events.Repair, false), Machine: m}
+	t.Deletes = p.replaces(m)
 	watchLimitsOf(p.View, t)
 	if all := obstacles(p.View, t, limits.Ahead); len(all) > 0 {
 		return &all[0].Reason
 	}
 	return nil
+}
+
+// replaces reports whether the next step in the repair of m is its deletion.
+func (p *repairPlan) replaces(m *state.Machine) bool {
+	spec := p.check.Spec
+	return spec.Repair != events.ByCommand ||
+		spec.Then == events.ThenReplace && p.State.Deployment(m.Deployment).Replaces() && health.Escalates(m, p.State.Attempts(m.Name, spec.Name), spec)
 }
 
 func (p *repairPlan) repair(m *state.Machine) *events.Decision {
@@ -116,8 +127,10 @@ func (p *repairPlan) repair(m *state.Machine) *events.Decision {
 	reason := *m.Verdict(name).Grounds
 	reason.Code, reason.Name, reason.Count = events.Repair, string(reason.Code), attempt
 	d := view.About(m, events.DeleteMachine, p.complete(reason))
-	if p.check.Spec.Repair == events.ByCommand {
+	if !p.replaces(m) {
 		d.Kind = events.RepairMachine
+	} else if p.check.Spec.Then != "" {
+		attempt = max(attempt, p.check.Spec.MaxAttempts+1) // so that its replacement is left to a person
 	}
 	d.Check, d.Number, d.Effect = name, attempt, &events.Effect{Purpose: events.Repair}
 	return d

@@ -15,7 +15,7 @@ func (p *plan) roll() *events.Decision {
 	case p.Strategy.Type == events.OnDelete && !p.StageFull():
 		return p.block(events.Reason{Code: events.AwaitingDeletion})
 	// At a stage's cap, a machine that someone deleted would only come back on the old template.
-	case p.Strategy.Type == events.OnDelete, p.D.Pool && p.StageFull(), !p.D.Pool && !p.StageSparesOld():
+	case p.Strategy.Type == events.OnDelete, !p.D.Replaces() && p.StageFull(), p.D.Replaces() && !p.StageSparesOld():
 		return p.block(*p.StageWait())
 	}
 	c := &choice{plan: p, purpose: events.Rollout}
@@ -25,7 +25,7 @@ func (p *plan) roll() *events.Decision {
 	}
 	kind := p.commandFor(p.machine(next.Key))
 	if kind != "" && p.State.Contested() {
-		next, kind = c.contest(next)
+		next, kind = c.contest(next, kind)
 	}
 	if kind == "" {
 		return nil
@@ -51,9 +51,9 @@ func (p *plan) commandFor(m *state.Machine) events.DecisionKind {
 }
 
 // contest returns the machine and the command that the budgets and the lines leave of a choice.
-func (c *choice) contest(first candidate) (candidate, events.DecisionKind) {
+func (c *choice) contest(first candidate, kind events.DecisionKind) (candidate, events.DecisionKind) {
 	earlier := c.blocked
-	if _, _, ok := c.passes(c.machine(first.Key), c.purpose); !ok {
+	if _, _, ok := c.passes(c.machine(first.Key), c.purpose, kind); !ok {
 		// The cap fills without waking those who wait for a budget, so their wait must not change with it.
 		c.refusedChoice = c
 		if _, refuses := c.lastObstacle(c.sharedTake(c.machine(first.Key), c.purpose)); refuses {
@@ -68,7 +68,7 @@ func (c *choice) contest(first candidate) (candidate, events.DecisionKind) {
 	}
 	m := c.machine(next.Key)
 	if kind := c.commandFor(m); kind != "" {
-		if _, _, ok := c.passes(m, c.purpose); ok {
+		if _, _, ok := c.passes(m, c.purpose, kind); ok {
 			return next, kind
 		}
 	}
@@ -89,6 +89,9 @@ func (c *choice) nextOutdated() (candidate, bool) {
 	switch {
 	case !c.first.found():
 		wait := c.wait()
+		if awaited := p.awaited(); wait.Code == events.Untakeable && awaited > 0 && awaited == wait.Refused {
+			wait.Code, wait.Count = events.MembersDown, awaited
+		}
 		// While the floor would refuse any machine, it matters little that some are held.
 		if b := p.Budget; wait.Code == events.Untakeable && b.Serving > b.CurrentServing && b.Serving <= b.Floor() {
 			wait.Code, wait.Stalled = events.AtFloor, true
@@ -102,7 +105,7 @@ func (c *choice) nextOutdated() (candidate, bool) {
 		}
 		return c.first, false
 	// A zone loses nothing by the going of a new machine that was never ready.
-	case p.Strategy.ZoneLabel == "" || !p.D.Pool && p.machine(c.first.Key).NeverReady():
+	case p.Strategy.ZoneLabel == "" || p.D.Replaces() && p.machine(c.first.Key).NeverReady():
 		return c.first, true
 	case c.inZone.found():
 		return c.inZone, true

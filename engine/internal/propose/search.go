@@ -34,6 +34,7 @@ type question struct {
 	// current is the set or config that the rollout leads to, and full says that it needs no more machines.
 	current string
 	full    bool
+	stage   *events.Selector
 }
 
 type byLimit[T comparable] map[state.Limit]map[T]bool
@@ -144,7 +145,7 @@ func (p *plan) firstAdmitted(key shelfKey) (first candidate) {
 	if key.queue.Len() == 0 {
 		return first
 	}
-	key.current, key.full = p.D.Current, !p.D.Pool && p.Budget.Current >= p.Budget.Replicas
+	key.current, key.full, key.stage = p.D.Current, p.D.Replaces() && p.Budget.Current >= p.Budget.Replicas, p.D.StageSelector()
 	sh := p.shelf(key)
 	for it, ok := sh.root.items.Min(); ok; it, ok = sh.root.items.Min() {
 		line, width := p.widestRefusal(p.machine(it.Key), key.question)

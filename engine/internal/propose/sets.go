@@ -95,14 +95,15 @@ func brief(diff []events.Change, fields int) []events.Change {
 // Only a deployment's first template is taken on trust, for want of another.
 func (p *plan) finish() *events.Decision {
 	d := p.D
-	untried := p.Size == 0 && (d.Pool || d.LastGood != "" && d.LastGood != d.Current)
-	if d.Rollout.Finished != 0 || !p.Settled || untried || d.Halt != nil && d.Halt.Return == "" {
+	untried, found := p.Size == 0 && (!d.Replaces() || d.LastGood != "" && d.LastGood != d.Current), p.foundSettled()
+	if d.Rollout.Finished != 0 || !p.Settled && !found || untried || d.Halt != nil && d.Halt.Return == "" {
 		return nil
 	}
-	if r := p.StageWait(); r != nil {
+	if r := p.StageWait(); r != nil && !found {
 		return p.block(*r)
 	}
 	finish := p.Decision(events.Finish, d.Current, events.Reason{Code: events.Complete, Since: d.Rollout.Began})
+	addHolders(p.State, &finish.Reason, &p.Members.Excluded)
 	if d.LastGood != "" && d.LastGood != d.Current {
 		finish.Effect = &events.Effect{From: d.LastGood}
 	}
@@ -117,7 +118,7 @@ func (p *plan) retireSet() *events.Decision {
 	var retired []string
 	for _, set := range p.D.Sets {
 		switch name := set.Name; {
-		case name == p.D.Current || name == p.LastGood || p.Members.Set(name).Total() > 0:
+		case name == p.D.Current || name == p.LastGood || p.Members.Set(name).Used():
 		case !set.Retired:
 			return p.Decision(events.RetireSet, name, events.Reason{Code: events.SetEmpty})
 		default:

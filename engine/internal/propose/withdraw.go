@@ -9,7 +9,7 @@ import (
 // A command that no worker has been granted is withdrawn once it would no longer
 // be issued. Its budget returns only when a worker confirms that.
 
-// WithdrawForMachine takes back a command whose machine is held, or has recovered.
+// WithdrawForMachine takes back a command whose machine is held or excluded, may not be deleted, or has recovered.
 func WithdrawForMachine(v *view.View, m *state.Machine) *events.Decision {
 	op := m.Op
 	if op == nil || !op.Unstarted() || op.Kind == events.CreateMachine || m.Reported().Deleting || v.State.Suspended(op) {
@@ -18,6 +18,10 @@ func WithdrawForMachine(v *view.View, m *state.Machine) *events.Decision {
 	switch {
 	case m.Hold != nil:
 		return view.AboutCommand(m, events.WithdrawCommand, events.Reason{Code: events.Held, By: m.Hold.By, Events: view.Trail(m.Hold.Event)})
+	case m.Excluded != nil:
+		return view.AboutCommand(m, events.WithdrawCommand, events.Reason{Code: events.Excluded, By: m.Excluded.By, Events: view.Trail(m.Excluded.Event)})
+	case op.Kind == events.DeleteMachine && v.State.Deployment(m.Deployment).InPlace():
+		return view.AboutCommand(m, events.WithdrawCommand, events.Reason{Code: events.NeverReplaced, Owner: m.Deployment})
 	case recovered(m):
 		return view.AboutCommand(m, events.WithdrawCommand, events.Reason{Code: events.Recovered})
 	}
@@ -72,6 +76,8 @@ func (p *plan) unwanted(m *state.Machine, purpose events.Code) events.Code {
 	gate := p.closed
 	var wanted bool
 	switch {
+	case op.Kind == events.CreateMachine && p.D.InPlace():
+		return events.NeverReplaced
 	case op.Kind == events.CreateMachine:
 		if m.Set == p.LastGood || current && p.D.Halt == nil {
 			return ""

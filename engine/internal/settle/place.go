@@ -46,6 +46,8 @@ func Place(v *view.View, l *state.Ledger) *events.Decision {
 	case m != nil && v.State.Serves(m):
 		return free(l, events.Reason{Code: events.Recovered})
 	case v.State.Borrower(l.Machine) != nil:
+	case m != nil && m.Excluded != nil && m.Op == nil:
+		return free(l, events.Reason{Code: events.Excluded})
 	case v.State.Deployment(place.Deployment) == nil && (m == nil && place.Unasked || v.State.Deployment(place.Pool) == nil && !countsElsewhere(v, l)):
 		return free(l, events.Reason{Code: events.NoLongerNeeded})
 	case m == nil || m.Op == nil:
@@ -82,7 +84,7 @@ func alarmForPlace(v *view.View, l *state.Ledger) *events.Decision {
 func MadeUp(v *view.View, d *state.Deployment) *events.Decision {
 	members := v.State.Members(d.Name)
 	oldest, missing := members.Missing.First()
-	if !missing || oldest.Skip || members.Owing <= d.Replicas-(members.Size()-members.Unproven) {
+	if !missing || oldest.Skip || d.InPlace() || members.Owing <= d.Replicas-(members.Size()-members.Unproven) {
 		return nil
 	}
 	return free(v.State.Ledger(oldest.Machine), events.Reason{Code: events.MadeUp})

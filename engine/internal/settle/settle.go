@@ -3,6 +3,8 @@
 package settle
 
 import (
+	"cmp"
+
 	"github.com/foldout-dev/foldout/engine/internal/health"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -40,6 +42,12 @@ func Command(v *view.View, m *state.Machine) *events.Decision {
 		return d
 	}
 	return nil
+}
+
+// GiveUp settles the command of a machine that has not come back from it in time.
+func GiveUp(v *view.View, m *state.Machine, reason events.Reason) *events.Decision {
+	reason.Text = cmp.Or(view.Clip(m.Message(), events.MaxTextBytes/4), "it did not come back")
+	return settlement(v, m, events.Failed, reason)
 }
 
 // Unsettled settles a command whose machine has given up its name to another.

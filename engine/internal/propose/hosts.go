@@ -1,0 +1,81 @@
+package propose
+
+import (
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// This file has the rules that only an InPlace deployment needs.
+
+// followMembers keeps the recorded size equal to the number of members.
+func (p *plan) followMembers() *events.Decision {
+	if !p.D.InPlace() || p.D.Replicas == p.State.Headcount(p.D.Name) {
+		return nil
+	}
+	d := p.Decision(events.Resize, "", events.Reason{Code: events.Adopted})
+	d.Number = p.State.Headcount(p.D.Name)
+	return d
+}
+
+// noteStart is for a deployment that has never finished a rollout. Before its first
+// update, the set that most other hosts run becomes the last good one. Later on that
+// could not be told, since the hosts keep their names and their age.
+func (p *plan) noteStart() *events.Decision {
+	if !p.D.InPlace() || p.D.LastGood != "" || p.D.Current == "" || p.D.Paused != nil || p.Incomplete() != nil {
+		return nil
+	}
+	var most *state.SetMembers
+	for _, set := range p.Old {
+		if most == nil || set.Size() > most.Size() {
+			most = set
+		}
+	}
+	if most == nil || most.Size() == 0 {
+		return nil
+	}
+	return p.Decision(events.Reopen, most.Name, events.Reason{Code: events.Adopted, Count: most.Size()})
+}
+
+// foundSettled reports whether the hosts ran the template when foldout found them. One
+// that is down then says nothing against it.
+func (p *plan) foundSettled() bool {
+	return p.D.InPlace() && p.D.LastGood == "" && p.Outdated == 0 && p.Proven > 0
+}
+
+// awaited counts the outdated hosts of the present stage that are updated when they return.
+func (p *plan) awaited() (count int) {
+	for _, set := range p.Old {
+		count += set.Awaited
+	}
+	return count
+}
+
+// rescueHost retargets a host that an unwanted template has left down. One that went
+// down on a template which had proved good is merely dead, and an update would only fail.
+func (p *plan) rescueHost() *events.Decision {
+	if p.Outdated == 0 || p.D.Current == "" || p.Stopped() != nil || p.StageFull() {
+		return nil
+	}
+	var best candidate
+	consider := func(q *state.Queue) {
+		for key := range q.Firsts() {
+			if m := p.machine(key); m.Phase() != events.PhaseWarming && p.mayRescue(m, events.UpdateMachine) {
+				best.offer(candidate{Key: key, rank: events.RankDown})
+			}
+		}
+	}
+	good := p.D.Sets.Get(p.LastGood)
+	for _, set := range p.Old {
+		if !p.leftBehind(set.Name) {
+			continue
+		}
+		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && p.D.Sets.Get(set.Name).Created > good.Created {
+			consider(&set.Fallen)
+		}
+	}
+	if !best.found() {
+		return nil
+	}
+	m := p.machine(best.Key)
+	return p.take(events.UpdateMachine, m, events.Reason{Code: events.Rescue, Name: m.Set, Diff: p.changeOf(m)})
+}
