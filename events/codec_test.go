@@ -20,6 +20,12 @@ func fill(v reflect.Value, random *rand.Rand) {
 		for i := range v.NumField() {
 			fill(v.Field(i), random)
 		}
+		// These two are one field on the wire.
+		if stop, ok := v.Addr().Interface().(*FailureStop); ok {
+			if stop.MaxFailureShare = ""; random.IntN(2) == 0 {
+				stop.MaxFailures, stop.MaxFailureShare = 0, "5%"
+			}
+		}
 	case reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		fill(v.Index(0), random)
@@ -111,6 +117,9 @@ var unreadable = []struct{ message, want string }{
 	{`{"kind": "Machine", "v": 2, "novel": 1}`, "reads formats up to 1"},
 	{`{"kind": "Machine", "created": "yesterday"}`, "is not a time"},
 	{`{"kind": "Machine", "created": "9999-01-01T00:00:00Z"}`, "outside the years"},
+	{`{"kind": "Pool", "name": "p", "strategy": {"failureStop": {"maxFailure": 1}}}`, `did you mean "maxFailures"?`},
+	{`{"kind": "Pool", "name": "p", "strategy": {"failureStop": {"maxFailures": 1.5}}}`, `maxFailures is "1.5"`},
+	{`{"kind": "Pool", "name": "p", "strategy": {"failureStop": {"maxFailures": "0%"}}}`, "must be above 0%"},
 	{`{"kind": "Deployment", "minReady": 30}`, "is not a duration"},
 	{`{"kind": "Deployment", "template": "v1"}`, "a template is a set of fields"},
 	{`{"kind": "Deployment", "template": {"a": {"b": 1}, "a.b": 2}}`, "given twice"},

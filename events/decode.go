@@ -124,7 +124,7 @@ func fieldNames(t reflect.Type, except string) []string {
 	}
 	var names []string
 	for f := range t.Fields() {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != except {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != except && name != "-" {
 			names = append(names, name)
 		}
 		names = append(names, fieldNames(f.Type, except)...)

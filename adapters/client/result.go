@@ -43,20 +43,48 @@ func (c *Client) Claim(ctx context.Context, cmd *events.Command) (events.Claim, 
 	// Each claim is stored, so one that was turned away is not made again until that may help.
 	// A daemon that cannot be asked this is simply sent the claim.
 	if c.frozen.has(cmd.ID) {
-		if claim, _ := c.askClaim(ctx, claimRequest{Command: cmd.ID, Peek: true}); claim == events.ClaimFrozen {
-			return claim, nil
+		if reply, _ := c.askClaim(ctx, claimRequest{Command: cmd.ID, Peek: true}); reply.Claim == events.ClaimFrozen {
+			return reply.Claim, nil
 		}
 	}
 	seq, err := c.Publish(ctx, &events.Result{Command: cmd.ID, Outcome: events.Started})
 	if err != nil {
 		return "", err
 	}
-	claim, err := c.askClaim(ctx, claimRequest{Command: cmd.ID, Seq: seq})
+	reply, err := c.askClaim(ctx, claimRequest{Command: cmd.ID, Seq: seq})
 	if err != nil {
 		return "", fmt.Errorf("claiming command %s: %w", cmd.ID, err)
 	}
-	c.frozen.set(cmd.ID, claim == events.ClaimFrozen)
-	return claim, nil
+	c.frozen.set(cmd.ID, reply.Claim == events.ClaimFrozen)
+	return reply.Claim, nil
+}
+
+// ErrGiveBack is the refusal of a checkpoint.
+var ErrGiveBack = errors.New("give the machine back")
+
+// Checkpoint asks whether a command that was granted may still take the step that
+// cannot be undone, such as a reboot after a long drain. Go on only if it returns nil.
+// Otherwise undo what was done, and report FailedNoEffect. An error other than
+// ErrGiveBack means that there was no answer, so asking again is an option too.
+func (c *Client) Checkpoint(ctx context.Context, cmd *events.Command) error {
+	seq, err := c.Publish(ctx, &events.Result{Command: cmd.ID, Outcome: events.Checkpoint})
+	if err != nil {
+		return err
+	}
+	switch reply, err := c.askClaim(ctx, claimRequest{Command: cmd.ID, Seq: seq, Checkpoint: true}); {
+	case err != nil:
+		return err
+	case reply.Checkpoint == "":
+		return fmt.Errorf("%w: the daemon is of a release that knows no checkpoints", ErrGiveBack)
+	case reply.Checkpoint != "Passed":
+		return fmt.Errorf("%w: %s", ErrGiveBack, reply.Text)
+	}
+	return nil
+}
+
+// Progress says how far the work on a command has got. `foldout why` shows the last such text.
+func (c *Client) Progress(ctx context.Context, cmd *events.Command, text string) error {
+	return c.Report(ctx, cmd, events.Progress, text)
 }
 
 // frozenClaims holds the commands whose last claim was answered with Frozen.
@@ -85,36 +113,40 @@ func (f *frozenClaims) set(id string, frozen bool) {
 }
 
 type claimRequest struct {
-	Command string `json:"command"`
-	Seq     uint64 `json:"seq,omitempty"`
-	Peek    bool   `json:"peek,omitempty"`
+	Command    string `json:"command"`
+	Seq        uint64 `json:"seq,omitempty"`
+	Peek       bool   `json:"peek,omitempty"`
+	Checkpoint bool   `json:"checkpoint,omitempty"`
 }
 
-func (c *Client) askClaim(ctx context.Context, question claimRequest) (events.Claim, error) {
+type claimReply struct {
+	Claim      events.Claim `json:"claim"`
+	Checkpoint string       `json:"checkpoint"`
+	Text       string       `json:"text"`
+	Error      string       `json:"error"`
+}
+
+func (c *Client) askClaim(ctx context.Context, question claimRequest) (reply claimReply, err error) {
 	request, err := json.Marshal(question)
 	if err != nil {
-		return "", err
+		return reply, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
 	msg, err := c.nc.RequestWithContext(ctx, c.subject("claim"), request)
 	if errors.Is(err, nats.ErrNoResponders) {
-		return "", fmt.Errorf("%w for fleet %q", ErrNoEngine, c.fleet)
+		return reply, fmt.Errorf("%w for fleet %q", ErrNoEngine, c.fleet)
 	}
 	if err != nil {
-		return "", err
-	}
-	var reply struct {
-		Claim events.Claim `json:"claim"`
-		Error string       `json:"error"`
+		return reply, err
 	}
 	if err := json.Unmarshal(msg.Data, &reply); err != nil {
-		return "", fmt.Errorf("unreadable answer: %w", err)
+		return reply, fmt.Errorf("unreadable answer: %w", err)
 	}
 	if reply.Error != "" {
-		return "", errors.New(reply.Error)
+		return reply, errors.New(reply.Error)
 	}
-	return reply.Claim, nil
+	return reply, nil
 }
 
 // isNotice reports whether the engine expects no result for cmd.

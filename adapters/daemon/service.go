@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/foldout-dev/foldout/adapters/daemon/internal/transfer"
-	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -137,49 +136,6 @@ func (s *service) awaitPlanned(ctx context.Context, seq uint64) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, catchUpWait, errBehind)
 	defer cancel()
 	return s.planned.await(ctx, seq)
-}
-
-func (s *service) serveClaim(request *nats.Msg) error {
-	var reply struct {
-		Claim events.Claim `json:"claim,omitempty"`
-		Error string       `json:"error,omitempty"`
-	}
-	var err error
-	if reply.Claim, err = s.claim(request.Data); err != nil {
-		reply.Error = err.Error()
-	}
-	data, err := json.Marshal(reply)
-	if err != nil {
-		return err
-	}
-	return request.Respond(data)
-}
-
-func (s *service) claim(data []byte) (claim events.Claim, err error) {
-	var request struct {
-		Command string `json:"command"`
-		Seq     uint64 `json:"seq"`
-		// Peek asks only whether a claim would be turned away for now. Nothing need be stored for that.
-		Peek bool `json:"peek"`
-	}
-	if json.Unmarshal(data, &request) != nil || request.Command == "" || request.Seq == 0 && !request.Peek {
-		return "", errors.New(`a claim is {"command": ID, "seq": N}, where N acknowledged the command's Started result`)
-	}
-	if err := s.awaitPlanned(s.serving, request.Seq); err != nil {
-		return "", err
-	}
-	s.live(func(now *state.State) {
-		if claim = now.Claim(request.Command); request.Peek && (claim != events.ClaimFrozen || !heldUp(now, request.Command)) {
-			claim = ""
-		}
-	})
-	return claim, nil
-}
-
-// heldUp reports whether an open command waits for a freeze or a hold to end.
-func heldUp(s *state.State, command string) bool {
-	m := s.MachineOfCommand(command)
-	return s.Suspended(m.Op) || m.Op.Deferred != "" && m.Hold != nil
 }
 
 func (s *service) serveQuery(request *nats.Msg) error {

@@ -5,9 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -42,18 +43,26 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 	if err != nil {
 		return ending{}, err
 	}
-	file, err := os.CreateTemp("", "foldout-events-")
+	dir, err := os.MkdirTemp("", "foldout-")
 	if err != nil {
 		return ending{}, err
 	}
-	defer os.Remove(file.Name())
-	if err := file.Close(); err != nil {
+	defer os.RemoveAll(dir)
+	eventsFile, socket := filepath.Join(dir, "events"), filepath.Join(dir, "socket")
+	if err := os.WriteFile(eventsFile, nil, 0o600); err != nil {
 		return ending{}, err
+	}
+	// A program that never asks must run even where TMPDIR is too long for a socket. One that asks is refused.
+	if listener, err := net.Listen("unix", socket); err != nil {
+		w.Log.Warn("checkpoints will be refused; set TMPDIR to a short path", "error", err)
+	} else {
+		defer listener.Close()
+		go w.serveSocket(ctx, listener, cmd)
 	}
 
 	var output tail
 	process := exec.Command(w.Program, w.Args...)
-	process.Env = environment(cmd, file.Name())
+	process.Env = append(environment(cmd), "FOLDOUT_EVENTS="+eventsFile, socketVariable+"="+socket)
 	process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(append(input, '\n')), &output, &output
 	process.WaitDelay = outputWait
 	if err := startGroup(process); err != nil {
@@ -68,7 +77,7 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 	if stopped != nil {
 		outcome, status = events.OutcomeUnknown, "timed out after "+w.Timeout.String()
 	}
-	reports, err := readReports(file.Name())
+	reports, err := readReports(eventsFile)
 	if err != nil {
 		if status += ", but " + err.Error(); outcome == events.Done {
 			outcome = events.OutcomeUnknown
@@ -115,45 +124,6 @@ func outcomeOf(state *os.ProcessState) events.Outcome {
 	default:
 		return events.Failed
 	}
-}
-
-func environment(cmd *events.Command, eventsFile string) []string {
-	const templatePrefix = "FOLDOUT_TEMPLATE_"
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		// The program's output goes into the history, so it is not given the worker's secrets.
-		name, _, _ := strings.Cut(v, "=")
-		return name == "NATS_PASSWORD" || name == "NATS_TOKEN" || strings.HasPrefix(name, "FOLDOUT_HTTP_") || strings.HasPrefix(name, templatePrefix)
-	})
-	env = append(env,
-		"FOLDOUT_ID="+cmd.ID,
-		"FOLDOUT_KIND="+string(cmd.Kind),
-		"FOLDOUT_REASON="+string(cmd.Reason),
-		"FOLDOUT_MACHINE="+cmd.Machine,
-		"FOLDOUT_NODE="+cmd.Node,
-		"FOLDOUT_DEPLOYMENT="+cmd.Deployment,
-		"FOLDOUT_SET="+cmd.Set,
-		"FOLDOUT_ZONE="+cmd.Zone,
-		"FOLDOUT_POOL="+cmd.Pool,
-		"FOLDOUT_TARGET="+cmd.Target,
-		"FOLDOUT_EVENTS="+eventsFile,
-	)
-	for _, field := range cmd.Template.Fields() {
-		// No variable can hold a NUL. Such a value is still on standard input.
-		if value := cmd.Template[field]; !strings.Contains(value, "\x00") {
-			env = append(env, fmt.Sprintf("%s%s=%s", templatePrefix, strings.Map(variableRune, field), value))
-		}
-	}
-	return env
-}
-
-func variableRune(r rune) rune {
-	switch {
-	case 'a' <= r && r <= 'z':
-		return r - 'a' + 'A'
-	case 'A' <= r && r <= 'Z', '0' <= r && r <= '9':
-		return r
-	}
-	return '_'
 }
 
 // A tail keeps the end of what is written to it, which is where the error usually is.

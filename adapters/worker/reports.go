@@ -58,11 +58,11 @@ func nextReport(values *json.Decoder) (events.Event, error) {
 	switch report := decoded[0].Event; report.(type) {
 	case nil:
 		return nil, decoded[0].Err
-	case *events.Machine, *events.Node:
+	case *events.Machine, *events.Node, *events.Label:
 		report.Header().Source = cmp.Or(report.Header().Source, source)
 		return report, events.Validate(report)
 	default:
-		return nil, fmt.Errorf("it is a %s, and a program may report only a Machine or a Node", events.KindOf(report))
+		return nil, fmt.Errorf("it is a %s, and a program may report only a Machine, a Node or a Label", events.KindOf(report))
 	}
 }
 
