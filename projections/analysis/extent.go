@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/history"
 	"github.com/foldout-dev/foldout/projections/journal"
 )
 
@@ -29,11 +30,11 @@ type Extent struct {
 // ExtentOf returns the records in a range that bear on a deployment, or on any if
 // that is empty, and the earlier ones that their chains of causes reach back to.
 func ExtentOf(ctx context.Context, j *journal.Journal, deployment string, since, until events.Time) (*Extent, error) {
-	deployment, err := fullName(j, deployment)
+	deployment, err := history.FullName(j, deployment)
 	if err != nil {
 		return nil, err
 	}
-	from, to, err := recordsBetween(j, since, until)
+	from, to, err := history.Between(j, since, until)
 	if err != nil {
 		return nil, err
 	}

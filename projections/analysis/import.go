@@ -2,13 +2,11 @@ package analysis
 
 import (
 	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/history"
 	"github.com/foldout-dev/foldout/projections/journal"
 )
 
@@ -42,7 +40,7 @@ func (im *Importer) Add(at events.Time, file string, line int, batch []events.Ev
 		if control := events.ControlOf(e); control != nil {
 			control.Shadow = true
 		}
-		cite(e, file, line)
+		history.Cite(e, file, line)
 	}
 	messages, err := nextMessages(im.state, at, batch)
 	if err != nil {
@@ -88,23 +86,4 @@ func (im *Importer) step(at events.Time, run []events.Message) (*events.Record, 
 		err = im.journal.SaveSnapshot(im.state.Snapshot())
 	}
 	return record, err
-}
-
-// cite credits a report to its place in a recording. Specs are left alone, since
-// their By would be read as the person who paused them.
-func cite(e events.Event, file string, line int) {
-	by := fmt.Sprintf("line %d of %s", line, file)
-	if events.ClassOf(e) == events.ClassObserved && events.Validate(&events.Thaw{Meta: events.Meta{By: by}}) == nil {
-		e.Header().By = by
-	}
-}
-
-// citation reads what cite wrote.
-func citation(e events.Event) (file string, line int) {
-	place, cited := strings.CutPrefix(e.Header().By, "line ")
-	number, file, _ := strings.Cut(place, " of ")
-	if line, err := strconv.Atoi(number); cited && err == nil {
-		return file, line
-	}
-	return "", 0
 }

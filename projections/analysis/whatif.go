@@ -10,6 +10,7 @@ import (
 	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/history"
 	"github.com/foldout-dev/foldout/projections/analysis/internal/rerun"
 	"github.com/foldout-dev/foldout/projections/journal"
 	"github.com/foldout-dev/foldout/projections/words"
@@ -56,7 +57,7 @@ type Stance struct {
 // WhatIf decides a history again under another policy, as far as the first
 // difference, and estimates the rest.
 func WhatIf(ctx context.Context, j *journal.Journal, opt WhatIfOptions) (*Alternative, error) {
-	only, err := fullName(j, opt.Deployment)
+	only, err := history.FullName(j, opt.Deployment)
 	if err != nil {
 		return nil, err
 	}

@@ -8,15 +8,16 @@ import (
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/history"
 	"github.com/foldout-dev/foldout/projections/journal"
 )
 
 // An experience is what a history teaches about its machines, and what happened
 // to them after a fork whatever was decided.
 type experience struct {
-	state *state.State
-	cursor
-	fork *fork
+	state  *state.State
+	cursor history.Cursor
+	fork   *fork
 	// forked means the fold has passed the input of the fork.
 	forked bool
 
@@ -111,14 +112,14 @@ func (x *experience) now() events.Time { return x.state.Position().Wall }
 func (x *experience) fold(entry journal.Entry) error {
 	r := entry.Record
 	x.forked = r.Number > x.fork.Record || r.Number == x.fork.Record && len(x.fork.input.Messages) == 0
-	x.cursor = cursor{run: entry.Run}
+	x.cursor = history.Cursor{Run: entry.Run}
 	mentions, err := x.state.FoldEvents(r, entry.Run)
 	if err != nil {
 		return err
 	}
 	for _, m := range mentions {
-		if x.event = m.Event; x.forked && isWish(x.reported()) {
-			x.script = append(x.script, &cue{at: r.Wall, event: x.reported()})
+		if x.cursor.Event = m.Event; x.forked && isWish(x.cursor.Reported()) {
+			x.script = append(x.script, &cue{at: r.Wall, event: x.cursor.Reported()})
 		}
 	}
 	if r.Number == x.fork.Record {

@@ -1,4 +1,4 @@
-package analysis
+package audit
 
 import (
 	"github.com/foldout-dev/foldout/events"

@@ -1,4 +1,4 @@
-package analysis
+package audit
 
 import (
 	"fmt"
@@ -264,7 +264,7 @@ func (a *auditor) observeForBudgets(name string, before *state.Machine) {
 		if e, found := g.excess(); found {
 			breach := Breach{Kind: breachOfBudget, Sighting: a.sighting(newGroup(m.Group()), name), Count: e.count, Limit: e.limit, Budget: e.budget}
 			breach.Text = fmt.Sprintf("%s was serving when it was %s. %s in budget %s.", words.Short(name), deed, e.text, e.budget)
-			if a.reported() != nil {
+			if a.cursor.Reported() != nil {
 				breach.Text += " foldout did not order that."
 			}
 			a.report.Breaches = append(a.report.Breaches, breach)

@@ -1,4 +1,4 @@
-package analysis
+package audit
 
 import (
 	"cmp"
@@ -84,7 +84,7 @@ func (a *auditor) observeDeletion(g *group, c state.Change, was, is showing) {
 	name, d := words.Short(c.Name), a.state.Deployment(was.group)
 	shrinking := g.shrink > 0
 	g.shrink = max(g.shrink-1, 0)
-	report, _ := a.reported().(*events.Machine)
+	report, _ := a.cursor.Reported().(*events.Machine)
 	switch {
 	case d == nil:
 	case was.sick || is.sick || report != nil && report.Repairing:
@@ -170,7 +170,7 @@ func (a *auditor) judge(g *group, kind string, count int, machine, deed string) 
 	} else {
 		b.Text = fmt.Sprintf("%s %s. That made %s, above the ceiling of %d.", b.Machine, deed, words.Count(count, "machine"), limit)
 	}
-	if e := a.reported(); e != nil {
+	if e := a.cursor.Reported(); e != nil {
 		g.doubts = append(g.doubts, doubt{len(a.report.Breaches), e.Header().Source, e.Header().Version})
 		if !g.spec.Spec.Shadow {
 			b.Text += " foldout did not order that."

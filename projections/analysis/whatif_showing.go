@@ -1,0 +1,65 @@
+package analysis
+
+import (
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// A showing is what reports and open commands show of a machine, as a member of
+// one deployment or pool. A command counts from when it is issued, since that is
+// when a simulated machine begins its work. The zero showing is no member.
+type showing struct {
+	group string
+	pool  bool
+	// exists and available are as reported.
+	exists, available bool
+	// ordered, leaving and updating hold from the command on, or else from the report.
+	ordered, leaving, updating bool
+	// sick means a controller has found it unhealthy.
+	sick bool
+}
+
+// counted reports whether the machine counts against the ceiling.
+func (v showing) counted() bool { return v.exists || v.ordered }
+
+// standing reports whether the machine counts toward the floor.
+func (v showing) standing() bool { return v.available && !v.leaving && !v.updating }
+
+// memberships are the two ways in which a machine can belong.
+var memberships = [...]func(*state.Machine) showing{inDeployment, inPool}
+
+func inDeployment(m *state.Machine) showing {
+	if m == nil || m.Deployment == "" {
+		return showing{}
+	}
+	h := m.Reported()
+	v := showing{
+		group: m.Deployment, exists: m.Host != nil && !h.Gone, sick: isSick(m),
+		ordered:  m.Doing(events.CreateMachine) && !h.Gone,
+		leaving:  h.Deleting || m.Doing(events.DeleteMachine),
+		updating: h.Updating || m.Doing(events.UpdateMachine) && !m.Op.InPool,
+	}
+	available := m.Available()
+	if h.Available != nil {
+		available = *h.Available // what the controller in charge went by
+	}
+	v.available = v.exists && available && !h.Deleting && !h.Updating && !m.Borrowed && !m.Unconfirmed
+	return v
+}
+
+func inPool(m *state.Machine) showing {
+	if m == nil || m.Pool() == "" || m.Node.Running == "" {
+		return showing{}
+	}
+	reported := *m
+	reported.Op = nil
+	st := m.InPool()
+	return showing{
+		group: m.Pool(), pool: true, exists: true, available: !reported.InPool().Unavailable(),
+		updating: st.AtWork(), sick: isSick(m) || st.Degraded,
+	}
+}
+
+func isSick(m *state.Machine) bool {
+	return m.Unhealthy() || m.Reported().Repairing || m.Reported().Marks.Repair
+}
