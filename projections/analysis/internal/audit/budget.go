@@ -22,12 +22,18 @@ type BudgetAudit struct {
 	PeakGroupsDown int `json:"peakGroupsDown,omitempty"`
 }
 
-// A budgetMember is what the audit has seen of a name, for its budgets.
+// A budgetMember is how its budgets count a name.
 type budgetMember struct {
-	present, joined bool
-	// down is for any cause. Acted means that an action keeps it down, and taken that it served before that.
+	joined bool
+	// working means that it would serve if no command had started on it.
+	working bool
+	// down is for any cause. Acted means that reports show someone deleting or changing
+	// it, and taken that it served until foldout's command or loan.
 	down, acted, taken bool
-	groups             []*budgetGroup
+	// owedBy names the deployment that has yet to make up for it, if it is gone.
+	owedBy *group
+	gone   bool
+	groups []*budgetGroup
 }
 
 type budgetCount struct {
@@ -44,29 +50,26 @@ type budgetGroup struct {
 }
 
 type budgetAuditor struct {
-	state   *state.State
-	budgets map[string]*budgetCount
-	members map[string]*budgetMember
+	state    *state.State
+	machines map[string]*machine
+	budgets  map[string]*budgetCount
+	members  map[string]budgetMember
 	// listed holds the budgets that list each name, and selecting all the others.
 	listed    map[string][]*budgetCount
 	selecting []*budgetCount
-	// outdated means that the specs may have changed, so that all must be counted again.
-	outdated bool
-	peaks    map[string]BudgetAudit
+	peaks     map[string]BudgetAudit
 }
 
-func newBudgetAuditor(s *state.State) *budgetAuditor {
-	b := &budgetAuditor{state: s, members: map[string]*budgetMember{}, peaks: map[string]BudgetAudit{}, outdated: true}
-	b.refresh("")
+func newBudgetAuditor(s *state.State, machines map[string]*machine) *budgetAuditor {
+	b := &budgetAuditor{state: s, machines: machines, members: map[string]budgetMember{}, peaks: map[string]BudgetAudit{}}
+	b.refresh()
 	return b
 }
 
-// refresh counts everything again if the specs have changed, but for the one name that is changing.
-func (b *budgetAuditor) refresh(except string) {
-	if !b.outdated {
-		return
-	}
-	b.outdated = false
+func (b *budgetAuditor) member(m *machine) budgetMember { return b.members[m.name] }
+
+// refresh counts everything again if the specs have changed.
+func (b *budgetAuditor) refresh() {
 	specs := b.state.Budgets()
 	same := func(stored *state.Budget) bool {
 		return b.budgets[stored.Spec.Name] != nil && b.budgets[stored.Spec.Name].spec == stored.Spec
@@ -85,20 +88,22 @@ func (b *budgetAuditor) refresh(except string) {
 			b.selecting = append(b.selecting, count)
 		}
 	}
-	names := slices.Collect(maps.Keys(b.listed))
-	for _, m := range b.state.Machines() {
-		names = append(names, m.Name)
-	}
 	was := b.members
-	b.members = map[string]*budgetMember{}
-	for _, name := range names {
-		if b.members[name] == nil && name != except {
-			b.see(name, b.state.Machine(name))
-			if old, is := was[name], b.members[name]; old != nil && old.taken && is != nil {
-				b.count(is, -1)
-				is.taken = true
-				b.count(is, 1)
-			}
+	b.members = map[string]budgetMember{}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(b.listed)), slices.Collect(maps.Keys(b.machines))) {
+		if _, done := b.members[name]; done {
+			continue
+		}
+		is := b.absent(name)
+		if m := b.machines[name]; m != nil && m.stored != nil {
+			is = b.present(m, budgetMember{working: was[name].taken})
+		}
+		b.put(name, is)
+	}
+	for name, old := range was {
+		if _, done := b.members[name]; !done && old.gone {
+			old.groups = b.sameGroups(old.groups)
+			b.put(name, old)
 		}
 	}
 	for _, count := range b.budgets {
@@ -106,34 +111,53 @@ func (b *budgetAuditor) refresh(except string) {
 	}
 }
 
-// see counts a name as it is now, and returns that.
-func (b *budgetAuditor) see(name string, m *state.Machine) *budgetMember {
-	was, is := b.members[name], &budgetMember{joined: true, down: true}
-	if was == nil {
-		was = &budgetMember{down: true}
+// sameGroups returns the groups that have taken the place of some, now that the specs have been read again.
+func (b *budgetAuditor) sameGroups(old []*budgetGroup) (groups []*budgetGroup) {
+	for _, g := range old {
+		if count := b.budgets[g.budget.Name]; count != nil && count.spec == g.budget.spec {
+			groups = append(groups, count.group(g.value))
+		}
 	}
+	return groups
+}
+
+func (b *budgetAuditor) put(name string, is budgetMember) {
+	was := b.members[name]
 	b.count(was, -1)
-	switch {
-	case m != nil:
-		h, t := m.Reported(), m.Troubles()
-		is.present, is.joined = true, m.Started && !m.Untried || !m.Ordered && !h.Creating
-		is.acted = m.Borrowed || h.Deleting || h.Updating || m.Working != 0 || m.Op != nil && m.Op.Kind != events.CreateMachine
-		is.down = is.acted || !m.Ready() || isSick(m) || m.Unconfirmed || t.Failed != "" || t.Aim != "" || m.Pool() != "" && m.InPool().Degraded
-		is.taken = (m.Borrowed || m.Op != nil) && is.acted && (was.taken || was.present && !was.down)
-		if is.groups = b.groupsOf(m); m.Node != nil && m.Node.Gone && len(is.groups) < len(was.groups) {
-			is.groups = was.groups
-		}
-	// One that is gone is missed for as long as the engine keeps its place.
-	case b.state.Ledger(name).Place != nil && was.joined:
-		is.groups = was.groups
-	default:
-		for _, count := range b.listed[name] {
-			is.groups = append(is.groups, count.group(""))
-		}
-	}
 	b.count(is, 1)
+	if was.owedBy != nil {
+		was.owedBy.missing--
+	}
 	if b.members[name] = is; len(is.groups) == 0 {
 		delete(b.members, name)
+	} else if is.owedBy != nil {
+		is.owedBy.missing++
+	}
+}
+
+// present returns how a machine that is stored counts, given how it last did.
+func (b *budgetAuditor) present(m *machine, was budgetMember) budgetMember {
+	h, n := m.stored.Reported(), m.stored.Node
+	is := budgetMember{joined: m.joined, groups: b.groupsOf(m.stored)}
+	is.acted = h.Deleting || h.Updating || n != nil && n.State == events.NodeWorking || m.counted[1].updating && !m.busy()
+	is.working = m.exists() && m.available() && m.untouched() && !is.acted && !m.condemned()
+	if inPool := m.counted[1]; inPool.exists {
+		is.working = is.working && inPool.working && !degraded(n)
+	}
+	taken := m.busy() || m.borrower != ""
+	is.down = !is.working || taken
+	is.taken = is.down && (was.taken || taken && was.working && !m.busyWith(events.RepairMachine))
+	if n != nil && n.Gone && len(is.groups) < len(was.groups) {
+		is.groups = was.groups
+	}
+	return is
+}
+
+// absent returns how a name counts that nothing bears and nobody misses. A budget that lists it finds it down.
+func (b *budgetAuditor) absent(name string) budgetMember {
+	is := budgetMember{joined: true, down: true}
+	for _, count := range b.listed[name] {
+		is.groups = append(is.groups, count.group(""))
 	}
 	return is
 }
@@ -171,7 +195,7 @@ func (c *budgetCount) group(value string) *budgetGroup {
 	return c.groups[value]
 }
 
-func (b *budgetAuditor) count(m *budgetMember, sign int) {
+func (b *budgetAuditor) count(m budgetMember, sign int) {
 	if !m.joined {
 		return
 	}
@@ -235,45 +259,50 @@ func (g *budgetGroup) excess() (e excess, found bool) {
 	return e, true
 }
 
-// observeForBudgets records a breach if an action has taken a serving machine beyond one of its budgets.
-func (a *auditor) observeForBudgets(name string, before *state.Machine) {
-	b, m := a.budgets, a.state.Machine(name)
-	if b.outdated {
-		if b.refresh(name); b.members[name] == nil && len(b.budgets) > 0 {
-			b.see(name, before)
-		}
-	}
+// recountBudgets counts a machine, and judges anyone else's deletion or update of it.
+func (a *auditor) recountBudgets(m *machine, last *state.Machine) {
+	b := a.budgets
 	if len(b.budgets) == 0 {
 		return
 	}
-	was := b.members[name]
-	is := b.see(name, m)
-	if was == nil || !was.present || was.down || !is.acted || !is.joined || isSick(m) {
-		return
-	}
-	if only := a.opt.Deployment; only != "" && only != m.Deployment && only != m.Pool() {
-		return
-	}
-	deed := "taken for an update"
-	if m.Borrowed {
-		deed = "lent"
-	} else if m.Reported().Deleting || m.Doing(events.DeleteMachine) {
-		deed = "deleted"
-	}
-	for _, g := range is.groups {
-		if e, found := g.excess(); found {
-			breach := Breach{Kind: breachOfBudget, Sighting: a.sighting(newGroup(m.Group()), name), Count: e.count, Limit: e.limit, Budget: e.budget}
-			breach.Text = fmt.Sprintf("%s was serving when it was %s. %s in budget %s.", words.Short(name), deed, e.text, e.budget)
-			if a.cursor.Reported() != nil {
-				breach.Text += " foldout did not order that."
-			}
-			a.report.Breaches = append(a.report.Breaches, breach)
+	was := b.members[m.name]
+	if m.stored == nil {
+		if last != nil {
+			b.lose(m, was, a.groups[last.Deployment])
 		}
+		return
+	}
+	is := b.present(m, was)
+	b.put(m.name, is)
+	b.replace(a.groups[m.stored.Deployment])
+	if !was.working || was.down || !is.acted || m.busy() || m.condemned() {
+		return
+	}
+	action := events.UpdateMachine
+	if m.stored.Reported().Deleting {
+		action = events.DeleteMachine
+	}
+	for _, breach := range a.budgetBreaches(m, action) {
+		breach.Text += notOrdered
+		a.report.Breaches = append(a.report.Breaches, breach)
 	}
 }
 
+// budgetBreaches returns a breach for each budget that does not hold, now that a serving machine has been taken.
+func (a *auditor) budgetBreaches(m *machine, action events.DecisionKind) (all []Breach) {
+	if !m.joined || m.missed != "" || !a.concerns(m) {
+		return nil
+	}
+	for _, g := range a.budgets.member(m).groups {
+		if e, found := g.excess(); found {
+			text := fmt.Sprintf("%s was serving when it was %s. %s in budget %s.", words.Short(m.name), participle(action), e.text, e.budget)
+			all = append(all, Breach{Kind: breachOfBudget, Sighting: a.sightingOf(m), Count: e.count, Limit: e.limit, Text: text, Budget: e.budget})
+		}
+	}
+	return all
+}
+
 func (b *budgetAuditor) result() (all []BudgetAudit) {
-	b.refresh("")
 	for _, name := range slices.Sorted(maps.Keys(b.peaks)) {
 		all = append(all, b.peaks[name])
 	}

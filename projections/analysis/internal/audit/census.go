@@ -5,67 +5,30 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// A showing is what reports and open commands show of a machine, as a member of
-// one deployment or pool. It owes nothing to the counters that the rules use, so
-// a fault in those cannot hide itself. The zero showing is no member.
+// A showing is how one deployment or pool counts a machine. The zero showing is no member.
 type showing struct {
 	group string
 	pool  bool
-	// exists and available are as reported.
-	exists, available bool
-	// ordered, leaving and updating hold from the command on, or else from the report.
+	// exists is as reported, and joined as for a machine.
+	exists, joined bool
+	// working means that it would be available if no command had started on it.
+	working bool
+	// taken means that a started command or a loan keeps it out of service.
+	taken bool
+	// ordered holds from the command on. Leaving and updating hold from its start, or else from the report.
 	ordered, leaving, updating bool
-	// sick means a controller has found it unhealthy.
+	// sick means that it is known to be faulty, even if it is ready.
 	sick bool
 }
 
 // counted reports whether the machine counts against the ceiling.
 func (v showing) counted() bool { return v.exists || v.ordered }
 
-// standing reports whether the machine counts toward the floor.
-func (v showing) standing() bool { return v.available && !v.leaving && !v.updating }
-
-// memberships are the two ways in which a machine can belong.
-var memberships = [...]func(*state.Machine) showing{inDeployment, inPool}
-
-func inDeployment(m *state.Machine) showing {
-	if m == nil || m.Deployment == "" {
-		return showing{}
-	}
-	h := m.Reported()
-	v := showing{
-		group: m.Deployment, exists: m.Host != nil && !h.Gone, sick: isSick(m),
-		ordered:  m.Doing(events.CreateMachine) && !h.Gone,
-		leaving:  h.Deleting || m.Doing(events.DeleteMachine),
-		updating: h.Updating || m.Doing(events.UpdateMachine) && !m.Op.InPool,
-	}
-	available := m.Available()
-	if h.Available != nil {
-		available = *h.Available // what the controller in charge went by
-	}
-	v.available = v.exists && available && !h.Deleting && !h.Updating && !m.Borrowed && !m.Unconfirmed
-	return v
-}
-
-func inPool(m *state.Machine) showing {
-	if m == nil || m.Pool() == "" || m.Node.Running == "" {
-		return showing{}
-	}
-	reported := *m
-	reported.Op = nil
-	st := m.InPool()
-	return showing{
-		group: m.Pool(), pool: true, exists: true, available: !reported.InPool().Unavailable(),
-		updating: st.AtWork(), sick: isSick(m) || st.Degraded,
-	}
-}
-
-func isSick(m *state.Machine) bool {
-	return m.Unhealthy() || m.Reported().Repairing || m.Reported().Marks.Repair
-}
+// available reports whether the machine counts toward the floor.
+func (v showing) available() bool { return v.working && !v.taken }
 
 // A census counts the members of one deployment or pool.
-type census struct{ machines, available, counted, standing, staying int }
+type census struct{ machines, available, counted, staying, joined int }
 
 // add counts a member in, or with a sign of -1 out.
 func (c *census) add(v showing, sign int) {
@@ -75,10 +38,10 @@ func (c *census) add(v showing, sign int) {
 		}
 	}
 	count(&c.machines, v.exists)
-	count(&c.available, v.available)
+	count(&c.available, v.available())
 	count(&c.counted, v.counted())
-	count(&c.standing, v.standing())
 	count(&c.staying, v.counted() && !v.leaving)
+	count(&c.joined, v.exists && v.joined)
 }
 
 // limits are those that a spec declares. Either may be nil.
@@ -100,6 +63,19 @@ func limitsOf(d *state.Deployment, members int) limits {
 		unavailable = max(unavailable, 1)
 	}
 	return limits{new(max(d.Replicas-unavailable, 0)), new(d.Replicas + surge)}
+}
+
+// forOthers returns the limits that bind a pool or a borrower that takes a deployment's
+// machine. They cannot create one first, so they may always have one at a time.
+func (l limits) forOthers(d *state.Deployment) limits {
+	if d == nil || d.Pool {
+		return l
+	}
+	floor := max(d.Replicas-1, 0)
+	if l.floor != nil {
+		floor = min(floor, *l.floor)
+	}
+	return limits{floor: &floor}
 }
 
 // broken returns the limit of this kind, and whether count is beyond it.

@@ -2,7 +2,7 @@ package audit
 
 import (
 	"fmt"
-	"math"
+	"reflect"
 	"slices"
 
 	"github.com/foldout-dev/foldout/engine/state"
@@ -15,6 +15,15 @@ type group struct {
 	DeploymentAudit
 	census
 	lull
+	fullName string
+	// audited means that it is among those asked about. The others are counted for the budgets' sake.
+	audited bool
+	// firstRecord is the first that told of it, and filled means that it has had its replicas since.
+	firstRecord uint64
+	filled      bool
+	news        news
+	// peak and lowest are those of the machines that exist, and that are available.
+	peak, lowest extreme
 	// spec is the last one known. It outlasts the deployment's removal.
 	spec    *state.Deployment
 	sets    state.Sets
@@ -29,14 +38,17 @@ type group struct {
 	shrink int
 	// failed holds the machines that stopped being available by themselves.
 	failed map[string]bool
+	// missing counts the machines that are gone and that budgets still count as down.
+	// Released lists those of them that hold no place in the engine, oldest first.
+	missing  int
+	released []string
 	// doubts are the breaches that a late spec may yet excuse.
 	doubts []doubt
 }
 
 func newGroup(name string) *group {
-	g := &group{failed: map[string]bool{}}
+	g := &group{fullName: name, failed: map[string]bool{}}
 	g.Namespace, g.Name = events.SplitName(name)
-	g.LowestAvailable = math.MaxInt
 	return g
 }
 
@@ -46,27 +58,50 @@ func (g *group) resume(d *state.Deployment, now events.Time) {
 	g.measuring = d.LastGood != "" || len(d.Sets) > 1
 	g.look(d.Outlook, now)
 	g.sample()
+	g.endRecord()
 }
 
 func (g *group) sample() {
-	g.PeakMachines = max(g.PeakMachines, g.machines)
+	g.peak.see(g.machines)
 	// With a dead host the first filling never ends, so it also ends with the first loss.
 	if d := g.spec; d != nil && !d.Pool && d.Replicas > 0 && (g.available >= d.Replicas || g.available < g.sampled) {
 		g.measuring = true
 	}
 	g.sampled = g.available
 	if g.measuring {
-		g.LowestAvailable = min(g.LowestAvailable, g.available)
+		g.lowest.see(-g.available)
+	}
+}
+
+// endRecord is for the end of a record that touched the group, by when its spec and its size are known.
+func (g *group) endRecord() {
+	if g.news = (news{}); g.spec == nil {
+		return
+	}
+	l := limitsOf(g.spec, g.machines)
+	g.peak.setLimit(l.ceiling)
+	g.lowest.setLimit(negated(l.floor))
+	g.filled = g.filled || g.machines >= g.spec.Replicas
+}
+
+// excuse is for a breach that l, which became known late, allows.
+func (g *group) excuse(b *Breach, l limits) {
+	if b.Kind == breachOfCeiling && b.Count == g.peak.most {
+		g.peak.limit = l.ceiling
+	} else if b.Kind == breachOfFloor && b.Count == -g.lowest.most {
+		g.lowest.limit = negated(l.floor)
 	}
 }
 
 func (g *group) result(now events.Time) DeploymentAudit {
 	g.measuring = true
 	g.sample()
+	g.endRecord()
 	r := g.DeploymentAudit
+	r.PeakMachines, r.Ceiling = g.peak.most, g.peak.limit
+	r.LowestAvailable, r.Floor = -g.lowest.most, negated(g.lowest.limit)
 	if d := g.spec; d != nil {
-		l := limitsOf(d, g.machines)
-		r.Pool, r.Shadow, r.Floor, r.Ceiling = d.Pool, d.Spec.Shadow, l.floor, l.ceiling
+		r.Pool, r.Shadow = d.Pool, d.Spec.Shadow
 	}
 	if g.view.Wait != nil {
 		r.Unfinished = new(account(g.Name, g.view, now))
@@ -81,11 +116,15 @@ func (a *auditor) observeDeployment(name string) {
 	}
 	sets := a.state.Sets(name)
 	for _, set := range sets {
-		if g.sets.Get(set.Name) == nil && a.witnessed(set.Created) {
+		if g.sets.Get(set.Name) != nil {
+			continue
+		}
+		if g.news.spec = true; g.audited && a.createdSet(g, set) {
 			a.noteSet(g, set)
 		}
 	}
 	g.sets = sets
+	a.touch(g)
 	d := a.state.Deployment(name)
 	if d == nil {
 		a.observeOutlook(g, state.Outlook{})
@@ -98,11 +137,25 @@ func (a *auditor) observeDeployment(name string) {
 	if g.spec == nil || g.spec.Spec != d.Spec {
 		a.reconsider(g, d)
 	}
+	last := g.spec
+	g.news.spec = g.news.spec || last == nil || last.Changed != d.Changed || last.Replicas != d.Replicas ||
+		last.Paused != d.Paused || last.Spec != d.Spec && !reflect.DeepEqual(last.Spec.Strategy, d.Spec.Strategy)
 	if set := sets.Get(d.Current); set != nil {
 		g.current = set
 	}
-	g.spec, a.touched = d, append(a.touched, g)
+	if g.spec = d; last != nil && last.Spec.MinReady != d.Spec.MinReady {
+		a.retime()
+	}
+	a.budgets.replace(g)
 	a.observeOutlook(g, d.Outlook)
+}
+
+// createdSet tells a new set from one that was there before and is only now reported.
+func (a *auditor) createdSet(g *group, set *state.Set) bool {
+	if report, ok := a.cursor.Reported().(*events.Set); ok && report.Created == 0 {
+		return g.spec != nil && g.spec.Spec.Shadow && !a.listing(g)
+	}
+	return a.witnessed(set.Created)
 }
 
 func (a *auditor) noteSet(g *group, set *state.Set) {

@@ -40,7 +40,8 @@ type DeploymentAudit struct {
 	MachinesDeleted int `json:"machinesDeleted"`
 	MachinesUpdated int `json:"machinesUpdated"`
 	SetsCreated     int `json:"setsCreated"`
-	// Floor and Ceiling are the last declared. OnDelete declares no floor, and a pool no ceiling.
+	// Floor and Ceiling are those in force when LowestAvailable and PeakMachines were reached.
+	// OnDelete declares no floor, and a pool no ceiling.
 	Floor   *int `json:"floor"`
 	Ceiling *int `json:"ceiling"`
 	// Unfinished is foldout's account of the work that was left at the end.
@@ -53,7 +54,7 @@ type Sighting struct {
 	Namespace  string      `json:"namespace"`
 	Deployment string      `json:"deployment"`
 	Machine    string      `json:"machine,omitempty"`
-	// Event is the report that shows it, or else Decision is the command.
+	// Event is the report that shows it, and Decision the command or grant, if there is one.
 	Event    *events.ID `json:"event,omitempty"`
 	Decision string     `json:"decision,omitempty"`
 	// File and Line are given if the report came from a recording.
@@ -66,14 +67,15 @@ const (
 	breachOfFloor   = "floor"
 	breachOfCeiling = "ceiling"
 	breachOfBudget  = "budget"
+	breachOfHold    = "hold"
 )
 
-// A Breach is an action that broke a declared limit. A pool's floor is its size
-// less its maxUnavailable.
+// A Breach is an action that broke a declared limit or a hold. A pool's floor is
+// its size less its maxUnavailable.
 type Breach struct {
 	Kind string `json:"kind"`
 	Sighting
-	// Count is the machines that were available, or that existed, after the action.
+	// Count is the machines that were available, or that existed, after the action. A hold has no Limit.
 	Count int    `json:"count"`
 	Limit int    `json:"limit"`
 	Text  string `json:"text"`

@@ -79,7 +79,7 @@ func (a *auditor) observeOutlook(g *group, o state.Outlook) {
 func (a *auditor) endLull(g *group, ongoing bool) {
 	now := a.now()
 	g.look(g.view, now)
-	if lasted := now.Sub(g.began); g.began != 0 && g.chief.Wait != nil && lasted >= cmp.Or(a.opt.Stall, g.patience()) {
+	if lasted := now.Sub(g.began); g.audited && g.began != 0 && g.chief.Wait != nil && lasted >= cmp.Or(a.opt.Stall, g.patience()) {
 		a.report.Stalls = append(a.report.Stalls, Stall{
 			Sighting: Sighting{At: g.began, Namespace: g.Namespace, Deployment: g.Name, Decision: g.chief.Decision},
 			Duration: lasted, Ongoing: ongoing, Reason: *g.chief.Wait, Cause: account(g.Name, g.chief, now),
