@@ -28,7 +28,7 @@ func (a *auditor) recount(m *machine) { a.recountFrom(m, m.stored) }
 func (a *auditor) recountFrom(m *machine, last *state.Machine) {
 	a.timeReadiness(m)
 	before := m.counted
-	m.counted = [...]showing{m.inDeployment(), m.inPool()}
+	m.counted = a.showings(m)
 	for i, was := range before {
 		is := m.counted[i]
 		if was.group != is.group {
@@ -41,6 +41,15 @@ func (a *auditor) recountFrom(m *machine, last *state.Machine) {
 		m.since = m.stored.Since
 	}
 	a.recountBudgets(m, last)
+}
+
+// showings returns how a machine's deployment and its pool count it.
+func (a *auditor) showings(m *machine) [2]showing {
+	if m.stored == nil {
+		return [2]showing{}
+	}
+	d := a.state.Deployment(m.stored.Deployment)
+	return [...]showing{m.inDeployment(d != nil && d.Spec.Shadow), m.inPool()}
 }
 
 // observeMember takes in a change of one machine, as its deployment or its pool sees it.
@@ -157,7 +166,7 @@ func (a *auditor) observeHealth(g *group, m *machine, was, is showing) {
 	case was.available() && !is.available() && !is.taken:
 		g.failed[m.name] = true
 		a.note("failure", g, m.name, "%s stopped being available, leaving %d.", name, g.available)
-	case !was.sick && is.sick && (m.condemned() || degraded(m.stored.Node)):
+	case !was.sick && is.sick && m.missed == "":
 		a.note("unhealthy", g, m.name, "%s %s.", name, symptom(m.stored))
 	case was.available() || !is.available():
 	case g.failed[m.name]:
@@ -184,7 +193,7 @@ func (a *auditor) judgeOthersTake(g *group, m *machine, was showing, action even
 		return
 	}
 	a.judgeRestraint(g, m.name, action)
-	if was.available() {
+	if was.available() && (was.pool || m.stored == nil || m.nodeReady()) {
 		a.judge(g, breachOfFloor, g.available, m.name, "was healthy and serving when it was "+participle(action))
 	}
 }

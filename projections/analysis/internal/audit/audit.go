@@ -93,11 +93,11 @@ type auditor struct {
 	budgets *budgetAuditor
 
 	machines map[string]*machine
-	// commands holds the machine of each open command, and unanswered that of each
-	// repair which the engine has settled before its worker was heard from.
-	commands, unanswered map[string]*machine
-	loans                map[string][]*machine
-	warming              warmingHeap
+	// These three go by the ID of a command or a request.
+	commands   map[string]*machine
+	unanswered map[string]unanswered
+	loans      map[string][]*machine
+	warming    warmingHeap
 	// known is from an earlier reading of the history, and learnt from this one.
 	known, learnt hindsight
 
@@ -116,7 +116,7 @@ type auditor struct {
 func newAuditor(s *state.State, opt Options, known hindsight) *auditor {
 	a := &auditor{
 		opt: opt, state: s, groups: map[string]*group{}, blocked: map[string]bool{}, clock: s.Position().Now,
-		machines: map[string]*machine{}, commands: map[string]*machine{}, unanswered: map[string]*machine{}, loans: map[string][]*machine{},
+		machines: map[string]*machine{}, commands: map[string]*machine{}, unanswered: map[string]unanswered{}, loans: map[string][]*machine{},
 		known: known, learnt: hindsight{},
 	}
 	a.report = Report{Deployments: []DeploymentAudit{}, Breaches: []Breach{}, Sets: []SetCreation{}, Stalls: []Stall{}, HeldBack: []Restraint{}, Context: []Circumstance{}}

@@ -275,7 +275,7 @@ func (a *auditor) recountBudgets(m *machine, last *state.Machine) {
 	is := b.present(m, was)
 	b.put(m.name, is)
 	b.replace(a.groups[m.stored.Deployment])
-	if !was.working || was.down || !is.acted || m.busy() || m.condemned() {
+	if !was.working || was.down || !is.acted || m.busy() {
 		return
 	}
 	action := events.UpdateMachine
@@ -290,7 +290,7 @@ func (a *auditor) recountBudgets(m *machine, last *state.Machine) {
 
 // budgetBreaches returns a breach for each budget that does not hold, now that a serving machine has been taken.
 func (a *auditor) budgetBreaches(m *machine, action events.DecisionKind) (all []Breach) {
-	if !m.joined || m.missed != "" || !a.concerns(m) {
+	if !m.joined || m.faulty() || !a.concerns(m) {
 		return nil
 	}
 	for _, g := range a.budgets.member(m).groups {

@@ -42,6 +42,8 @@ const (
 	endedWithoutEffect ending = iota + 1
 	// ranUnclaimed is for one whose worker made no claim. It may have begun at once, and is taken to have.
 	ranUnclaimed
+	// ranAgainstOrders is for a deletion that its worker was told not to run, and owned up to after the machine had gone.
+	ranAgainstOrders
 )
 
 func (a *auditor) open(m *machine, c *command) {
@@ -119,13 +121,7 @@ func (a *auditor) follow(m *machine, d *events.Decision) {
 func (a *auditor) hearResult(r *events.Result) {
 	m := a.commands[r.Command]
 	if m == nil {
-		if m = a.unanswered[r.Command]; m != nil && r.Outcome != events.Started {
-			delete(a.unanswered, r.Command)
-			if m.failed == events.RepairMachine && r.Outcome == events.Done {
-				m.failed = ""
-				a.recount(m)
-			}
-		}
+		a.hearLateResult(r)
 		return
 	}
 	switch c := m.command; r.Outcome {
@@ -138,6 +134,29 @@ func (a *auditor) hearResult(r *events.Result) {
 			a.fail(m, c)
 		}
 	}
+}
+
+// hearLateResult is for a command that the engine has settled already.
+func (a *auditor) hearLateResult(r *events.Result) {
+	late, awaited := a.unanswered[r.Command]
+	if !awaited || r.Outcome == events.Started {
+		return
+	}
+	delete(a.unanswered, r.Command)
+	switch m := late.machine; {
+	case r.Outcome != events.Done:
+	case late.kind == events.DeleteMachine:
+		a.learnt[r.Command] = ranAgainstOrders
+	case m.failed == events.RepairMachine:
+		m.failed = ""
+		a.recount(m)
+	}
+}
+
+// An unanswered command was settled before its worker was heard from.
+type unanswered struct {
+	kind    events.DecisionKind
+	machine *machine
 }
 
 func (a *auditor) hearClaim(m *machine) {
@@ -189,10 +208,12 @@ func (a *auditor) settle(m *machine, d *events.Decision) {
 	case events.Done:
 		if c.kind == events.UpdateMachine {
 			m.missed = ""
+		} else if c.kind == events.DeleteMachine && !c.started {
+			a.unanswered[c.id] = unanswered{c.kind, m}
 		}
 		// A machine may look healthy while its worker has yet to reboot it.
 		if c.kind == events.RepairMachine && c.started && !c.answered {
-			m.failed, a.unanswered[c.id] = c.kind, m
+			m.failed, a.unanswered[c.id] = c.kind, unanswered{c.kind, m}
 		} else if c.kind != events.RepairMachine || m.failed == events.RepairMachine {
 			m.failed = ""
 		}
@@ -203,8 +224,9 @@ func (a *auditor) settle(m *machine, d *events.Decision) {
 		if c.kind == events.UpdateMachine {
 			m.missed = c.to
 		}
-		// Nobody knows how far a worker got with an update that was given up.
-		if d.Outcome != events.Failed && m.busyWith(events.UpdateMachine) {
+		// Nobody knows how far a worker got with an update that was cut short. Only
+		// in a pool is abandoning it also the operator's word that its slot is free.
+		if d.Outcome != events.Failed && m.busyWith(events.UpdateMachine) && (!c.inPool || d.Outcome != events.Abandoned) {
 			m.failed = c.kind
 		}
 	}

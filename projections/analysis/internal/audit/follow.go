@@ -50,7 +50,7 @@ func (a *auditor) resume() {
 		if stored.Op != nil {
 			a.resumeCommand(m, stored.Op)
 		}
-		m.counted = [...]showing{m.inDeployment(), m.inPool()}
+		m.counted = a.showings(m)
 		for _, v := range m.counted {
 			if g := a.group(v.group); g != nil {
 				g.add(v, 1)
@@ -137,7 +137,7 @@ func (a *auditor) observeMachine(name string, stored *state.Machine) {
 			node = e
 		}
 	}
-	if last != nil && m.command != nil && showsWork(m.command, last, host, node) {
+	if last != nil && m.command != nil && a.showsWork(m.command, last, host, node) {
 		a.seeWork(m)
 	}
 	if m.stored = stored; last == nil {
@@ -152,10 +152,13 @@ func (a *auditor) observeMachine(name string, stored *state.Machine) {
 }
 
 // showsWork reports whether a report shows work on a command that the last ones did not.
-func showsWork(c *command, last *state.Machine, host *events.Machine, node *events.Node) bool {
+func (a *auditor) showsWork(c *command, last *state.Machine, host *events.Machine, node *events.Node) bool {
 	switch {
+	// A machine may also vanish by itself, so that alone does not show that a worker disobeyed.
+	case host != nil && c.kind == events.DeleteMachine && host.Gone:
+		return !c.withdrawn && !c.refused || host.Command == c.id || a.known[c.id] == ranAgainstOrders
 	case host != nil && c.kind == events.DeleteMachine:
-		return host.Gone || host.Deleting
+		return host.Deleting
 	case host != nil && c.kind == events.UpdateMachine && !c.inPool:
 		return !host.Gone && (host.Set == c.to || host.Updating && !last.Reported().Updating)
 	case node != nil && c.inPool && last.Node != nil:

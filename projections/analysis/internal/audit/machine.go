@@ -71,8 +71,12 @@ func (m *machine) available() bool {
 
 // condemned reports whether a health check or another controller has found it unhealthy.
 func (m *machine) condemned() bool {
-	h := m.stored.Reported()
-	return h.Repairing || h.Marks.Repair || slices.ContainsFunc(m.stored.Verdicts, func(v state.Verdict) bool { return v.Verdict == events.Unhealthy })
+	return m.stored.Reported().Repairing || slices.ContainsFunc(m.stored.Verdicts, func(v state.Verdict) bool { return v.Verdict == events.Unhealthy })
+}
+
+// faulty reports whether taking the machine would mend something, even if it is ready.
+func (m *machine) faulty() bool {
+	return m.condemned() || m.stored.Reported().Marks.Repair || m.missed != ""
 }
 
 // busy reports whether work on a command keeps the machine out of service. An update does
@@ -105,29 +109,35 @@ func runs(n *state.Node, config string) bool {
 	return n != nil && n.Running == config && cmp.Or(n.Desired, config) == config && cmp.Or(n.State, events.NodeDone) == events.NodeDone
 }
 
-func (m *machine) inDeployment() showing {
-	if m.stored == nil || m.stored.Deployment == "" {
+// inDeployment is told whether another controller is in charge. That one is judged by the
+// availability which it published and went by, though the node's own report may be ahead of it.
+func (m *machine) inDeployment(shadow bool) showing {
+	if m.stored.Deployment == "" {
 		return showing{}
 	}
 	h := m.stored.Reported()
 	v := showing{
-		group: m.stored.Deployment, exists: m.exists(), joined: m.joined, sick: m.condemned() || m.missed != "",
+		group: m.stored.Deployment, exists: m.exists(), joined: m.joined, sick: m.faulty(),
 		ordered:  m.command != nil && m.command.kind == events.CreateMachine && !h.Gone,
 		leaving:  h.Deleting || m.busyWith(events.DeleteMachine),
 		updating: h.Updating || m.busyWith(events.UpdateMachine) && !m.command.inPool,
 		taken:    m.busy() || m.borrower != "",
 	}
-	v.working = v.exists && m.available() && m.untouched()
+	available := m.available()
+	if shadow && h.Available != nil {
+		available = *h.Available
+	}
+	v.working = v.exists && available && m.untouched()
 	return v
 }
 
 func (m *machine) inPool() showing {
-	if m.stored == nil || m.stored.Pool() == "" || m.stored.Node.Running == "" {
+	if m.stored.Pool() == "" || m.stored.Node.Running == "" {
 		return showing{}
 	}
 	n := m.stored.Node
 	v := showing{
-		group: n.Pool, pool: true, exists: true, joined: m.joined, sick: m.condemned() || m.missed != "" || degraded(n),
+		group: n.Pool, pool: true, exists: true, joined: m.joined, sick: m.faulty() || degraded(n),
 		updating: !runs(n, n.Running) && !degraded(n) || m.busy() && m.command.inPool,
 		taken:    m.busy() || m.borrower != "",
 	}
