@@ -24,7 +24,10 @@ type machine struct {
 	} `json:"status"`
 }
 
-const maxMachineMessage = 200
+const (
+	maxMachineMessage  = 200
+	maxDeletionMessage = 1000
+)
 
 // summaryConditions have fields of their own, or are a controller's verdicts,
 // so no health check may name them.
@@ -61,7 +64,11 @@ func (m *machine) translate(warnFunc) (entry, error) {
 	}
 	if !e.Ready {
 		e.Creating = !e.Deleting && !e.Updating && neverReady(e, all.get("Available"))
-		e.Message = summarize(ready.Message)
+		e.Message = summarize(ready.Message, maxMachineMessage)
+	}
+	// Ready names only the stage of a deletion. These name the pods that hold a drain up, and why.
+	if why := cmp.Or(all.get("Deleting").Message, all.get("DrainingSucceeded").Message); e.Deleting && why != "" {
+		e.Message = summarize(why, maxDeletionMessage)
 	}
 	return entry{event: e, wasReady: e.Ready}, nil
 }
@@ -121,12 +128,12 @@ func hasHook(list, hook string) bool {
 }
 
 // summarize turns Cluster API's nested bullet list into one line.
-func summarize(message string) string {
+func summarize(message string, limit int) string {
 	var points []string
 	for line := range strings.Lines(message) {
 		if point := strings.TrimPrefix(strings.TrimSpace(line), "* "); point != "" {
 			points = append(points, point)
 		}
 	}
-	return shorten(strings.ReplaceAll(strings.Join(points, "; "), ":; ", ": "), maxMachineMessage)
+	return shorten(strings.ReplaceAll(strings.Join(points, "; "), ":; ", ": "), limit)
 }
