@@ -217,9 +217,15 @@ func (r *reach) findOthers() {
 	for _, d := range s.Deployments() {
 		others[d.Name] = true
 	}
+	// Machines may be reported for a deployment or pool that has no spec.
+	for _, name := range s.Unspecified() {
+		others[name] = true
+	}
 	s.Watch(func(c state.Change) {
 		if c.Of == state.OfDeployment {
 			others[c.Name] = true
+		} else if c.After != nil {
+			others[c.After.Deployment], others[c.After.Pool()] = true, true
 		}
 	})
 	for entry, err := range r.journal.Entries(r.From, r.To) {
@@ -231,5 +237,6 @@ func (r *reach) findOthers() {
 		}
 	}
 	delete(others, r.Deployment)
+	delete(others, "")
 	r.Others = slices.Sorted(maps.Keys(others))
 }

@@ -104,6 +104,9 @@ func (r *rehearsal) forecast(next []events.Event) (*Forecast, error) {
 	r.warnings = append(r.warnings, projections.StatusOf(r.state, "", r.wall).Warnings...)
 	r.respecify(false)
 	r.resumeWork()
+	if err := r.countAdopted(); err != nil {
+		return nil, err
+	}
 	for _, d := range r.state.Deployments() {
 		r.tracks[d.Name] = newTrack(r.state, d)
 	}

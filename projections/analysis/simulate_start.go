@@ -67,6 +67,19 @@ func (r *rehearsal) respecify(shadow bool) {
 	}
 }
 
+// countAdopted marks the machines available that were reported ahead of their spec. The
+// rules do so only in their first step, and until then a fleet that works would count as down.
+func (r *rehearsal) countAdopted() error {
+	for _, m := range r.state.Machines() {
+		if d := r.state.Deployment(m.Deployment); d != nil && m.ReadyAt != 0 && !m.Proven && m.ReadyAt.Add(d.Spec.MinReady) <= r.now {
+			if err := r.state.Apply(&events.Decision{Kind: events.MarkAvailable, Machine: m.Name}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (r *rehearsal) behaviour() sim.Behaviour {
 	b := sim.Behaviour{ReadyAfter: r.opt.ReadyAfter, DeleteAfter: r.opt.DeleteAfter, UpdateAfter: r.opt.UpdateAfter, Seed: r.opt.Seed}
 	if r.opt.Broken {

@@ -19,6 +19,10 @@ type track struct {
 	set     string
 	nearest int
 
+	// settled is when it last ran out of work, and atSettling how it stood then.
+	settled    events.Duration
+	atSettling ForecastPoint
+
 	latest ForecastPoint
 	// spacing is the least time between the points of the series.
 	spacing events.Duration
@@ -56,9 +60,18 @@ func (t *track) note(d *events.Decision, offset events.Duration) {
 	if d.Kind.IsCommand() && d.Machine != "" {
 		t.Commands = append(t.Commands, ForecastCommand{offset, d.Kind, d.Machine, d.Reason.Code})
 	}
-	if isAction(d.Kind) {
+	if d.Kind == events.EndWait || d.Kind == events.Finish || d.Kind == events.Settle {
+		t.settled = offset
+	}
+	if isAction(d.Kind) && !isExpiry(d) {
 		t.extend(offset)
 	}
+}
+
+// isExpiry reports whether a decision only ends something that stood in the way, such as a
+// hold. That lengthens a forecast only through the commands that follow, if any do.
+func isExpiry(d *events.Decision) bool {
+	return d.Kind == events.EndHold || d.Kind == events.Retry || d.Kind == events.FreePlace || d.Kind == events.Judge && d.Verdict == events.Healthy
 }
 
 // extend lengthens the forecast to offset, and charges the time to the waits that filled it.
@@ -102,6 +115,10 @@ func (t *track) sample(s *state.State, offset events.Duration) bool {
 		t.plot(p)
 	}
 
+	if offset == t.settled {
+		t.atSettling = p
+	}
+
 	distance := max(wanted-p.Updated, p.Updated-wanted) + p.Machines - p.Updated - d.Rollout.Stage
 	if d.Current == t.set && distance >= t.nearest {
 		return false
@@ -138,7 +155,14 @@ func (t *track) merge(series []ForecastPoint, p ForecastPoint) []ForecastPoint {
 
 func (t *track) result(d *state.Deployment) DeploymentForecast {
 	f := t.DeploymentForecast
-	f.Finished, f.Wait, f.Seconds = d.Wait == nil && d.Rollout.Finished != 0, d.Wait, int64(f.Duration/events.Second)
+	f.Finished, f.Wait = d.Wait == nil && d.Rollout.Finished != 0, d.Wait
+	// What happens to its machines after the finish, such as the end of a loan, is no part of the change.
+	if f.Finished && t.settled < f.Duration {
+		f.Duration = t.settled
+		f.Series = slices.DeleteFunc(f.Series, func(p ForecastPoint) bool { return p.Offset > f.Duration })
+		t.latest = t.atSettling
+	}
+	f.Seconds = int64(f.Duration / events.Second)
 	// A window opens again, so what stopped the rollout is what held it while the window was open.
 	for _, w := range t.recent {
 		if d.Wait != nil && d.Wait.Code == events.WindowClosed && w.reason != nil && w.reason.Code != events.WindowClosed {

@@ -166,7 +166,7 @@ func (a *auditor) observeHealth(g *group, m *machine, was, is showing) {
 	case was.available() && !is.available() && !is.taken:
 		g.failed[m.name] = true
 		a.note("failure", g, m.name, "%s stopped being available, leaving %d.", name, g.available)
-	case !was.sick && is.sick && m.missed == "":
+	case !was.sick && is.sick && !m.missedUpdate():
 		a.note("unhealthy", g, m.name, "%s %s.", name, symptom(m.stored))
 	case was.available() || !is.available():
 	case g.failed[m.name]:

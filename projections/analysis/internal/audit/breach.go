@@ -73,7 +73,7 @@ func (a *auditor) bindsFloor(g *group, t taking) bool {
 }
 
 func (a *auditor) judgeHold(m *machine, t taking) {
-	if m.hold == nil || m.hold.Until != 0 && m.hold.Until <= a.now() || !a.concerns(m) {
+	if !m.heldAt(a.now()) || !a.concerns(m) {
 		return
 	}
 	b := Breach{Kind: breachOfHold, Sighting: a.sightingOf(m)}

@@ -72,9 +72,14 @@ func (a *auditor) hearDecision(d *events.Decision) {
 		a.issue(d)
 	case events.Grant:
 		a.lend(d.Request, d.Machines)
+	case events.EndHold:
+		// A hold that has run out stays over, even if the wall clock is then set back.
+		if m := a.machines[d.Machine]; m != nil && !m.heldAt(a.now()) {
+			m.hold = nil
+		}
 	case events.MarkFailed:
 		if m := a.machines[d.Machine]; m != nil && m.stored != nil && m.stored.Updated != nil {
-			m.missed = m.stored.Updated.To
+			m.miss(m.stored.Updated.InPool, m.stored.Updated.To)
 		}
 	case events.Judge:
 		if m := a.machines[d.Machine]; m != nil && m.failed == events.RepairMachine && d.Verdict == events.Healthy {
@@ -207,7 +212,7 @@ func (a *auditor) settle(m *machine, d *events.Decision) {
 		}
 	case events.Done:
 		if c.kind == events.UpdateMachine {
-			m.missed = ""
+			m.miss(c.inPool, "")
 		} else if c.kind == events.DeleteMachine && !c.started {
 			a.unanswered[c.id] = unanswered{c.kind, m}
 		}
@@ -222,7 +227,7 @@ func (a *auditor) settle(m *machine, d *events.Decision) {
 			break
 		}
 		if c.kind == events.UpdateMachine {
-			m.missed = c.to
+			m.miss(c.inPool, c.to)
 		}
 		// Nobody knows how far a worker got with an update that was cut short. Only
 		// in a pool is abandoning it also the operator's word that its slot is free.

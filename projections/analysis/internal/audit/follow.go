@@ -34,15 +34,13 @@ func (a *auditor) resume() {
 		if m.proven, m.readySince = stored.Proven, stored.ReadyAt; m.readySince != 0 && !m.proven {
 			a.readyFrom(m, m.readySince)
 		}
-		switch {
-		case stored.Unconfirmed:
+		if m.missedConfig = trouble.Aim; trouble.Failed == events.UpdateMachine {
+			m.missedSet = stored.Set
+		}
+		if stored.Unconfirmed {
 			m.failed = events.Grant
-		case trouble.Aim != "":
-			if m.missed = trouble.Aim; !degraded(stored.Node) {
-				m.failed = events.UpdateMachine
-			}
-		case trouble.Failed == events.UpdateMachine:
-			m.missed = stored.Set
+		} else if trouble.Aim != "" && !degraded(stored.Node) && a.state.Ledger(m.name).Place != nil {
+			m.failed = events.UpdateMachine
 		}
 		if hold := stored.Hold; hold != nil {
 			m.hold = &events.Hold{Meta: events.Meta{By: hold.By}, Until: hold.Until}
@@ -178,8 +176,8 @@ func (a *auditor) hearHost(m *machine, last *state.Machine, e *events.Machine) {
 		c.shown, m.readySince, m.proven = true, 0, false // readiness from before the change proves nothing
 	}
 	if e.Ready && !e.Updating {
-		if m.failed = ""; e.Set == m.missed {
-			m.missed = ""
+		if m.failed = ""; e.Set == m.missedSet {
+			m.missedSet = ""
 		}
 	}
 }
@@ -189,8 +187,8 @@ func (m *machine) hearNode(e *events.Node) {
 	if c := m.command; c != nil && c.inPool {
 		c.shown = runs(n, c.to)
 	}
-	if m.missed != "" && runs(n, m.missed) {
-		m.missed = ""
+	if runs(n, m.missedConfig) {
+		m.missedConfig = ""
 	}
 	// A node's heartbeat speaks for a host only if it says that it is ready, or is all there is of it.
 	speaks := n.Conditions.Get("Ready").Status == events.True || m.stored.Host == nil || m.failed == events.UpdateMachine && n.Pool != ""
@@ -206,7 +204,7 @@ func (a *auditor) observeRemoval(m *machine) {
 	m.stored = nil
 	a.recountFrom(m, last)
 	a.close(m)
-	m.failed, m.missed = "", ""
+	m.failed, m.missedSet, m.missedConfig = "", "", ""
 	switch {
 	case host != nil && !host.Gone && host.Name == m.name:
 		// A hold and a loan go with the name, through a new uid.

@@ -104,7 +104,7 @@ func (g *group) result(now events.Time) DeploymentAudit {
 		r.Pool, r.Shadow = d.Pool, d.Spec.Shadow
 	}
 	if g.view.Wait != nil {
-		r.Unfinished = new(account(g.Name, g.view, now))
+		r.Unfinished = new(g.account(g.view, now))
 	}
 	return r
 }

@@ -23,9 +23,9 @@ type machine struct {
 	// failed is the kind of work that ended badly, or Grant for a loan. The
 	// machine is down until there is evidence that it works.
 	failed events.DecisionKind
-	// missed is the set or config that an update did not bring it to. It may be
-	// reported ready all the same, but taking it is then a repair and no breach.
-	missed string
+	// An update did not bring it to missedSet, or its node to missedConfig. It may be
+	// reported ready all the same, but taking it then mends something and is no breach.
+	missedSet, missedConfig string
 
 	// readySince is 0 while it is not reported ready. Proven means that it has been so for minReady.
 	readySince events.Instant
@@ -49,6 +49,10 @@ func (m *machine) exists() bool {
 		return !s.Host.Gone
 	}
 	return s.Deployment == "" && s.Node != nil && !s.Node.Gone
+}
+
+func (m *machine) heldAt(now events.Time) bool {
+	return m.hold != nil && (m.hold.Until == 0 || now < m.hold.Until)
 }
 
 // nodeReady reports whether no report on the machine's node speaks against it.
@@ -76,7 +80,18 @@ func (m *machine) condemned() bool {
 
 // faulty reports whether taking the machine would mend something, even if it is ready.
 func (m *machine) faulty() bool {
-	return m.condemned() || m.stored.Reported().Marks.Repair || m.missed != ""
+	return m.condemned() || m.stored.Reported().Marks.Repair || m.missedUpdate()
+}
+
+func (m *machine) missedUpdate() bool { return m.missedSet != "" || m.missedConfig != "" }
+
+// miss notes what an update of a deployment or of a pool did not reach, or with "" that one has arrived.
+func (m *machine) miss(inPool bool, aim string) {
+	if inPool {
+		m.missedConfig = aim
+	} else {
+		m.missedSet = aim
+	}
 }
 
 // busy reports whether work on a command keeps the machine out of service. An update does

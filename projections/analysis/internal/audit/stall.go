@@ -82,7 +82,7 @@ func (a *auditor) endLull(g *group, ongoing bool) {
 	if lasted := now.Sub(g.began); g.audited && g.began != 0 && g.chief.Wait != nil && lasted >= cmp.Or(a.opt.Stall, g.patience()) {
 		a.report.Stalls = append(a.report.Stalls, Stall{
 			Sighting: Sighting{At: g.began, Namespace: g.Namespace, Deployment: g.Name, Decision: g.chief.Decision},
-			Duration: lasted, Ongoing: ongoing, Reason: *g.chief.Wait, Cause: account(g.Name, g.chief, now),
+			Duration: lasted, Ongoing: ongoing, Reason: *g.chief.Wait, Cause: g.account(g.chief, now),
 		})
 	}
 	g.began, g.chief, g.chiefLasted = 0, state.Outlook{}, 0
@@ -90,9 +90,12 @@ func (a *auditor) endLull(g *group, ongoing bool) {
 }
 
 // account words foldout's view of a deployment with work left.
-func account(name string, o state.Outlook, now events.Time) words.Account {
+func (g *group) account(o state.Outlook, now events.Time) words.Account {
 	if o.Advice != nil {
 		return words.Account{Summary: fmt.Sprintf("Nothing stood in the way: foldout would %s.", words.Advice(o.Advice))}
 	}
-	return words.Wait(name, o.Wait, now)
+	if g.spec != nil && g.spec.Spec.Shadow {
+		return words.ShadowWait(g.Name, o.Wait, now)
+	}
+	return words.Wait(g.Name, o.Wait, now)
 }
