@@ -31,12 +31,16 @@ type CheckStatus struct {
 
 func checkStatus(s *state.State, c *state.Check, now events.Time) CheckStatus {
 	h, coverage := s.Health(c), s.Coverage(c.Spec.Name)
+	rules := s.Rules()
+	if s.Position().Record == 0 {
+		rules = events.RecordVersion // a state without history has no old words to keep
+	}
 	status := CheckStatus{
 		Subject:          subjectOf(s, c.Spec.Name, c.Spec.Shadow, c.Outlook, now),
 		ExpectedMachines: h.Expected, CurrentHealthy: h.Healthy, Undecided: h.NotHealthy() - h.Unhealthy,
 		MaxUnhealthy: h.Limit, AllowedRemediations: h.Allowed(), Blocked: h.Blocked(),
 		Unhealthy: ShortNames(&coverage.Unhealthy, listed), Repairing: ShortNames(&coverage.InFlight, listed),
-		RepairsInFlight: h.InFlight, Summary: words.Health(&h),
+		RepairsInFlight: h.InFlight, Summary: words.HealthUnder(rules, &h),
 	}
 	if status.Blocked && c.Wait != nil {
 		status.BlockedReason, status.BlockedSince = c.Wait.Code, c.WaitingSince

@@ -84,12 +84,32 @@ func subjectOf(st *state.State, fullName string, shadow bool, o state.Outlook, n
 	s := Subject{Shadow: shadow, Advice: o.Advice}
 	s.Namespace, s.Name = events.SplitName(fullName)
 	if o.Wait != nil && o.Advice == nil {
-		s.Waiting = &Waiting{*o.Wait, words.Wait(fullName, o.Wait, now), o.WaitingSince, o.Decision}
+		account := words.Wait
+		if shadow {
+			account = words.ShadowWait
+		}
+		s.Waiting = &Waiting{*o.Wait, account(fullName, withLastWords(st, o.Wait), now), o.WaitingSince, o.Decision}
 		if o.Wait.Machine != "" {
 			s.Waiting.Details = append(limitDetails(st, fullName, o.Wait, now), s.Waiting.Details...)
 		}
 	}
 	return s
+}
+
+// withLastWords returns a wait with what is now said of the machines that are being deleted.
+// A wait is not recorded again when only that changes, as when a drain gets stuck on a pod.
+func withLastWords(s *state.State, wait *events.Reason) *events.Reason {
+	if s.Rules() < 2 {
+		return wait
+	}
+	current := *wait
+	current.Holders = slices.Clone(wait.Holders)
+	for i, h := range current.Holders {
+		if m := s.Machine(h.Machine); m != nil && h.Phase == events.PhaseDeleting {
+			current.Holders[i].Message = m.Message()
+		}
+	}
+	return &current
 }
 
 // listed bounds the machines that a status names in any one list.
@@ -98,8 +118,15 @@ const listed = 20
 // Status returns the fleet's status at a time, or at present if that is zero.
 // A name narrows it to one deployment, pool, health check, budget or request.
 func (src Source) Status(name string, t events.Time) (*Status, error) {
+	t, caveat, err := src.withinHistory(t)
+	if err != nil {
+		return nil, err
+	}
 	var status *Status
-	err := src.at(t, func(s *state.State, now events.Time) { status = StatusOf(s, name, now) })
+	err = src.at(t, func(s *state.State, now events.Time) { status = StatusOf(s, name, now) })
+	if err == nil && caveat != "" {
+		status.Warnings = slices.Insert(status.Warnings, 0, caveat)
+	}
 	if err == nil && name != "" && len(status.Deployments)+len(status.Pools)+len(status.HealthChecks)+len(status.Budgets)+len(status.Requests) == 0 {
 		err = fmt.Errorf("there is no deployment, pool or health check named %q", name)
 	}

@@ -24,12 +24,18 @@ type Explanation struct {
 	Reason   *events.Reason `json:"reason,omitempty"`
 	Decision string         `json:"decision,omitempty"`
 	Chain    []Link         `json:"chain"`
+	// Started is the kind of a machine's open command, if work on that has begun and no hold can stop it.
+	Started events.DecisionKind `json:"started,omitempty"`
 }
 
 // Why explains a machine, deployment, pool, health check, budget or request at a time,
 // or at present if that is zero. Given a decision's ID, it explains that decision.
 func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 	full, err := src.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	t, caveat, err := src.withinHistory(t)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +68,7 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 			c.addCause(id)
 		}
 	case facts.machine == nil && full != "" && x.explainPastRequest(c, facts.record):
+	case facts.machine == nil && full != "" && facts.rules > 1 && x.explainRemovedSpec(c, facts.record):
 	case full != "" || facts.machine != nil:
 		if err := x.explainMachine(c, facts); err != nil {
 			return nil, err
@@ -75,6 +82,9 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 			return nil, fmt.Errorf("history has no machine, deployment, pool, health check or decision named %q; `foldout status` and `foldout log` list them", name)
 		}
 		x.explainDecision(c, place)
+	}
+	if caveat != "" {
+		x.Details = slices.Insert(x.Details, 0, caveat)
 	}
 	x.Chain, err = c.finish()
 	return x, err
@@ -134,6 +144,9 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 		x.Details = slices.Insert(x.Details, 0, "Free slots: "+words.Slots(new(s.Slots(d)))+".")
 	} else if d.Advice != nil {
 		x.Details = slices.Insert(x.Details, 0, words.Budget(new(s.Budget(d))))
+	}
+	if d.Spec.Shadow {
+		x.addAdvisedRepairs(s, d)
 	}
 	if d.Halt != nil {
 		causes = append(causes, d.Halt.Decision)

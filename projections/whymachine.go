@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -13,13 +14,14 @@ import (
 // journal can be read without holding the engine up.
 type machineFacts struct {
 	record  uint64
+	rules   int
 	machine *state.Machine // nil if it does not exist
 	// standing is the details on a machine that exists.
 	standing words.Account
 }
 
 func factsOf(s *state.State, name string, now events.Time) machineFacts {
-	f := machineFacts{record: s.Position().Record, machine: s.Machine(name)}
+	f := machineFacts{record: s.Position().Record, rules: s.Rules(), machine: s.Machine(name)}
 	if f.machine == nil {
 		f.machine = s.MachineOfNode(name)
 	}
@@ -41,7 +43,7 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	if retry := m.Troubles().RetryAt; retry != 0 {
 		a.Add("After %s in a row, it is left alone until %s.", words.Count(m.Troubles().Failures, "failed command"), words.Moment(s.WallOf(retry), now))
 	}
-	if m.Hold != nil && m.Op != nil && !m.Op.Withdrawing && m.Op.Kind != events.CreateMachine && m.Op.Outcome != "" {
+	if m.Hold != nil && takeStarted(m) {
 		a.Add("The hold by %s came after a worker had started, so it stops only later commands.", m.Hold.By)
 	} else if m.Hold != nil {
 		a.Add("%s has held it since %s, so it is not deleted, updated or repaired: \"%s\".", m.Hold.By, words.Moment(m.Hold.At, now), words.Excerpt(m.Hold.Text, 240))
@@ -58,6 +60,12 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	return f
 }
 
+// takeStarted reports whether a worker has begun to delete, update or repair a machine.
+func takeStarted(m *state.Machine) bool {
+	op := m.Op
+	return op != nil && op.Kind != events.CreateMachine && (m.Begun() || !op.Withdrawing && op.Outcome != "")
+}
+
 func (f *machineFacts) addVerdicts(s *state.State, now events.Time) {
 	for _, v := range f.machine.Verdicts {
 		if v.Grounds == nil {
@@ -66,6 +74,8 @@ func (f *machineFacts) addVerdicts(s *state.State, now events.Time) {
 		f.standing.Add("Check %s finds it unhealthy: %s.", words.Short(v.Check), words.Symptom(v.Grounds.Code, v.Grounds))
 		if c := s.Check(v.Check); c != nil && c.Wait != nil && c.Advice == nil {
 			f.standing.Add("%s", words.Wait(v.Check, c.Wait, now).Summary)
+		} else if c != nil && c.Advice != nil && slices.Contains(c.Advice.Repair, f.machine.Name) {
+			f.standing.Add("In charge, foldout would now repair it.")
 		}
 	}
 }
@@ -80,6 +90,9 @@ func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.T
 		a.Add("Pool %s skips it, since it reports no config.", d.Name)
 		return
 	case d.Pool && m.InPool().Aim == d.Current, !d.Pool && m.Set == d.Current && m.Removal == nil:
+		return
+	case d.Pool && d.Current == "":
+		a.Add("It runs %s, and pool %s names no target config.", m.Node.Running, d.Name)
 		return
 	case d.Pool:
 		a.Add("It runs %s, and pool %s aims at %s.", m.Node.Running, d.Name, d.Current)
@@ -183,7 +196,9 @@ func (p *past) noteDecision(c *chain, place journal.Place, void map[string]bool)
 func (x *Explanation) explainMachine(c *chain, f machineFacts) error {
 	m := f.machine
 	if x.Kind = "Machine"; m != nil {
-		x.Name = m.Name
+		if x.Name = m.Name; takeStarted(m) {
+			x.Started = m.Op.Kind
+		}
 	}
 	p := c.readPast(x.Name, f.record)
 	if m == nil && p.entries == 0 {

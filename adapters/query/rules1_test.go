@@ -87,6 +87,12 @@ func wantSnapshots(t *testing.T, j *journal.Journal, want []string) {
 	}
 }
 
+// corrected holds the sentences of release 1 that were false, with what may stand in their place.
+var corrected = map[string]string{
+	// In shadow mode the verb is refused.
+	"`foldout promote a` continues the rollout.": "Only foldout's advice waits for that. The controller in charge does not.",
+}
+
 // firstChange says where today's JSON departs from the frozen one, or returns "".
 // An object may have gained fields. A list must keep its length and order.
 func firstChange(path string, frozen, today any) string {
@@ -113,7 +119,7 @@ func firstChange(path string, frozen, today any) string {
 			return ""
 		}
 	default:
-		if frozen == today {
+		if sentence, ok := frozen.(string); frozen == today || ok && today != "" && corrected[sentence] == today {
 			return ""
 		}
 	}

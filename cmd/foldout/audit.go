@@ -16,9 +16,9 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "audit", GroupID: groupAnalyse, Args: takes(),
 		Short: "Check what a controller did against the declared limits",
-		Long: `Audit counts what was observed, whoever was in charge. A breach is an action that broke a budget:
-a healthy, serving machine taken below the floor, or a machine created above the ceiling.
-It exits with 3 if there is one.`,
+		Long: `Audit counts what was really started and really down, whoever was in charge. A breach is an action
+that broke a limit: a serving machine taken below the floor or beyond a budget, a held machine taken,
+or a machine created above the ceiling. It exits with 3 if there is one.`,
 		Example: `  foldout audit -f trace.jsonl.gz
   foldout audit --data ./data --deployment workers --since -2h
   foldout audit -f night.incident -o markdown > postmortem.md`,

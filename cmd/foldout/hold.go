@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // The verbs that act on one machine or command.
@@ -36,6 +38,25 @@ func holdCommand() *cobra.Command {
 		}
 		return hold, nil
 	})
+}
+
+// confirmHold says what a hold that has been stored will do. It asks only afterwards,
+// since no command starts on a held machine, and one may have until then.
+func confirmHold(ctx context.Context, s *sender, hold *events.Hold) error {
+	out := newScreen(s.cmd.OutOrStdout())
+	if s.before != nil {
+		x, err := query.Ask[projections.Explanation](ctx, s.oracle, query.Request{Verb: "why", Name: hold.Machine})
+		if err != nil {
+			return fmt.Errorf("the hold is recorded, but whether a command had started already is unknown: %w", err)
+		}
+		if x.Started != "" {
+			out.line(yellow.of("The hold came too late: the %s of %s (command %s) has already started, and is not stopped.", words.Work(x.Started), words.Short(hold.Machine), words.ID(x.Decision)))
+			out.printf("The hold stays, and stops only later commands.")
+			return nil
+		}
+	}
+	out.printf("Recorded: %s", words.Event(hold))
+	return nil
 }
 
 func releaseCommand() *cobra.Command {

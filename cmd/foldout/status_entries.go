@@ -62,7 +62,11 @@ func printDeployment(out *screen, d projections.DeploymentStatus) {
 
 func printPool(out *screen, p projections.PoolStatus) {
 	out.line(heading(p.Subject, p.Progress, p.Updated, p.Machines)...)
-	out.printf("  pool of %s aiming at %s", words.Count(p.Machines, "node"), p.Target)
+	aim := "aiming at " + p.Target
+	if p.Target == "" {
+		aim = "with no target config"
+	}
+	out.printf("  pool of %s %s", words.Count(p.Machines, "node"), aim)
 	out.printf("  %d updated, %d ready, %d unavailable, %d degraded; at most %d unavailable", p.Updated, p.Ready, p.Unavailable, p.Degraded, p.MaxUnavailable)
 	if len(p.Holders) > 0 {
 		names := make([]string, len(p.Holders))

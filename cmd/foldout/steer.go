@@ -40,6 +40,9 @@ func operatorVerb(cmd *cobra.Command, named bool, act action) *cobra.Command {
 				return err
 			}
 			applied, err := s.send(ctx, event)
+			if hold, ok := event.(*events.Hold); ok && applied && err == nil {
+				return confirmHold(ctx, s, hold)
+			}
 			if applied && err == nil {
 				newScreen(cmd.OutOrStdout()).printf("Recorded: %s", words.Event(event))
 			}

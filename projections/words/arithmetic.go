@@ -26,7 +26,11 @@ func Slots(s *events.Slots) string {
 }
 
 // Health gives a check's arithmetic: "limit 3, 2 unhealthy, 1 more allowed, not blocked".
-func Health(h *events.HealthBudget) string {
+func Health(h *events.HealthBudget) string { return HealthUnder(events.RecordVersion, h) }
+
+// HealthUnder is Health for a history of some version of the rules. One of rules 1 keeps
+// the words that it has always had, even where no healthy machine is left to fail.
+func HealthUnder(rules int, h *events.HealthBudget) string {
 	text := fmt.Sprintf("limit %d, %d unhealthy", h.Limit, h.NotHealthy())
 	if h.Min > 0 {
 		text = fmt.Sprintf("range %d to %d, %d unhealthy", h.Min, h.Limit, h.NotHealthy())
@@ -34,10 +38,14 @@ func Health(h *events.HealthBudget) string {
 	switch {
 	case h.Blocked():
 		return text + ", blocked"
-	case h.Allowed() == 0:
+	case h.Allowed() > 0:
+		return text + fmt.Sprintf(", %d more allowed, not blocked", h.Allowed())
+	case h.Healthy > 0 || rules < 2:
 		return text + ", 0 more allowed, not blocked: repair goes on, but one more failure would stop it"
+	case h.Expected == 0:
+		return text + ", not blocked: it covers no machine"
 	}
-	return text + fmt.Sprintf(", %d more allowed, not blocked", h.Allowed())
+	return text + ", not blocked: none is healthy, and repair goes on"
 }
 
 // undecided explains why more machines count as unhealthy than were judged so, if they do.

@@ -13,7 +13,11 @@ func Command(d *events.Decision) Account {
 	a := Account{Summary: purpose(d)}
 	switch b := r.Budget; {
 	case r.Health != nil:
-		a.Add("Check %s allowed the repair: %s.", Short(d.Check), Health(r.Health))
+		rules := events.RecordVersion
+		if d.Effect == nil { // only the commands of rules 1 have none
+			rules = 1
+		}
+		a.Add("Check %s allowed the repair: %s.", Short(d.Check), HealthUnder(rules, r.Health))
 		if r.Count > 1 {
 			a.Add("This was attempt %d in a row.", r.Count)
 		}

@@ -9,9 +9,17 @@ import (
 
 // Wait explains why a deployment, pool or health check is waiting, as of now.
 func Wait(name string, r *events.Reason, now events.Time) Account {
-	w := waiting{name: Short(name), Reason: r, now: now}
+	return waiting{name: Short(name), Reason: r, now: now}.account()
+}
+
+// ShadowWait is Wait for what another controller is in charge of, where foldout refuses to be steered.
+func ShadowWait(name string, r *events.Reason, now events.Time) Account {
+	return waiting{name: Short(name), Reason: r, now: now, shadow: true}.account()
+}
+
+func (w waiting) account() Account {
 	if !w.forBudget() && !w.forOwner() && !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
-		w.say("%s is waiting: %s.", w.name, r.Code)
+		w.say("%s is waiting: %s.", w.name, w.Code)
 	}
 	w.refusals()
 	return w.Account
@@ -20,8 +28,18 @@ func Wait(name string, r *events.Reason, now events.Time) Account {
 type waiting struct {
 	Account
 	*events.Reason
-	name string
-	now  events.Time
+	name   string
+	now    events.Time
+	shadow bool
+}
+
+// advise adds what to tell foldout, or else what holds while another controller is in charge.
+func (w *waiting) advise(format, inShadow string) {
+	if w.shadow {
+		w.Add("%s", inShadow)
+	} else {
+		w.Add(format, w.name)
+	}
 }
 
 func (w *waiting) because(format string, args ...any) {
@@ -141,18 +159,20 @@ func (w *waiting) forGate() bool {
 		w.frozen()
 	case events.Paused:
 		w.say("%s is paused%s, since %s.", w.name, by(w.By), Moment(w.Since, w.now))
-		w.Add("Repair and resizing go on. `foldout resume %s` continues the rollout.", w.name)
+		w.advise("Repair and resizing go on. `foldout resume %s` continues the rollout.",
+			"Repair and resizing go on. The rollout continues when it is unpaused with its own controller (in Kubernetes, by setting spec.paused to false).")
 	case events.TooManyFailures, events.DeadlinePassed:
 		w.say("%s is halted: %s.", w.name, halt(w.Code, w.Reason))
 		w.holders(w.Reason, w.now)
-		w.Add("Apply a corrected or the earlier template, or try again with `foldout resume %s`.", w.name)
+		w.advise("Apply a corrected or the earlier template, or try again with `foldout resume %s`.", "Give its own controller a corrected or the earlier template.")
 	case events.RolledBack:
 		w.say("%s was rolled back to its last good template: %s.", w.name, halt(events.Code(w.Text), w.Reason))
 		if w.Stalled {
 			w.Add("It is still on its way back.")
 			w.holders(w.Reason, w.now)
 		}
-		w.Add("Its spec still asks for the template that failed. Apply another, or try again with `foldout resume %s`.", w.name)
+		w.advise("Its spec still asks for the template that failed. Apply another, or try again with `foldout resume %s`.",
+			"Its spec still asks for the template that failed. Give its own controller another.")
 	case events.AwaitingOther:
 		w.because("it goes after %s, which has not finished its own rollout", Short(w.Name))
 		if w.Text != "" {
@@ -167,7 +187,7 @@ func (w *waiting) forGate() bool {
 		w.because("the %s of stage %d must hold up for %s, until %s", Count(w.Limit, "machine"), w.Stage, Span(w.Timeout), Moment(w.Until, w.now))
 	case events.AwaitingPromote:
 		w.because("stage %d has held up with %s and needs a person's word", w.Stage, Count(w.Limit, "machine"))
-		w.Add("`foldout promote %s` continues the rollout.", w.name)
+		w.advise("`foldout promote %s` continues the rollout.", "Only foldout's advice waits for that. The controller in charge does not.")
 	case events.RateLimited:
 		w.because("it may take %s an hour, and the next is due at %s", Count(w.Limit, "machine"), Moment(w.Until, w.now))
 	case events.FleetCap:
