@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ type scripted struct {
 	*story
 	// commands holds the ID of each machine's latest command.
 	commands map[string]string
+	// rules is the version that record claims, if not today's.
+	rules int
 }
 
 // adopted is four hosts that were there before their spec, of which two may be unavailable.
@@ -57,7 +60,7 @@ func (s *scripted) record(batch []events.Event, decisions ...events.Decision) {
 	}
 	p := s.state.Position()
 	r := &events.Record{
-		V: events.RecordVersion, Rules: events.RecordVersion, Number: p.Record + 1, Previous: s.journal.LastHash(), Wall: s.wall, Now: events.Instant(s.wall),
+		V: events.RecordVersion, Rules: cmp.Or(s.rules, events.RecordVersion), Number: p.Record + 1, Previous: s.journal.LastHash(), Wall: s.wall, Now: events.Instant(s.wall),
 		After: p.Through, Through: p.Through + uint64(len(run)), Digest: events.Digest(p.Digest, run), CommandsBefore: p.Commands, Decisions: decisions,
 	}
 	for i := range decisions {
@@ -183,6 +186,37 @@ func TestAuditJudgesEachStart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := adopted(t, "v2")
+			c.play(s)
+			if got := breaches(s.audit(AuditOptions{})); got != c.want {
+				t.Errorf("found %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+// Rules 1 granted a claim without a decision, and looked at neither holds nor floors.
+func TestAuditJudgesTheClaimsOfRules1(t *testing.T) {
+	claim := func(s *scripted, before ...events.Event) { s.record(append(before, s.result("h1", events.Started))) }
+	for name, c := range map[string]struct {
+		play func(s *scripted)
+		want string
+	}{
+		"in order":        {func(s *scripted) { claim(s) }, ""},
+		"held":            {func(s *scripted) { claim(s, holdOf("h1")) }, "hold h1 1/0"},
+		"below the floor": {func(s *scripted) { claim(s, member("h2", "old")) }, "floor h1 0/1"},
+		"frozen":          {func(s *scripted) { claim(s, holdOf("h1"), &events.Freeze{}) }, ""},
+		"repeated after a hold": {func(s *scripted) {
+			claim(s)
+			s.record([]events.Event{holdOf("h1")})
+			repeat := &events.ID{Seq: s.state.Position().Through + 1}
+			s.record([]events.Event{s.result("h1", events.Started)}, events.Decision{Kind: events.Skip, Event: repeat, Reason: events.Reason{Code: events.Repeated}})
+		}, "hold h1 1/0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &scripted{story: newStory(t), rules: 1}
+			s.record([]events.Event{workersAt("v2", 2, events.Strategy{MaxSurge: "0"}), member("h1", "old", ready), member("h2", "old", ready)},
+				events.Decision{Kind: events.DeleteMachine, Deployment: "workers", Machine: "h1", Reason: events.Reason{Code: events.Rollout}})
+			s.commands = map[string]string{"h1": s.state.Machine("h1").Op.ID}
 			c.play(s)
 			if got := breaches(s.audit(AuditOptions{})); got != c.want {
 				t.Errorf("found %q, want %q", got, c.want)
