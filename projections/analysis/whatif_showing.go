@@ -6,8 +6,8 @@ import (
 )
 
 // A showing is what reports and open commands show of a machine, as a member of
-// one deployment or pool. It owes nothing to the counters that the rules use, so
-// a fault in those cannot hide itself. The zero showing is no member.
+// one deployment or pool. A command counts from when it is issued, since that is
+// when a simulated machine begins its work. The zero showing is no member.
 type showing struct {
 	group string
 	pool  bool
@@ -62,53 +62,4 @@ func inPool(m *state.Machine) showing {
 
 func isSick(m *state.Machine) bool {
 	return m.Unhealthy() || m.Reported().Repairing || m.Reported().Marks.Repair
-}
-
-// A census counts the members of one deployment or pool.
-type census struct{ machines, available, counted, standing, staying int }
-
-// add counts a member in, or with a sign of -1 out.
-func (c *census) add(v showing, sign int) {
-	count := func(n *int, holds bool) {
-		if holds {
-			*n += sign
-		}
-	}
-	count(&c.machines, v.exists)
-	count(&c.available, v.available)
-	count(&c.counted, v.counted())
-	count(&c.standing, v.standing())
-	count(&c.staying, v.counted() && !v.leaving)
-}
-
-// limits are those that a spec declares. Either may be nil.
-type limits struct{ floor, ceiling *int }
-
-func limitsOf(d *state.Deployment, members int) limits {
-	if d == nil {
-		return limits{}
-	}
-	strategy := &d.Spec.Strategy
-	switch {
-	case d.Pool:
-		return limits{floor: new(max(members-max(strategy.MaxUnavailable.RoundDown(members, 1), 1), 0))}
-	case strategy.Type == events.OnDelete:
-		return limits{ceiling: new(d.Replicas)}
-	}
-	surge, unavailable := strategy.MaxSurge.RoundUp(d.Replicas, 1), strategy.MaxUnavailable.RoundDown(d.Replicas, 0)
-	if surge == 0 {
-		unavailable = max(unavailable, 1)
-	}
-	return limits{new(max(d.Replicas-unavailable, 0)), new(d.Replicas + surge)}
-}
-
-// broken returns the limit of this kind, and whether count is beyond it.
-func (l limits) broken(kind string, count int) (limit int, broken bool) {
-	switch {
-	case kind == breachOfFloor && l.floor != nil:
-		return *l.floor, count < *l.floor
-	case kind == breachOfCeiling && l.ceiling != nil:
-		return *l.ceiling, count > *l.ceiling
-	}
-	return 0, false
 }
