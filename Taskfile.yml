@@ -63,6 +63,11 @@ tasks:
           - engine -fuzz FuzzStep
         cmd: go test ./{{.ITEM}} -run '^$' -fuzzminimizetime 1s -fuzztime {{.FUZZTIME | default "10m"}}
 
+  metal:
+    desc: Follow docs/bare-metal.md on 400 hosts behind a real sshd
+    cmds:
+      - go test ./cmd/foldout -run KernelUpdate -count 1 -hosts-a-rack 20 -timeout 1h -v
+
   release:
     desc: Build archives with checksums in dist/
     cmds:

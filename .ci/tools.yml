@@ -6,3 +6,4 @@ dependencies:
   - etcd=3.4.16
   - kubernetes-server=1.34.3
   - kubernetes-client=1.34.3
+  - openssh=10.5p1

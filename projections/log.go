@@ -49,7 +49,7 @@ func Routine(d *events.Decision) bool {
 		return d.Verdict != events.Unhealthy
 	case events.Settle:
 		return d.Outcome == events.Done
-	case events.Skip, events.Start, events.Defer, events.Forget, events.MarkAvailable, events.Retry, events.EndWait, events.RetireSet, events.LearnTimeZone:
+	case events.Skip, events.Start, events.Defer, events.PassCheckpoint, events.Forget, events.MarkAvailable, events.Retry, events.EndWait, events.RetireSet, events.LearnTimeZone:
 		return true
 	default:
 		return false

@@ -31,7 +31,7 @@ const (
 
 func progressOf(s *state.State, d *state.Deployment, outdated int) Progress {
 	p := Progress{Began: d.Rollout.Began, Finished: d.Rollout.Finished, Stages: len(d.Spec.Strategy.Stages)}
-	if outdated > 0 && d.Rollout.Stage < p.Stages && d.Current != d.LastGood && p.Finished == 0 {
+	if outdated > 0 && d.Rollout.Stage < p.Stages && d.Current != d.LastGood && p.Finished == 0 && !d.Skips(events.SkipStages) {
 		p.Stage = d.Rollout.Stage + 1
 	}
 	switch {
@@ -77,10 +77,13 @@ type DeploymentStatus struct {
 	Subject
 	Progress
 	events.Budget
-	Floor      int         `json:"floor"`
-	Ceiling    int         `json:"ceiling"`
-	CurrentSet string      `json:"currentSet"`
-	Sets       []SetStatus `json:"sets"`
+	Floor      int    `json:"floor"`
+	Ceiling    int    `json:"ceiling"`
+	CurrentSet string `json:"currentSet"`
+	// InPlace means that it never creates or deletes a machine.
+	InPlace bool `json:"inPlace,omitempty"`
+	Steering
+	Sets []SetStatus `json:"sets"`
 }
 
 // A SetStatus is a set that is current or has machines.
@@ -93,6 +96,8 @@ type SetStatus struct {
 	Serving  int             `json:"serving"`
 	Updating int             `json:"updating"`
 	Leaving  int             `json:"leaving"`
+	// Excluded machines are no part of Machines.
+	Excluded int `json:"excluded,omitempty"`
 }
 
 func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) DeploymentStatus {
@@ -100,13 +105,14 @@ func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) Depl
 	status := DeploymentStatus{
 		Subject: subjectOf(s, d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, b.Old),
 		Budget: b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
+		InPlace: d.InPlace(), Steering: steeringOf(s, d),
 	}
 	for _, set := range d.Sets {
-		if members := s.Members(d.Name).Set(set.Name); members.Total() > 0 || set.Name == d.Current {
+		if members := s.Members(d.Name).Set(set.Name); members.Used() || set.Name == d.Current {
 			status.Sets = append(status.Sets, SetStatus{
 				Name: words.Short(set.Name), Current: set.Name == d.Current, LastGood: set.Name == d.LastGood, Template: set.Template,
 				Machines: members.Total(), Serving: members.By[state.Serving].Len(),
-				Updating: members.By[state.Updating].Len(), Leaving: members.Total() - members.Size(),
+				Updating: members.By[state.Updating].Len(), Leaving: members.Total() - members.Size(), Excluded: members.Excluded,
 			})
 		}
 	}
@@ -118,6 +124,7 @@ type PoolStatus struct {
 	Subject
 	Progress
 	events.Slots
+	Steering
 	Target         string `json:"target"`
 	MaxUnavailable int    `json:"maxUnavailable"`
 	// Holders are the first few members that hold a slot, and SkippedNodes the
@@ -130,7 +137,7 @@ func poolStatus(s *state.State, d *state.Deployment, now events.Time) PoolStatus
 	slots, nodes := s.Slots(d), s.Members(d.Name).Nodes()
 	status := PoolStatus{
 		Subject: subjectOf(s, d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, nodes.Slots.Machines-slots.Updated),
-		Slots: slots, Target: d.Current, MaxUnavailable: slots.Limit,
+		Slots: slots, Steering: steeringOf(s, d), Target: d.Current, MaxUnavailable: slots.Limit,
 		Holders: []events.Holder{}, SkippedNodes: ShortNames(&nodes.Skipped, listed),
 	}
 	missing := firstNames(&nodes.Missing, listed)

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -131,6 +132,15 @@ func (src Source) Status(name string, t events.Time) (*Status, error) {
 		err = fmt.Errorf("there is no deployment, pool or health check named %q", name)
 	}
 	return status, err
+}
+
+// Select returns, in order, the machines whose labels match at present.
+func (src Source) Select(selector *events.Selector) (names []string, err error) {
+	if selector == nil {
+		return nil, errors.New("the selector is missing")
+	}
+	err = src.at(0, func(s *state.State, _ events.Time) { names = s.Select(*selector) })
+	return names, err
 }
 
 // StatusOf is Status for a state at hand.

@@ -127,6 +127,10 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 			causes = append(causes, set.Decision)
 		}
 	}
+	if excluded := s.Members(d.Name).Excluded.Len(); excluded > 0 && !d.Replaces() {
+		done := max(s.Budget(d).CurrentServing, s.Slots(d).Ready)
+		x.Summary = fmt.Sprintf("%s is settled on %s: %s.", name, words.Short(d.Current), words.Share(done, s.Members(d.Name).Size()+s.Slots(d).Machines, excluded))
+	}
 	if unplanned(s, d) {
 		x.Account = words.Wait(d.Name, &events.Reason{Code: events.Planning}, x.At)
 	}
@@ -174,7 +178,7 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 			causes = append(causes, h.Command)
 		}
 	}
-	return causes, steps
+	return causes, append(steps, x.addSteering(s, d)...)
 }
 
 // explainSharedLimit says who uses a limit that others have a part in. The wait
@@ -265,6 +269,9 @@ func commandStanding(op *state.Operation, machine string, age events.Duration) s
 		b.WriteString("the worker cannot tell how it went, so it keeps its budget.")
 	default:
 		b.WriteString("no worker has reported starting it.")
+	}
+	if c := op.Checkpoint; c != nil && c.Refused != "" && !op.Finished() {
+		fmt.Fprintf(&b, " At its checkpoint it was told to give the machine back: %s.", words.Objection(c.Refused))
 	}
 	if op.Overdue || op.Outcome == events.OutcomeUnknown {
 		fmt.Fprintf(&b, " If it will never be answered: `foldout abandon %s`.", words.ID(op.ID))

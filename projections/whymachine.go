@@ -37,13 +37,20 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	if m.Op != nil {
 		a.Add("%s", commandStanding(m.Op, m.Name, now.Sub(s.WallOf(m.Op.Issued))))
 	}
-	if message := m.Message(); message != "" && m.Phase() != events.PhaseServing || m.Troubles().RetryAt != 0 {
+	if op := m.Op; op != nil && op.Progress != nil && !op.Finished() {
+		a.Add("Its worker said at %s: \"%s\".", words.Moment(op.Progress.At, now), words.Excerpt(op.Progress.Text, 1024))
+	} else if message := m.Message(); message != "" && m.Phase() != events.PhaseServing || m.Troubles().RetryAt != 0 {
 		a.Add("The last word on it: \"%s\".", words.Excerpt(message, 1024))
 	}
 	if retry := m.Troubles().RetryAt; retry != 0 {
 		a.Add("After %s in a row, it is left alone until %s.", words.Count(m.Troubles().Failures, "failed command"), words.Moment(s.WallOf(retry), now))
 	}
-	if m.Hold != nil && takeStarted(m) {
+	if f.addExclusion(now); m.Excluded == nil && m.FailedUpdate() && f.rules > 1 && (m.Deployment == "" || s.Deployment(m.Deployment).InPlace()) {
+		a.Add("Once it is mended, `foldout include %s` has its update tried again.", words.Short(m.Name))
+	}
+	if m.Hold != nil && takeStarted(m) && f.rules > 1 {
+		a.Add("The hold by %s came after a worker had started, so it stops only later commands, and this one at a checkpoint.", m.Hold.By)
+	} else if m.Hold != nil && takeStarted(m) {
 		a.Add("The hold by %s came after a worker had started, so it stops only later commands.", m.Hold.By)
 	} else if m.Hold != nil {
 		a.Add("%s has held it since %s, so it is not deleted, updated or repaired: \"%s\".", m.Hold.By, words.Moment(m.Hold.At, now), words.Excerpt(m.Hold.Text, 240))
@@ -96,10 +103,18 @@ func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.T
 		return
 	case d.Pool:
 		a.Add("It runs %s, and pool %s aims at %s.", m.Node.Running, d.Name, d.Current)
+	case d.InPlace() && m.Excluded == nil && !m.Ready():
+		a.Add("Its set is not the current one. It is updated when it is reported ready.")
+		return
+	case d.InPlace():
+		a.Add("Its set is not the current one, so it is due to be updated.")
 	case m.Removal != nil:
 		a.Add("Its removal has been asked for.")
 	default:
 		a.Add("Its set is not the current one, so it is due to be replaced or updated.")
+	}
+	if m.Excluded != nil {
+		return
 	}
 	if d.Advice != nil {
 		a.Add("In charge, foldout would now %s.", words.Advice(d.Advice))

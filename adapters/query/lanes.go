@@ -41,7 +41,7 @@ func laneOf(req Request) *lane {
 			return nil
 		}
 		return moments
-	case "receipt", "resolve", "machine":
+	case "receipt", "resolve", "select", "machine":
 		return nil
 	case "replay", "timeline", "snapshot":
 		return moments

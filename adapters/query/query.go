@@ -33,6 +33,8 @@ type Request struct {
 	// Stall is for "audit", and Set for "whatif".
 	Stall events.Duration `json:"stall,omitempty"`
 	Set   []string        `json:"set,omitempty"`
+	// Selector is for "select".
+	Selector *events.Selector `json:"selector,omitempty"`
 	// Format is for "snapshot": the newest that the asker reads, and 1 if absent.
 	Format int `json:"format,omitempty"`
 }
@@ -67,6 +69,9 @@ var answerers = map[string]answerer{
 	},
 	"resolve": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Resolve(req.Name))
+	},
+	"select": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Select(req.Selector))
 	},
 	"snapshot": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.SnapshotAs(max(req.Format, 1)))

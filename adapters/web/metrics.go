@@ -42,6 +42,7 @@ var (
 	replicas       = describe("deployment_replicas", "Machines wanted. Pools have none.", "deployment")
 	floor          = describe("deployment_floor", "The fewest machines that a rollout may leave serving.", "deployment")
 	ceiling        = describe("deployment_ceiling", "The most machines that may exist. Pools have none.", "deployment")
+	excluded       = describe("deployment_excluded", "Members that are set aside, of an InPlace deployment or a pool.", "deployment")
 	shadow         = describe("deployment_shadow", "1 if another controller is in charge.", "deployment")
 	rolloutHalted  = describe("deployment_halted", "1 after a failure stop, until the template changes or someone resumes.", "deployment")
 	stuckSeconds   = describe("deployment_stuck_seconds", "Time spent waiting for machines since the last progress. Waits that policy imposes count as 0.", "deployment")
@@ -178,6 +179,9 @@ func (r *readings) addBudget(s *state.State, d *state.Deployment) {
 	r.gauge(machines, counts.Machines, d.Name)
 	r.gauge(serving, counts.Serving, d.Name)
 	r.gauge(floor, counts.Floor, d.Name)
+	if !d.Replaces() {
+		r.gauge(excluded, s.Members(d.Name).Excluded.Len(), d.Name)
+	}
 	if d.Pool {
 		r.gauge(outdated, counts.Machines-s.Slots(d).Updated, d.Name)
 		return

@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -43,26 +41,24 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 	if err != nil {
 		return ending{}, err
 	}
-	dir, err := os.MkdirTemp("", "foldout-")
+	file, err := os.CreateTemp("", "foldout-events-")
 	if err != nil {
 		return ending{}, err
 	}
-	defer os.RemoveAll(dir)
-	eventsFile, socket := filepath.Join(dir, "events"), filepath.Join(dir, "socket")
-	if err := os.WriteFile(eventsFile, nil, 0o600); err != nil {
+	defer os.Remove(file.Name())
+	if err := file.Close(); err != nil {
 		return ending{}, err
 	}
-	// A program that never asks must run even where TMPDIR is too long for a socket. One that asks is refused.
-	if listener, err := net.Listen("unix", socket); err != nil {
-		w.Log.Warn("checkpoints will be refused; set TMPDIR to a short path", "error", err)
-	} else {
-		defer listener.Close()
-		go w.serveSocket(ctx, listener, cmd)
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	socket, err := w.listen(running, cmd)
+	if err != nil {
+		return ending{}, err
 	}
 
 	var output tail
 	process := exec.Command(w.Program, w.Args...)
-	process.Env = append(environment(cmd), "FOLDOUT_EVENTS="+eventsFile, socketVariable+"="+socket)
+	process.Env = append(environment(cmd), "FOLDOUT_EVENTS="+file.Name(), socket)
 	process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(append(input, '\n')), &output, &output
 	process.WaitDelay = outputWait
 	if err := startGroup(process); err != nil {
@@ -77,7 +73,7 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 	if stopped != nil {
 		outcome, status = events.OutcomeUnknown, "timed out after "+w.Timeout.String()
 	}
-	reports, err := readReports(eventsFile)
+	reports, err := readReports(file.Name())
 	if err != nil {
 		if status += ", but " + err.Error(); outcome == events.Done {
 			outcome = events.OutcomeUnknown

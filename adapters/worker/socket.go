@@ -2,12 +2,15 @@ package worker
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
@@ -15,11 +18,12 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// A program reaches the engine through its worker, on a socket of its own. So it needs
-// no address and no credentials, and can speak only of its own command.
+// A program reaches the engine through its worker, on a loopback port of its own. So it
+// needs no credentials for NATS, and can speak only of its own command.
 
 const (
-	socketVariable = "FOLDOUT_SOCKET"
+	// socketVariable holds KEY@ADDRESS. The key keeps the host's other users out.
+	socketVariable = "FOLDOUT_WORKER"
 	// checkpointPatience outlasts a failover or a restart of the daemon.
 	checkpointPatience = time.Minute
 	progressPatience   = 5 * time.Second
@@ -31,18 +35,18 @@ var ErrNoWorker = errors.New("this works only inside the program of `foldout wor
 // Ask has the worker that runs this program send a Checkpoint or a Progress for its
 // command. For a checkpoint, only nil means that the program may go on.
 func Ask(ctx context.Context, outcome events.Outcome, text string) error {
-	socket := os.Getenv(socketVariable)
-	if socket == "" {
+	key, address, found := strings.Cut(os.Getenv(socketVariable), "@")
+	if !found {
 		return ErrNoWorker
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return fmt.Errorf("the worker is gone: %w", err)
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	var reply socketReply
-	if err = json.NewEncoder(conn).Encode(events.Result{Outcome: outcome, Message: text}); err == nil {
+	if err = json.NewEncoder(conn).Encode(socketRequest{key, outcome, text}); err == nil {
 		err = json.NewDecoder(conn).Decode(&reply)
 	}
 	if err != nil {
@@ -54,15 +58,30 @@ func Ask(ctx context.Context, outcome events.Outcome, text string) error {
 	return nil
 }
 
+type socketRequest struct {
+	Key     string         `json:"key"`
+	Outcome events.Outcome `json:"outcome"`
+	Message string         `json:"message"`
+}
+
 type socketReply struct {
 	OK    bool   `json:"ok"`
 	Error string `json:"error,omitempty"`
 }
 
-// serveSocket answers a program's questions until the listener is closed.
-func (w *worker) serveSocket(ctx context.Context, listener net.Listener, cmd *events.Command) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+// listen answers a program's questions until ctx ends. It returns the variable that leads the program here.
+func (w *worker) listen(ctx context.Context, cmd *events.Command) (variable string, _ error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	key := rand.Text()
+	go w.serveSocket(ctx, listener, key, cmd)
+	return socketVariable + "=" + key + "@" + listener.Addr().String(), nil
+}
+
+func (w *worker) serveSocket(ctx context.Context, listener net.Listener, key string, cmd *events.Command) {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
@@ -70,11 +89,12 @@ func (w *worker) serveSocket(ctx context.Context, listener net.Listener, cmd *ev
 		}
 		go func() {
 			defer conn.Close()
-			var question events.Result
-			err := json.NewDecoder(io.LimitReader(conn, events.MaxMessageBytes)).Decode(&question)
-			if err == nil {
-				err = w.relay(ctx, cmd, question)
+			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+			var question socketRequest
+			if json.NewDecoder(io.LimitReader(conn, events.MaxMessageBytes)).Decode(&question) != nil || subtle.ConstantTimeCompare([]byte(question.Key), []byte(key)) != 1 {
+				return
 			}
+			err := w.relay(ctx, cmd, question)
 			reply := socketReply{OK: err == nil}
 			if err != nil {
 				reply.Error = err.Error()
@@ -84,7 +104,7 @@ func (w *worker) serveSocket(ctx context.Context, listener net.Listener, cmd *ev
 	}
 }
 
-func (w *worker) relay(ctx context.Context, cmd *events.Command, question events.Result) error {
+func (w *worker) relay(ctx context.Context, cmd *events.Command, question socketRequest) error {
 	if question.Outcome == events.Progress {
 		ctx, cancel := context.WithTimeout(ctx, progressPatience)
 		defer cancel()

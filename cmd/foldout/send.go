@@ -51,7 +51,7 @@ func senderFlags(cmd *cobra.Command) (*target, func(body func(context.Context, *
 // look gets the status ahead of sending. A verb that stops things is not itself stopped
 // by an engine that is slow or cannot answer: once stored, it comes before any later claim.
 func (s *sender) look(ctx context.Context) (err error) {
-	stops := slices.Contains([]string{"freeze", "pause", "hold"}, s.cmd.Name())
+	stops := slices.Contains([]string{"freeze", "pause", "hold", "exclude"}, s.cmd.Name())
 	if stops {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, 3*time.Second, errors.New("the engine is slow to answer"))

@@ -57,7 +57,7 @@ func statusCommand() *cobra.Command {
 
 func printStatus(out *screen, s *projections.Status, all bool) {
 	if f := s.Frozen; f != nil {
-		out.line(red.of("The fleet is frozen: "), plain.of("%s", describeMark(*f, s)))
+		out.line(red.of("The fleet is frozen: "), plain.of("%s", f.Describe(s.At)))
 	}
 	// What needs attention comes first, so that it survives the cut.
 	var busy, quiet []func()
@@ -69,10 +69,10 @@ func printStatus(out *screen, s *projections.Status, all bool) {
 		}
 	}
 	for _, d := range s.Deployments {
-		add(d.Subject, func() { printDeployment(out, d); printOutlook(out, d.Subject) })
+		add(d.Subject, func() { printDeployment(out, d); printSteering(out, d.Steering, s.At); printOutlook(out, d.Subject) })
 	}
 	for _, p := range s.Pools {
-		add(p.Subject, func() { printPool(out, p); printOutlook(out, p.Subject) })
+		add(p.Subject, func() { printPool(out, p); printSteering(out, p.Steering, s.At); printOutlook(out, p.Subject) })
 	}
 	for _, c := range s.HealthChecks {
 		add(c.Subject, func() { printCheck(out, c); printOutlook(out, c.Subject) })
@@ -110,28 +110,14 @@ func printFleet(out *screen, s *projections.Status, all bool) {
 	list("request", len(requests), len(requests), func(i int) { printRequest(out, requests[i], s) })
 	list("closed gate", len(s.ClosedGates), len(s.ClosedGates), func(i int) {
 		gate := s.ClosedGates[i]
-		out.printf("Gate %s is closed: %s", gate.Name, describeMark(gate, s))
+		out.printf("Gate %s is closed: %s", gate.Name, gate.Describe(s.At))
 		if slices.Contains(s.UnusedGates, gate.Name) {
 			out.line(yellow.of("%s.", unusedGate(gate.Name)))
 		}
 	})
-	list("held machine", len(s.Holds), s.Held, func(i int) { out.printf("%s is held: %s", s.Holds[i].Name, describeMark(s.Holds[i], s)) })
+	list("held machine", len(s.Holds), s.Held, func(i int) { out.printf("%s is held: %s", s.Holds[i].Name, s.Holds[i].Describe(s.At)) })
 	if s.Rejected > 0 {
 		out.line(yellow.of("%s rejected so far: `foldout log --kind Reject` says why.", words.Count(s.Rejected, "event")))
 	}
 	list("warning", len(s.Warnings), len(s.Warnings), func(i int) { out.paragraph("", yellow, s.Warnings[i]) })
-}
-
-func describeMark(m projections.Mark, s *projections.Status) string {
-	text := "since " + words.Moment(m.Since, s.At)
-	if m.By != "" {
-		text = "by " + m.By + " " + text
-	}
-	if m.Until != 0 {
-		text += ", until " + words.Moment(m.Until, s.At)
-	}
-	if m.Note != "" {
-		text += " (" + words.Excerpt(m.Note, 200) + ")"
-	}
-	return text
 }

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-func heading(subject projections.Subject, p projections.Progress, done, total int) []span {
+func heading(subject projections.Subject, p projections.Progress, done, total int, excluded *int) []span {
 	state, colour := stateWords[p.State], yellow
 	switch p.State {
 	case projections.Settled:
@@ -28,9 +29,13 @@ func heading(subject projections.Subject, p projections.Progress, done, total in
 	if total > 0 {
 		filled = width * min(done, total) / total
 	}
+	share := fmt.Sprintf("%d/%d up to date", done, total)
+	if excluded != nil && *excluded > 0 {
+		share = words.Share(done, total, *excluded)
+	}
 	return []span{
 		bold.of("%s  ", subject.FullName()), colour.of("%s", strings.Repeat("█", filled)), dim.of("%s", strings.Repeat("░", width-filled)),
-		plain.of("  %d/%d up to date  ", done, total), colour.of("%s", state),
+		plain.of("  %s  ", share), colour.of("%s", state),
 	}
 }
 
@@ -40,8 +45,12 @@ var stateWords = map[string]string{
 }
 
 func printDeployment(out *screen, d projections.DeploymentStatus) {
-	out.line(heading(d.Subject, d.Progress, d.CurrentServing, d.Replicas)...)
-	out.printf("  %d serving (floor %d), %s (ceiling %d)", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling)
+	out.line(heading(d.Subject, d.Progress, d.CurrentServing, d.Replicas, d.Excluded)...)
+	if d.InPlace {
+		out.printf("  %d serving (floor %d), updated in place", d.Serving, d.Floor)
+	} else {
+		out.printf("  %d serving (floor %d), %s (ceiling %d)", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling)
+	}
 	var rows [][]span
 	for _, set := range slices.Backward(d.Sets) {
 		role := "old"
@@ -55,13 +64,16 @@ func printDeployment(out *screen, d projections.DeploymentStatus) {
 		if set.Leaving > 0 {
 			counts += fmt.Sprintf(", %d leaving", set.Leaving)
 		}
+		if set.Excluded > 0 {
+			counts += fmt.Sprintf(", %d excluded", set.Excluded)
+		}
 		rows = append(rows, []span{{plain, set.Name}, {plain, role}, {plain, counts}, {dim, words.Template(set.Template)}})
 	}
 	out.table("  ", rows)
 }
 
 func printPool(out *screen, p projections.PoolStatus) {
-	out.line(heading(p.Subject, p.Progress, p.Updated, p.Machines)...)
+	out.line(heading(p.Subject, p.Progress, p.Updated, p.Machines, p.Excluded)...)
 	aim := "aiming at " + p.Target
 	if p.Target == "" {
 		aim = "with no target config"
@@ -77,6 +89,22 @@ func printPool(out *screen, p projections.PoolStatus) {
 	}
 	if p.Skipped > 0 {
 		out.paragraph("  ", dim, "Skipped, since they report no config: "+words.List(p.SkippedNodes, p.Skipped))
+	}
+}
+
+func printSteering(out *screen, st projections.Steering, now events.Time) {
+	if len(st.Exclusions) > 0 {
+		names := make([]string, len(st.Exclusions))
+		for i, mark := range st.Exclusions {
+			names[i] = mark.Name
+		}
+		out.paragraph("  ", plain, "Excluded: "+words.List(names, *st.Excluded))
+	}
+	if mark := st.Rollback; mark != nil {
+		out.paragraph("  ", plain, fmt.Sprintf("Rolled back to %s %s", mark.Name, mark.Describe(now)))
+	}
+	if mark := st.Expedite; mark != nil {
+		out.paragraph("  ", yellow, fmt.Sprintf("Skipping %s: expedited %s", words.Skipped(st.Skips), mark.Describe(now)))
 	}
 }
 

@@ -36,7 +36,7 @@ func grantedFirst(requests []projections.RequestStatus) (sorted []projections.Re
 }
 
 func printRequest(out *screen, r projections.RequestStatus, s *projections.Status) {
-	mark := describeMark(projections.Mark{By: r.By, Note: r.Note, Since: r.Since}, s)
+	mark := projections.Mark{By: r.By, Note: r.Note, Since: r.Since}.Describe(s.At)
 	switch machines := words.List(r.Machines, 0); {
 	case r.State == events.RequestGranted:
 		out.paragraph("", plain, "Request "+r.ID+" has "+machines+": "+mark)

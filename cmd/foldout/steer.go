@@ -40,9 +40,6 @@ func operatorVerb(cmd *cobra.Command, named bool, act action) *cobra.Command {
 				return err
 			}
 			applied, err := s.send(ctx, event)
-			if hold, ok := event.(*events.Hold); ok && applied && err == nil {
-				return confirmHold(ctx, s, hold)
-			}
 			if applied && err == nil {
 				newScreen(cmd.OutOrStdout()).printf("Recorded: %s", words.Event(event))
 			}
@@ -89,11 +86,13 @@ func pauseCommand() *cobra.Command {
 }
 
 func resumeCommand() *cobra.Command {
-	return operatorVerb(&cobra.Command{
+	cmd := &cobra.Command{
 		Use: "resume DEPLOYMENT", Args: takes("DEPLOYMENT"),
 		Short:   "Continue a paused rollout, or try a halted one again",
 		Example: "  foldout resume workers",
-	}, true, func(_ context.Context, _ *sender, args []string) (events.Event, error) {
+	}
+	cmd.Flags().Bool("confirm", false, "roll out again a template that an operator has rolled back")
+	return operatorVerb(cmd, true, func(_ context.Context, _ *sender, args []string) (events.Event, error) {
 		return &events.Resume{Deployment: args[0]}, nil
 	})
 }

@@ -180,7 +180,7 @@ func setLetter(index int) span {
 var phaseCells = map[events.Phase]span{
 	events.PhaseOrdered: {dim, "."}, events.PhaseStarting: {dim, "."}, events.PhaseWarming: {dim, "."},
 	events.PhaseUpdating: {yellow, "~"}, events.PhaseRepairing: {yellow, "~"}, events.PhaseBorrowed: {yellow, "~"},
-	events.PhaseNotReady: {yellow, "?"}, events.PhaseCordoned: {yellow, "?"},
+	events.PhaseNotReady: {yellow, "?"}, events.PhaseCordoned: {yellow, "?"}, events.PhaseExcluded: {yellow, "?"},
 	events.PhaseUnhealthy: {red, "!"}, events.PhaseFailed: {red, "!"},
 	events.PhaseDeleting: {dim, "-"},
 }

@@ -7,9 +7,8 @@ name: metal
 template: {os: "42.0", firmware: "2.12"}
 commandTimeout: 90m      # firmware is slow; an update that takes longer raises an alarm
 strategy:
-  maxSurge: 0
+  type: InPlace          # nothing can make it create or delete a machine
   maxUnavailable: 2
-  inPlace: [os, firmware]
   zoneLabel: rack
   maxPerHour: 3
   windows:               # an update under way at 02:00 finishes; the rest wait for the next night

@@ -1,9 +1,8 @@
 # Nine servers in three racks. machines.yaml lists them; next.yaml updates them.
 kind: Deployment
 name: metal
-replicas: 9
 template: {os: "41.2", firmware: "2.10"}
-strategy: {maxSurge: 0, maxUnavailable: 2}
+strategy: {type: InPlace, maxUnavailable: 2}
 ---
 # A server cannot be replaced by a command, so repair asks its BMC for a power cycle.
 kind: HealthCheck
@@ -15,4 +14,5 @@ repair: Command
 executor: bmc        # RepairMachine goes to the workers of this executor
 maxInFlight: 1
 maxAttempts: 2
+then: Exclude        # after two power cycles, rollouts go on without it
 zoneLabel: rack      # a rack that falls silent has lost its switch: leave it alone

@@ -52,6 +52,13 @@ groups:
           summary: "{{ $labels.deployment }} has only {{ $value }} serving, which is below its floor."
           description: Run foldout why {{ $labels.deployment }} --fleet {{ $labels.fleet }}
 
+      - alert: FoldoutWaitingForHosts
+        expr: foldout_deployment_waiting_seconds{reason=~"MembersDown|EmptyStage|AtFloor"} > 7200 unless on (fleet, deployment) foldout_deployment_stuck_seconds > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.deployment }} has waited {{ $value | humanizeDuration }} for hosts that nothing will bring back."
+          description: Run foldout why {{ $labels.deployment }} --fleet {{ $labels.fleet }}
+
       - alert: FoldoutRolloutStuck
         expr: foldout_deployment_stuck_seconds > 1800
         labels: {severity: warning}

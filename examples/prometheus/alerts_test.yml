@@ -33,6 +33,8 @@ tests:
       - {series: 'foldout_budget_members{fleet="well"}', values: 3+0x60}
       - {series: 'foldout_deployment_waiting_seconds{reason="OverBudget", fleet="sick"}', values: 20000+0x60}
       - {series: 'foldout_deployment_waiting_seconds{reason="OverBudget", fleet="well"}', values: 600+0x60}
+      - {series: 'foldout_deployment_waiting_seconds{reason="MembersDown", fleet="sick", deployment="gpu"}', values: 8000+0x60}
+      - {series: 'foldout_deployment_waiting_seconds{reason="MembersDown", fleet="well", deployment="gpu"}', values: 600+0x60}
       - {series: 'foldout_requests_overdue{fleet="sick"}', values: 1+0x60}
       - {series: 'foldout_requests_overdue{fleet="well"}', values: 0+0x60}
       - {series: 'foldout_request_longest_wait_seconds{fleet="sick"}', values: 20000+0x60}
@@ -60,6 +62,7 @@ tests:
           - {labels: '{alertname="FoldoutLagging", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutDecisionsSlow", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutBelowFloor", fleet="sick"}', value: 1}
+          - {labels: '{alertname="FoldoutWaitingForHosts", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutRolloutStuck", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutRolloutHalted", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutRepairsBlocked", fleet="sick"}', value: 1}

@@ -16,7 +16,7 @@ const repairsPlayed = 3
 func (r *rehearsal) inventMachines() []events.Event {
 	var invented []events.Event
 	for _, d := range r.state.Deployments() {
-		if d.Pool || len(d.Sets) > 0 || len(r.state.Members(d.Name).Sets) > 0 {
+		if !d.Replaces() || len(d.Sets) > 0 || len(r.state.Members(d.Name).Sets) > 0 {
 			continue
 		}
 		if d.Spec.Strategy.ZoneLabel != "" {
@@ -52,7 +52,7 @@ func (r *rehearsal) respecify(shadow bool) {
 			r.state.Accept(d.Heard, &spec)
 		}
 		if stop := spec.Strategy.FailureStop; stop != nil {
-			attempts = max(attempts, repairsPlayed+stop.MaxFailures)
+			attempts = max(attempts, repairsPlayed+stop.Limit(d.Replicas))
 		}
 	}
 	for _, c := range r.state.Checks() {

@@ -32,7 +32,7 @@ func Decision(d *events.Decision, at events.Time) Account {
 	case events.Skip:
 		a.say("Skipped %s: %s.", declined(d), r.Text)
 	default:
-		a.Summary = cmp.Or(onMachine(d, at), onEvidence(d), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
+		a.Summary = cmp.Or(onHosts(d), onMachine(d, at), onEvidence(d), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
 		a.holders(r, at)
 	}
 	return a
@@ -114,6 +114,9 @@ func onRollout(d *events.Decision) string {
 		}
 		return fmt.Sprintf("Stage %d of %s has held up for %s", r.Stage, name, Span(r.Timeout))
 	case events.Halt:
+		if r.Code == events.RollbackAsked && set != "" {
+			return fmt.Sprintf("Roll %s back to %s, as asked%s%s", name, set, by(r.By), quoting(r.Text))
+		}
 		if set != "" {
 			return fmt.Sprintf("Halt %s and return to %s: %s", name, set, halt(r.Code, r))
 		}
@@ -121,7 +124,7 @@ func onRollout(d *events.Decision) string {
 	case events.Finish:
 		return fmt.Sprintf("%s has finished its rollout to %s", name, set)
 	case events.Resize:
-		return fmt.Sprintf("%s states no replicas, so it keeps the machines that it finds, and wants %s", name, Count(d.Number, "machine"))
+		return fmt.Sprintf("%s keeps the machines that it finds, so its size is %s", name, Count(d.Number, "machine"))
 	case events.Reopen:
 		return fmt.Sprintf("Nothing of %s serves on %s any more, so %s is its last good template again", name, Short(r.Text), set)
 	case events.EndWait:
@@ -230,6 +233,14 @@ func withdrawn(r *events.Reason) string {
 		return "the machine has recovered"
 	case events.Held:
 		return "the machine is held" + by(r.By)
+	case events.Excluded:
+		return "the machine is excluded" + by(r.By)
+	case events.NeverReplaced:
+		return "its deployment is InPlace, and neither creates nor deletes"
+	case events.MembersDown:
+		return "the host is down, and is updated when it returns"
+	case events.NewNotServing:
+		return "too many machines on the new template do not serve"
 	case events.NoLongerNeeded, events.ScaleDown:
 		return "the spec has stopped calling for it"
 	case events.NoRoom:
@@ -261,7 +272,7 @@ func stopped(code events.Code) string {
 	switch code {
 	case events.Paused:
 		return "the rollout is paused"
-	case events.TooManyFailures, events.DeadlinePassed:
+	case events.TooManyFailures, events.DeadlinePassed, events.RollbackAsked:
 		return "the rollout is halted"
 	case events.AwaitingOther:
 		return "the rollout waits for another deployment"

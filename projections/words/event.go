@@ -78,7 +78,7 @@ func Gist(event events.Event) string {
 		}
 		return "Close gate " + name + quoting(e.Note)
 	}
-	return strings.TrimSpace(events.KindOf(event) + " " + name)
+	return steering(event)
 }
 
 func deploymentSpec(d *events.Deployment) string {

@@ -43,6 +43,10 @@ func evidence(r *events.Reason) string {
 		return "its stage had passed"
 	case events.NewUID:
 		return "it is back on that template, under a new uid"
+	case events.DownTooLong:
+		return "it has stayed down on it"
+	case events.Excluded:
+		return "it is excluded"
 	case events.Recovered:
 		return "it serves again"
 	case events.MadeUp:

@@ -22,6 +22,7 @@ var phrases = map[events.Phase][2]string{
 	events.PhaseRepairing: {"has been under repair for %s", "have been under repair for %s"},
 	events.PhaseDeleting:  {"has been leaving for %s", "have been leaving for %s"},
 	events.PhaseBorrowed:  {"has been borrowed for %s", "have been borrowed for %s"},
+	events.PhaseExcluded:  {"has been excluded for %s", "have been excluded for %s"},
 	events.PhaseGone:      {"was taken %s ago and is gone", "were taken %s ago and are gone"},
 }
 
@@ -39,6 +40,7 @@ var untimed = map[events.Phase]string{
 	events.PhaseRepairing: "under repair",
 	events.PhaseDeleting:  "being deleted",
 	events.PhaseBorrowed:  "borrowed",
+	events.PhaseExcluded:  "excluded",
 	events.PhaseGone:      "gone",
 }
 
@@ -134,6 +136,8 @@ func (a *Account) release(r *events.Reason) {
 		a.Add("It moves on when %s finishes updating.", who)
 	case events.PhaseFailed:
 		a.Add("It moves on when %s recovers or is repaired, or when the change is rolled back.", who)
+	case events.PhaseExcluded:
+		a.Add("It moves on when %s is included again and serves.", who)
 	case events.PhaseCordoned:
 		a.Add("It moves on when %s is uncordoned.", who)
 	default:

@@ -1,6 +1,7 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,7 +19,7 @@ func ShadowWait(name string, r *events.Reason, now events.Time) Account {
 }
 
 func (w waiting) account() Account {
-	if !w.forBudget() && !w.forOwner() && !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
+	if !w.forHosts() && !w.forBudget() && !w.forOwner() && !w.forMachines() && !w.forGate() && !w.forInput() && !w.forRepair() {
 		w.say("%s is waiting: %s.", w.name, w.Code)
 	}
 	w.refusals()
@@ -161,7 +162,7 @@ func (w *waiting) forGate() bool {
 		w.say("%s is paused%s, since %s.", w.name, by(w.By), Moment(w.Since, w.now))
 		w.advise("Repair and resizing go on. `foldout resume %s` continues the rollout.",
 			"Repair and resizing go on. The rollout continues when it is unpaused with its own controller (in Kubernetes, by setting spec.paused to false).")
-	case events.TooManyFailures, events.DeadlinePassed:
+	case events.TooManyFailures, events.DeadlinePassed, events.RollbackAsked:
 		w.say("%s is halted: %s.", w.name, halt(w.Code, w.Reason))
 		w.holders(w.Reason, w.now)
 		w.advise("Apply a corrected or the earlier template, or try again with `foldout resume %s`.", "Give its own controller a corrected or the earlier template.")
@@ -170,6 +171,10 @@ func (w *waiting) forGate() bool {
 		if w.Stalled {
 			w.Add("It is still on its way back.")
 			w.holders(w.Reason, w.now)
+		}
+		if events.Code(w.Text) == events.RollbackAsked {
+			w.Add("Its spec still asks for the template that it left. Apply another, or try that again with `foldout resume %s --confirm`.", w.name)
+			break
 		}
 		w.advise("Its spec still asks for the template that failed. Apply another, or try again with `foldout resume %s`.",
 			"Its spec still asks for the template that failed. Give its own controller another.")
@@ -221,6 +226,9 @@ func (w *waiting) frozen() {
 }
 
 func halt(code events.Code, r *events.Reason) string {
+	if code == events.RollbackAsked {
+		return cmp.Or(r.By, "an operator") + " asked for a rollback"
+	}
 	if code == events.DeadlinePassed {
 		return "the rollout to " + Short(r.Name) + " made no progress for " + Span(r.Timeout)
 	}
@@ -310,7 +318,7 @@ func (w *waiting) forRepair() bool {
 // WaitingFor names a wait in a few words, to follow a duration.
 func WaitingFor(code events.Code) string {
 	switch code {
-	case events.AtFloor, events.NewNotServing, events.StageFilling, events.Settling:
+	case events.AtFloor, events.NewNotServing, events.StageFilling, events.Settling, events.MembersDown:
 		return "waiting for machines"
 	case events.AtCeiling:
 		return "at the ceiling"

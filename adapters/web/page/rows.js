@@ -10,7 +10,7 @@ const fills = [
   { style: "", label: "serving", phases: ["Serving"] },
   { style: "coming", label: "starting", phases: ["Ordered", "Starting", "Warming"] },
   { style: "changing", label: "updating, borrowed or under repair", phases: ["Updating", "Repairing", "Borrowed"] },
-  { style: "down", label: "not ready or cordoned", phases: ["NotReady", "Cordoned"] },
+  { style: "down", label: "not ready, cordoned or excluded", phases: ["NotReady", "Cordoned", "Excluded"] },
   { style: "failing", label: "unhealthy or failed", phases: ["Unhealthy", "Failed"] },
   { style: "going", label: "being deleted", phases: ["Deleting"] },
 ];

@@ -49,7 +49,9 @@ func (a *auditor) showings(m *machine) [2]showing {
 		return [2]showing{}
 	}
 	d := a.state.Deployment(m.stored.Deployment)
-	return [...]showing{m.inDeployment(d != nil && d.Spec.Shadow), m.inPool()}
+	own := m.inDeployment(d != nil && d.Spec.Shadow)
+	own.excluded = m.excluded && d != nil && d.Spec.Strategy.Type == events.InPlace
+	return [...]showing{own, m.inPool()}
 }
 
 // observeMember takes in a change of one machine, as its deployment or its pool sees it.
@@ -117,7 +119,7 @@ func (a *auditor) created(g *group, first *events.Machine) bool {
 	case first.Created != 0 && shadow:
 		return a.witnessed(first.Created)
 	case first.Created != 0:
-		return a.witnessed(first.Created) && (first.Creating || g.spec == nil && !first.Ready)
+		return a.witnessed(first.Created) && (first.Creating || g.spec == nil && !first.Ready && a.state.Fleet().InventoryOver(g.fullName) == nil)
 	case a.listing(g):
 		return false
 	}

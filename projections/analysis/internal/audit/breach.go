@@ -42,7 +42,7 @@ func (a *auditor) take(m *machine, t taking, begin func()) {
 	}
 	for _, v := range was {
 		if g := a.group(v.group); g != nil && v.working && !v.sick && a.bindsFloor(g, t) {
-			l := limitsOf(g.spec, g.machines)
+			l := limitsOf(g.spec, g.census)
 			if t.command == nil || t.command.owner != v.group {
 				l = l.forOthers(g.spec)
 			}
@@ -73,14 +73,18 @@ func (a *auditor) bindsFloor(g *group, t taking) bool {
 }
 
 func (a *auditor) judgeHold(m *machine, t taking) {
-	if !m.heldAt(a.now()) || !a.concerns(m) {
+	// An excluded machine may be lent, as to whoever mends it.
+	held := m.heldAt(a.now())
+	if !held && (!m.excluded || t.command == nil) || !a.concerns(m) {
 		return
 	}
 	b := Breach{Kind: breachOfHold, Sighting: a.sightingOf(m)}
 	if g := a.group(m.stored.Group()); g != nil {
 		b.Count = g.available
 	}
-	b.Text = fmt.Sprintf("%s was held by %s when it was %s.", b.Machine, m.hold.By, participle(t.action))
+	if b.Text = fmt.Sprintf("%s was excluded when it was %s.", b.Machine, participle(t.action)); held {
+		b.Text = fmt.Sprintf("%s was held by %s when it was %s.", b.Machine, m.hold.By, participle(t.action))
+	}
 	a.charge(t, b, "")
 }
 
@@ -137,7 +141,7 @@ func (a *auditor) breachOf(g *group, l limits, kind string, count int, machine, 
 
 // judge is for a creation, and for anyone else's deletion or update.
 func (a *auditor) judge(g *group, kind string, count int, machine, deed string) {
-	b, broken := a.breachOf(g, limitsOf(g.spec, g.machines), kind, count, machine, deed)
+	b, broken := a.breachOf(g, limitsOf(g.spec, g.census), kind, count, machine, deed)
 	if !broken {
 		return
 	}
@@ -167,9 +171,9 @@ func (a *auditor) reconsider(g *group, d *state.Deployment) {
 		if version == 0 || version > x.version || a.now().Sub(b.At) > reportLag {
 			return true
 		}
-		_, broken := limitsOf(d, g.machines).broken(b.Kind, b.Count)
+		_, broken := limitsOf(d, g.census).broken(b.Kind, b.Count)
 		if !broken {
-			g.excuse(b, limitsOf(d, g.machines))
+			g.excuse(b, limitsOf(d, g.census))
 			b.Kind = ""
 		}
 		return !broken

@@ -146,7 +146,7 @@ func (b *budgetAuditor) present(m *machine, was budgetMember) budgetMember {
 	}
 	taken := m.busy() || m.borrower != ""
 	is.down = !is.working || taken
-	is.taken = is.down && (was.taken || taken && was.working && (m.borrower != "" || m.command.purpose != events.Repair))
+	is.taken = is.down && (was.taken && (taken || !m.excluded) || taken && was.working && (m.borrower != "" || m.command.purpose != events.Repair))
 	if n != nil && n.Gone && len(is.groups) < len(was.groups) {
 		is.groups = was.groups
 	}

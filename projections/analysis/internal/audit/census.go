@@ -19,6 +19,8 @@ type showing struct {
 	ordered, leaving, updating bool
 	// sick means that it is known to be faulty, even if it is ready.
 	sick bool
+	// excluded means that the limits of its deployment or pool leave it out.
+	excluded bool
 }
 
 // counted reports whether the machine counts against the ceiling.
@@ -28,7 +30,11 @@ func (v showing) counted() bool { return v.exists || v.ordered }
 func (v showing) available() bool { return v.working && !v.taken }
 
 // A census counts the members of one deployment or pool.
-type census struct{ machines, available, counted, staying, joined int }
+type census struct {
+	machines, available, counted, staying, joined int
+	// excluded are among the machines, and excludedAvailable among the available.
+	excluded, excludedAvailable int
+}
 
 // add counts a member in, or with a sign of -1 out.
 func (c *census) add(v showing, sign int) {
@@ -41,20 +47,24 @@ func (c *census) add(v showing, sign int) {
 	count(&c.available, v.available())
 	count(&c.counted, v.counted())
 	count(&c.staying, v.counted() && !v.leaving)
+	count(&c.excluded, v.exists && v.excluded)
+	count(&c.excludedAvailable, v.available() && v.excluded)
 	count(&c.joined, v.exists && v.joined)
 }
 
 // limits are those that a spec declares. Either may be nil.
 type limits struct{ floor, ceiling *int }
 
-func limitsOf(d *state.Deployment, members int) limits {
+func limitsOf(d *state.Deployment, c census) limits {
 	if d == nil {
 		return limits{}
 	}
 	strategy := &d.Spec.Strategy
 	switch {
-	case d.Pool:
-		return limits{floor: new(max(members-max(strategy.MaxUnavailable.RoundDown(members, 1), 1), 0))}
+	case d.Pool || strategy.Type == events.InPlace:
+		// An excluded machine that is up makes no room for a take, so it raises the floor.
+		members := c.machines - c.excluded
+		return limits{floor: new(max(members-max(strategy.MaxUnavailable.RoundDown(members, 1), 1), 0) + c.excludedAvailable)}
 	case strategy.Type == events.OnDelete:
 		return limits{ceiling: new(d.Replicas)}
 	}

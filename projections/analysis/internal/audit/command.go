@@ -72,6 +72,8 @@ func (a *auditor) hearDecision(d *events.Decision) {
 		a.issue(d)
 	case events.Grant:
 		a.lend(d.Request, d.Machines)
+	case events.ExcludeMachine, events.IncludeMachine:
+		a.setAside(a.machine(d.Machine), d.Kind == events.ExcludeMachine)
 	case events.EndHold:
 		// A hold that has run out stays over, even if the wall clock is then set back.
 		if m := a.machines[d.Machine]; m != nil && !m.heldAt(a.now()) {

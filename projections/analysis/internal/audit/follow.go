@@ -3,6 +3,7 @@ package audit
 import (
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // This file keeps each machine up to date with the events, in step with the fold.
@@ -29,7 +30,7 @@ func (a *auditor) resume() {
 	}
 	for _, stored := range a.state.Machines() {
 		m, trouble := a.machine(stored.Name), stored.Troubles()
-		m.stored, m.failed, m.since = stored, trouble.Failed, stored.Since
+		m.stored, m.failed, m.since, m.excluded = stored, trouble.Failed, stored.Since, stored.Excluded != nil
 		m.joined = stored.Started && !stored.Untried || !stored.Ordered && !stored.Reported().Creating
 		if m.proven, m.readySince = stored.Proven, stored.ReadyAt; m.readySince != 0 && !m.proven {
 			a.readyFrom(m, m.readySince)
@@ -108,10 +109,28 @@ func (a *auditor) hear(event events.Event, refused events.DecisionKind) {
 		a.machine(e.Machine).hold = e
 	case *events.Release:
 		a.machine(e.Machine).hold = nil
+	case *events.Exclude:
+		a.setAside(a.machine(e.Machine), true)
+	case *events.Include:
+		a.setAside(a.machine(e.Machine), false)
 	case *events.Return:
 		a.endLoan(e.ID, e.Failed)
 	case *events.Abandon:
 		a.endLoan(e.ID, true)
+	}
+}
+
+// setAside notes an exclusion, or its end. It says nothing of whether the machine is up.
+func (a *auditor) setAside(m *machine, excluded bool) {
+	was := m.excluded
+	if m.excluded = excluded; m.stored == nil || was == excluded {
+		return
+	}
+	a.recount(m)
+	if g := a.group(m.stored.Group()); g != nil && excluded {
+		a.note("exclusion", g, m.name, "%s was excluded, making %d.", words.Short(m.name), g.excluded)
+	} else if g != nil {
+		a.note("exclusion", g, m.name, "%s was included again, leaving %d excluded.", words.Short(m.name), g.excluded)
 	}
 }
 
@@ -214,7 +233,7 @@ func (a *auditor) observeRemoval(m *machine) {
 		m.hold = nil
 		delete(a.machines, m.name)
 	default:
-		m.hold = nil
+		m.hold, m.excluded = nil, false
 	}
 }
 
@@ -223,7 +242,7 @@ func (a *auditor) merge(node *machine, last *state.Machine, host *machine) {
 	if host.command == nil && last.Op != nil {
 		a.resumeCommand(host, last.Op)
 	}
-	if host.hold == nil {
+	if host.excluded = host.excluded || node.excluded; host.hold == nil {
 		host.hold = node.hold
 	}
 	if id := node.borrower; id != "" {

@@ -78,7 +78,7 @@ func (g *group) endRecord() {
 	if g.news = (news{}); g.spec == nil {
 		return
 	}
-	l := limitsOf(g.spec, g.machines)
+	l := limitsOf(g.spec, g.census)
 	g.peak.setLimit(l.ceiling)
 	g.lowest.setLimit(negated(l.floor))
 	g.filled = g.filled || g.machines >= g.spec.Replicas

@@ -16,8 +16,9 @@ type machine struct {
 	// stored holds the last reports, and is nil while nothing bears the name.
 	stored *state.Machine
 
-	command *command
-	hold    *events.Hold
+	command  *command
+	hold     *events.Hold
+	excluded bool
 	// borrower is the ID of the request that has it.
 	borrower string
 	// failed is the kind of work that ended badly, or Grant for a loan. The
@@ -152,7 +153,7 @@ func (m *machine) inPool() showing {
 	}
 	n := m.stored.Node
 	v := showing{
-		group: n.Pool, pool: true, exists: true, joined: m.joined, sick: m.faulty() || degraded(n),
+		group: n.Pool, pool: true, excluded: m.excluded, exists: true, joined: m.joined, sick: m.faulty() || degraded(n),
 		updating: !runs(n, n.Running) && !degraded(n) || m.busy() && m.command.inPool,
 		taken:    m.busy() || m.borrower != "",
 	}
