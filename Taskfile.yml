@@ -60,6 +60,7 @@ tasks:
           - adapters/files -fuzz FuzzSpecs
           - adapters/files -fuzz FuzzKubernetes
           - adapters/incident -fuzz FuzzRead
+          - adapters/internal/inventory -fuzz FuzzRead
           - engine -fuzz FuzzStep
         cmd: go test ./{{.ITEM}} -run '^$' -fuzzminimizetime 1s -fuzztime {{.FUZZTIME | default "10m"}}
 

@@ -90,12 +90,16 @@ func (b *builder) setLabel(h Host, key, value string) error {
 		return nil
 	}
 	title := b.inv.titles[key]
+	broken := strings.ContainsAny(value, "\r\n\t")
+	if broken {
+		value = strings.Join(strings.Fields(value), " ")
+	}
 	if holdsSecret(value) {
 		b.leaveOut(title, reasonSecretValue)
 		return nil
 	}
-	if strings.ContainsAny(value, "\r\n\t") {
-		value, b.joined[shown(title)] = strings.Join(strings.Fields(value), " "), true
+	if broken {
+		b.joined[shown(title)] = true
 	}
 	if err := checkText(value); err != nil {
 		return fmt.Errorf("the value %w: change it, or add --skip-column %q", err, shown(title))

@@ -27,6 +27,6 @@ func namesSecret(title string) bool {
 }
 
 func holdsSecret(value string) bool {
-	// Most values have none of these characters, and the pattern is slow.
-	return strings.ContainsAny(value, "@$=:Kk \t\n") && secretValue.MatchString(value)
+	// Each form has one of these characters, or "-KEY" in some case. Most values have neither, and the pattern is slow.
+	return (strings.ContainsAny(value, "@$=: ") || strings.Contains(strings.ToUpper(value), "-KEY")) && secretValue.MatchString(value)
 }
