@@ -162,7 +162,9 @@ func TestAKernelUpdateGoesAsTheGuideSays(t *testing.T) {
 	l.wantText(`"draining"`, "why", draining)
 	l.run("hold", draining, "--note", "not now")
 	finishDrain()
-	l.awaitStatus("only the held are left", func(d projections.DeploymentStatus) bool { return d.CurrentServing == l.hosts-4 && *d.Excluded == 2 && d.Serving == l.hosts-2 })
+	l.awaitStatus("only the held are left", func(d projections.DeploymentStatus) bool {
+		return d.CurrentServing == l.hosts-4 && *d.Excluded == 2 && d.Serving == l.hosts-2
+	})
 	if slices.Contains(l.hostsThat("reboot"), draining) || !slices.Contains(l.hostsThat("undrain"), draining) {
 		t.Errorf("%s was rebooted despite its hold, or left drained", draining)
 	}
@@ -197,7 +199,7 @@ func (l lab) compareWithAudit(dead string) {
 			l.t.Errorf("%s runs %s", host, kernel)
 		}
 	}
-	report := jsonValues[analysis.Audit](l.t, l.run("audit", "-o", "json"))[0]
+	report := jsonValues[analysis.Report](l.t, l.run("audit", "-o", "json"))[0]
 	audit, reboots := report.Deployments[0], len(l.hostsThat("reboot"))
 	l.t.Logf("by the hosts' record: %d reboots, at most %d drained at once; by the audit: %d updated, at most %d down", reboots, peak, audit.MachinesUpdated, l.hosts-audit.LowestAvailable)
 	// The audit counts from the grant to the report, which is a little longer, and leaves out the drain that came to nothing.
