@@ -212,6 +212,14 @@ func TestAMachineOutsideAnyDeploymentJoinsAsItIs(t *testing.T) {
 	}
 }
 
+func TestMembersThatCameBeforeTheSpecAreNotUpdated(t *testing.T) {
+	f := newFleet(t, &events.Set{Name: "old", Deployment: "gpu", Template: kernel("5.15")}, &events.Machine{Name: "h0", Deployment: "gpu", Set: "old", Ready: true})
+	if r := f.adopt("name\nh1\n"); !r.Paused || r.Outdated != 1 {
+		t.Errorf("%+v", r)
+	}
+	f.wantCommands()
+}
+
 func TestARetiredNameIsAdoptedAgain(t *testing.T) {
 	f := newFleet(t)
 	f.adopt("name\nh1\n")

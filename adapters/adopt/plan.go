@@ -38,7 +38,7 @@ func (inv *Inventory) Plan(s *state.State, deployment string, now events.Time) (
 	if err := p.findMissing(); err != nil {
 		return nil, nil, err
 	}
-	p.sets = newSets(s, deployment, p.report.Template, now)
+	p.sets = newSets(s, deployment, p.report.Template)
 	for _, h := range inv.hosts {
 		if m := p.known(h.Name); m != nil && m.Deployment == deployment && m.Set != "" {
 			p.relabel(h, m)
@@ -122,11 +122,12 @@ func (p *plan) events() []events.Event {
 	switch d := p.existing; {
 	case d == nil:
 		spec := &events.Deployment{Name: p.name, Template: p.template, Strategy: events.Strategy{Type: events.InPlace}}
-		// A run that was cut off may have left members that have no spec yet.
+		// Machines may have been reported as members before there was a spec.
 		if p.report.Outdated += p.outdatedMembers(); p.report.Outdated > 0 {
 			spec.Paused, p.report.Paused = new(true), true
 		}
-		batch = append(batch, spec)
+		// With the spec ahead of them, the hosts count as available at once, and need no decision each.
+		batch = slices.Insert(batch, 0, events.Event(spec))
 	case d.Paused != nil:
 		p.report.Paused = true
 	case p.report.Outdated > 0 && !rollingOut(d):

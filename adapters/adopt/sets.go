@@ -19,16 +19,14 @@ type sets struct {
 	known      state.Sets
 	// number is the last one used in a name.
 	number int
-	// now is the age of a new set of the target, and oldest that of the oldest set.
-	now, oldest events.Time
 	// reports are the Set events for the new ones.
 	reports []events.Event
 }
 
-func newSets(s *state.State, deployment string, target events.Template, now events.Time) *sets {
+func newSets(s *state.State, deployment string, target events.Template) *sets {
 	all := &sets{
 		deployment: deployment, targetKey: templateKey(target),
-		byTemplate: map[string]*Set{}, known: s.Sets(deployment), now: now, oldest: now,
+		byTemplate: map[string]*Set{}, known: s.Sets(deployment),
 	}
 	// A restart leaves several sets of one template. The current one is chosen, or else the newest.
 	preferred := slices.Clone(all.known)
@@ -37,7 +35,6 @@ func newSets(s *state.State, deployment string, target events.Template, now even
 	}
 	for _, set := range preferred {
 		all.byTemplate[templateKey(set.Template)] = &Set{Name: set.Name, Template: set.Template}
-		all.oldest = min(all.oldest, set.Created)
 	}
 	return all
 }
@@ -59,12 +56,7 @@ func (all *sets) join(template events.Template) string {
 	set := all.byTemplate[key]
 	if set == nil {
 		set = &Set{Name: all.freeName(), Template: template}
-		report := &events.Set{Name: set.Name, Deployment: all.deployment, Template: template, Created: all.now}
-		// The engine takes a set that is newer than the last good one for a rollout that
-		// went wrong, and would update its hosts even while they are down.
-		if key != all.targetKey {
-			report.Created = max(all.oldest-1, 1)
-		}
+		report := &events.Set{Name: set.Name, Deployment: all.deployment, Template: template}
 		all.byTemplate[key], all.reports = set, append(all.reports, report)
 	}
 	set.Added++

@@ -10,7 +10,7 @@ import (
 var (
 	// The long words count anywhere in a name. The short ones count at the end of
 	// a word, as in rootpw and ssh_key, so that keyboard and passthrough stay.
-	secretName = regexp.MustCompile(`passw|passphrase|passcode|secret|token|credential|communit|vault|private.?key|api.?key|authorization|bearer|webhook` +
+	secretName = regexp.MustCompile(`passw|passphrase|passcode|secret|token|credential|community|communities|vault|private.?key|api.?key|authorization|bearer|webhook` +
 		`|(pass|pwd?|psk|keys?|keytab|creds?|auth)([^a-z]|$)|(^|[^a-z])(pin|otp|totp)([^a-z]|$)`)
 	wordBreak = regexp.MustCompile(`([a-z])([A-Z])`)
 
