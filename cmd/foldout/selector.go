@@ -1,6 +1,10 @@
 package main
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
@@ -13,23 +17,38 @@ var selectorOperators = map[selection.Operator]string{
 	selection.Exists: "Exists", selection.DoesNotExist: "DoesNotExist",
 }
 
+var (
+	// selectorTerms splits at the commas that are outside brackets.
+	selectorTerms = regexp.MustCompile(`(?:[^,(]|\([^)]*\)?)+`)
+	// equality allows any value, since an inventory's hold spaces and slashes. One with
+	// a sign in it is more likely two terms, and is left to the strict parser.
+	equality = regexp.MustCompile(`^\s*([^\s=!]+)\s*(==?|!=)\s*([^=!]*?)\s*$`)
+)
+
 // parseSelector reads the value of -l, which is written as for kubectl.
 func parseSelector(text string) (*events.Selector, error) {
-	requirements, err := labels.ParseToRequirements(text)
-	if err != nil {
-		return nil, usagef("-l %q is not a selector such as rack=r7,role!=db: %v", text, err)
-	}
+	selector, terms := new(events.Selector), selectorTerms.FindAllString(text, -1)
 	// An unset variable in a script must not turn into the whole fleet.
-	if len(requirements) == 0 {
-		return nil, usagef("-l is empty: give a selector such as rack=r7")
+	if strings.Join(terms, ",") != text || len(terms) == 0 || slices.ContainsFunc(terms, func(term string) bool { return strings.TrimSpace(term) == "" }) {
+		return nil, usagef("-l is empty, or has an empty term: give a selector such as rack=r7")
 	}
-	selector := new(events.Selector)
-	for _, r := range requirements {
-		operator, known := selectorOperators[r.Operator()]
-		if !known {
-			return nil, usagef("-l %q compares by size, which labels cannot be", text)
+	for _, term := range terms {
+		if parts := equality.FindStringSubmatch(term); parts != nil {
+			operator := selectorOperators[selection.Operator(parts[2])]
+			selector.MatchExpressions = append(selector.MatchExpressions, events.Requirement{Key: parts[1], Operator: operator, Values: parts[3:]})
+			continue
 		}
-		selector.MatchExpressions = append(selector.MatchExpressions, events.Requirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
+		requirements, err := labels.ParseToRequirements(term)
+		if err != nil {
+			return nil, usagef("-l %q is not a selector such as rack=r7,role!=db: %v", text, err)
+		}
+		for _, r := range requirements {
+			operator, known := selectorOperators[r.Operator()]
+			if !known {
+				return nil, usagef("-l %q compares by size, which labels cannot be", text)
+			}
+			selector.MatchExpressions = append(selector.MatchExpressions, events.Requirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
+		}
 	}
 	return selector, nil
 }

@@ -12,9 +12,10 @@ strategy:
   gates: [alerts]
   failureStop: {maxFailures: 3}
   excludeAfter: 20s      # go on without a host that is down so long; 1h suits real ones
+  maxExcluded: 10
 ---
 # Whoever wants a host, and whatever has failed: never more than this many out.
 kind: Budget
 name: gpu-capacity
 deployment: gpu
-maxDown: 24
+maxDown: 30

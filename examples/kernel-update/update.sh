@@ -23,6 +23,7 @@ give_back() {
 
 if ! before=$(boot_id); then
   printf '{"kind": "Machine", "name": %s, "message": "no answer to ssh"}' "$(jq .machine)" >>"$FOLDOUT_EVENTS"
+  echo "no answer to ssh at $address" >&2
   exit 75
 fi
 

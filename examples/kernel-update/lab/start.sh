@@ -24,6 +24,8 @@ PasswordAuthentication no
 KbdInteractiveAuthentication no
 MaxStartups 100
 AcceptEnv FOLDOUT_MACHINE
+SetEnv "HOME=$dir"
+PermitUserRC no
 ForceCommand "$here/host.sh" "$dir"
 END
 
