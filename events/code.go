@@ -83,7 +83,7 @@ const (
 const (
 	Frozen           Code = "Frozen"           // Name: "fleet", "cluster" or "spec"; By, Text, Since
 	InventoryOpen    Code = "InventoryOpen"    // Name: its ID; By: its source; Since; Text: why it cannot complete
-	PartialView      Code = "PartialView"      // Name: a set; Count of its machines are unreported
+	PartialView      Code = "PartialView"      // Name: a set or pool; Count of its machines are unreported
 	UnknownSet       Code = "UnknownSet"       // Name: a set that Count machines claim
 	NoTarget         Code = "NoTarget"         // a pool names no config
 	Paused           Code = "Paused"           // By, Since

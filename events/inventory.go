@@ -15,6 +15,11 @@ type InventoryBegin struct {
 	// Set, Deployment, Pool, HealthCheck or Cluster. What it omits of those is
 	// gone: within Scope or, without one, among what this Source last reported.
 	Covers []string `json:"covers,omitempty"`
+	// Fresh means that Source has just read all it reports from the system that it
+	// watches. Those reports then overrule tombstones and higher versions, as they must
+	// after a restore. Only Scope waits, even if it is empty, and what the inventory
+	// omits is gone among what this Source last reported, in Scope or not.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // InventoryComplete closes an inventory. It is rejected if an event of the

@@ -85,7 +85,9 @@ type Strategy struct {
 	// After lists deployments and pools that must finish their own rollout first.
 	After []string `json:"after,omitempty"`
 	// Gates lists the Gate names that stop this rollout while closed.
-	Gates       []string     `json:"gates,omitempty"`
+	Gates []string `json:"gates,omitempty"`
+	// GatedFields narrows After and Gates to rollouts that change one of these template fields.
+	GatedFields []string     `json:"gatedFields,omitempty"`
 	Windows     []Window     `json:"windows,omitempty"`
 	Stages      []Stage      `json:"stages,omitempty"`
 	FailureStop *FailureStop `json:"failureStop,omitempty"`
@@ -127,6 +129,9 @@ type Pool struct {
 	Strategy Strategy `json:"strategy"`
 	// Paused keeps its present value when absent.
 	Paused *bool `json:"paused,omitempty"`
+	// Nodes is how many members the publisher knows the pool to have. Until so many
+	// have been reported, nothing is planned. It keeps its present value when absent.
+	Nodes *int `json:"nodes,omitempty"`
 	Control
 }
 
@@ -172,12 +177,16 @@ func (p *Pool) check(c *checker) {
 	c.name("name", p.Name)
 	c.optionalName("target", p.Target)
 	c.optionalName("lastGood", p.LastGood)
+	if p.Nodes != nil {
+		c.between("nodes", *p.Nodes, 0, MaxReplicas)
+	}
 	p.Strategy.check(c)
 	const unused = "does not apply to a pool, whose members are only updated in place"
 	c.that(p.Strategy.Type == "", "strategy.type", unused)
 	c.that(p.Strategy.MaxSurge == "", "strategy.maxSurge", unused)
 	c.that(p.Strategy.DeleteOrder == "", "strategy.deleteOrder", unused)
 	c.that(len(p.Strategy.InPlace) == 0, "strategy.inPlace", unused)
+	c.that(len(p.Strategy.GatedFields) == 0, "strategy.gatedFields", "does not apply to a pool, which has no template")
 	p.Control.check(c)
 }
 
@@ -205,6 +214,7 @@ func (s *Strategy) check(c *checker) {
 	c.names("strategy.inPlace", s.InPlace)
 	c.names("strategy.after", s.After)
 	c.names("strategy.gates", s.Gates)
+	c.names("strategy.gatedFields", s.GatedFields)
 	c.between("strategy.maxPerHour", s.MaxPerHour, 0, maxPerHour)
 	c.optionalName("strategy.zoneLabel", s.ZoneLabel)
 	c.between("strategy.priority", s.Priority, -MaxPriority, MaxPriority)

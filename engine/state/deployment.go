@@ -58,6 +58,8 @@ type Deployment struct {
 	Ticket uint64 `json:"ticket,omitempty"`
 	// Vacated are the zones that machines have left since it was last settled.
 	Vacated []string `json:"vacated,omitempty"`
+	// AwaitedNodes is a pool's stated size, until so many members have been reported.
+	AwaitedNodes int `json:"awaitedNodes,omitempty"`
 }
 
 // OnTrial reports whether foldout is rolling out this set or config, and it has yet to prove good.

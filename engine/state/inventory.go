@@ -16,11 +16,12 @@ type Inventory struct {
 	Begun  Note     `json:"begun"`
 	// Spoiled is an event that was rejected meanwhile and may have been part of it.
 	Spoiled *events.ID `json:"spoiled,omitempty"`
+	Fresh   bool       `json:"fresh,omitempty"`
 }
 
 func (inv *Inventory) includes(name string) bool {
 	_, found := slices.BinarySearch(inv.Scope, name)
-	return found || len(inv.Scope) == 0
+	return found || len(inv.Scope) == 0 && !inv.Fresh
 }
 
 // InventoryOver returns an open inventory whose scope includes name, or nil.
@@ -41,7 +42,7 @@ func (f *Fleet) FindInventory(match func(*Inventory) bool) *Inventory {
 func (s *State) beginInventory(e *events.InventoryBegin) {
 	others := without(s.fleet.Inventories, func(inv Inventory) bool { return inv.Source == e.Source || inv.ID == e.ID })
 	s.fleet.Inventories = with(others, Inventory{
-		ID: e.ID, Source: e.Source, Scope: slices.Sorted(slices.Values(e.Scope)), Covers: e.Covers, Begun: *s.note(&e.Meta, ""),
+		ID: e.ID, Source: e.Source, Scope: slices.Sorted(slices.Values(e.Scope)), Covers: e.Covers, Begun: *s.note(&e.Meta, ""), Fresh: e.Fresh,
 	})
 	s.notify(OfEverything, "")
 }
@@ -59,7 +60,7 @@ func (inv *Inventory) omits(kind string, o Origin, owners ...string) bool {
 	if !slices.Contains(inv.Covers, kind) || o.Heard.Seq > begun.Seq || o.Heard.Seq == begun.Seq && o.Heard.Index > begun.Index {
 		return false
 	}
-	if len(inv.Scope) == 0 {
+	if len(inv.Scope) == 0 || inv.Fresh {
 		return o.Source == inv.Source
 	}
 	return slices.ContainsFunc(owners, inv.includes)
@@ -104,6 +105,7 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 		// The right to report is not the right to remove a spec that we act on.
 		if d.Spec != nil && d.Spec.Shadow && inv.omits(kind, d.Origin, d.Name) {
 			s.forgetDeployment(d, true)
+			s.dropBudgetsOf(d.Name, inv.Source)
 		}
 	}
 	for _, c := range s.Checks() {
@@ -117,5 +119,31 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 			s.bury("Cluster", c.Name, c.Origin, true)
 			s.clusters.put(c.Name, nil)
 		}
+	}
+}
+
+// dropBudgetsOf forgets the budgets that a source made for a deployment which it now omits.
+func (s *State) dropBudgetsOf(deployment, source string) {
+	for _, b := range s.Budgets() {
+		if source != "" && b.Source == source && b.Spec.Deployment == deployment {
+			s.storeBudget(b.Spec.Name, nil)
+		}
+	}
+}
+
+// UnreportedNodes returns how many members a pool is known to have beyond those reported.
+func (s *State) UnreportedNodes(d *Deployment) int {
+	if d == nil || d.AwaitedNodes == 0 {
+		return 0
+	}
+	nodes := s.Members(d.Name).Nodes()
+	return max(d.AwaitedNodes-nodes.Slots.Machines-nodes.Slots.Skipped, 0)
+}
+
+// endAwaiting forgets a pool's stated size once it is reached, so that a node
+// which leaves later does not make the view partial again.
+func (s *State) endAwaiting(pool string) {
+	if d := s.Deployment(pool); d != nil && d.AwaitedNodes > 0 && s.UnreportedNodes(d) == 0 {
+		s.editDeployment(pool, func(d *Deployment) { d.AwaitedNodes = 0 })
 	}
 }

@@ -64,7 +64,8 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	if e.Gone {
 		m := edit(before)
 		m.Name, m.Host = e.Name, edit(m.Host)
-		m.Host.Origin = s.originAfter(m.Host.Origin, &e.Meta, e.Command, e.Created)
+		// The tombstone names whoever saw it go, even a worker, since only they can take that back.
+		m.Host.Origin = s.originAfter(m.Host.Origin, &e.Meta, "", e.Created)
 		return s.loseMachine(before, m, false)
 	}
 

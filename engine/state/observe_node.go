@@ -12,10 +12,10 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	before := s.MachineOfNode(e.Name)
 	m := edit(before)
 	last := cmp.Or(m.Node, &noNode)
-	origin := s.originAfter(last.Origin, &e.Meta, e.Command, e.Created)
 	if e.Gone {
-		return s.loseNode(before, e.Name, origin, false)
+		return s.loseNode(before, e.Name, s.originAfter(last.Origin, &e.Meta, "", e.Created), false)
 	}
+	origin := s.originAfter(last.Origin, &e.Meta, e.Command, e.Created)
 	first := m.Node == nil && !m.Ordered
 	if before == nil {
 		m.Name, m.Created, m.Born = e.Name, cmp.Or(e.Created, s.position.Wall), s.instantOf(e.Created)
@@ -38,7 +38,9 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	s.notePoolProgress(m, last)
 	s.watchNodeFallback(m)
 	m.endReporting(e.Command, false)
-	return s.update(before, m)
+	s.update(before, m)
+	s.endAwaiting(m.Pool())
+	return m
 }
 
 // notePoolProgress compares a node's report with the update that is open, or that failed.

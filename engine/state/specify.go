@@ -71,6 +71,7 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	switch {
 	case pool != nil:
 		d.Pool, d.LastGood = true, cmp.Or(d.LastGood, pool.LastGood)
+		d.AwaitedNodes = *cmp.Or(pool.Nodes, &d.AwaitedNodes)
 		if d.Target != pool.Target {
 			d.Target, d.Changed, d.Halt = pool.Target, s.event, nil
 			s.makeCurrent(d, pool.Target)
@@ -94,6 +95,7 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 		d.AdoptsUpTo = e.ReplicaRange.Max
 	}
 	s.storeDeployment(d.Name, d)
+	s.endAwaiting(d.Name)
 	if !reflect.DeepEqual(last, d.Spec) {
 		s.notify(OfSpec, d.Name)
 	}

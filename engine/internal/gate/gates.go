@@ -39,6 +39,9 @@ func (r *Rollout) Incomplete() *events.Reason {
 	if r.D.Pool && r.D.Current == "" {
 		return &events.Reason{Code: events.NoTarget}
 	}
+	if missing := r.State.UnreportedNodes(r.D); missing > 0 {
+		return &events.Reason{Code: events.PartialView, Name: r.D.Name, Count: missing}
+	}
 	for _, set := range r.D.Sets {
 		if set.Missing > 0 {
 			return &events.Reason{Code: events.PartialView, Name: set.Name, Count: set.Missing}
@@ -78,7 +81,7 @@ func (r *Rollout) Closed() *events.Reason {
 		return wait
 	}
 	// The alert that closed a gate is often the very reason for a rollback.
-	if len(r.Strategy.After)+len(r.Strategy.Gates) > 0 && !r.Returning() {
+	if len(r.Strategy.After)+len(r.Strategy.Gates) > 0 && !r.Returning() && r.changesGatedField() {
 		if wait := r.awaitOthers(r.Strategy.After, map[string]bool{}); wait != nil {
 			return wait
 		}
@@ -87,6 +90,19 @@ func (r *Rollout) Closed() *events.Reason {
 		}
 	}
 	return r.windows()
+}
+
+// changesGatedField reports whether some machine has yet to get one of the fields
+// that the spec gates. A spec that names none gates them all.
+func (r *Rollout) changesGatedField() bool {
+	for _, old := range r.Old {
+		for _, field := range r.Strategy.GatedFields {
+			if set := r.D.Sets.Get(old.Name); set == nil || set.Template[field] != r.D.Spec.Template[field] {
+				return true
+			}
+		}
+	}
+	return len(r.Strategy.GatedFields) == 0
 }
 
 // awaitOthers waits for other rollouts, and for those that they go after. If c
@@ -118,7 +134,9 @@ func (r *Rollout) fulfilled() bool {
 	if r.D.Halt != nil || r.Incomplete() != nil {
 		return false
 	}
-	return r.empty() || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
+	// Another controller's deployment may never be given machines here.
+	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines == 0
+	return r.empty() || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
 func (r *Rollout) signals() *events.Reason {

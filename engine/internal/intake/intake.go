@@ -112,9 +112,9 @@ func Examine(v *view.View, item Arrival, amend func(events.Event)) *Objection {
 	var o *Objection
 	switch class {
 	case events.ClassObserved:
-		return e.examineReport(event)
+		return e.unlessFresh(event, e.examineReport(event))
 	case events.ClassSpec:
-		o = e.examineSpec(event)
+		o = e.unlessFresh(event, e.examineSpec(event))
 	case events.ClassRequest:
 		if request, ok := event.(*events.Request); ok {
 			return ExamineRequest(v, request)

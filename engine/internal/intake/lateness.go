@@ -41,6 +41,22 @@ func (e examiner) examineReport(event events.Event) *Objection {
 	return nil
 }
 
+// unlessFresh drops the objection that an event is late, if it is part of a fresh
+// inventory. After a restore, what exists has lower versions and may have been seen to go.
+func (e examiner) unlessFresh(event events.Event, o *Objection) *Objection {
+	if o == nil || o.code != events.Stale || event.About() == "" {
+		return o
+	}
+	if inv := e.inventoryFrom(event.Header().Source); inv != nil && inv.Fresh {
+		return nil
+	}
+	return o
+}
+
+func (e examiner) inventoryFrom(source string) *state.Inventory {
+	return e.State.Fleet().FindInventory(func(inv *state.Inventory) bool { return inv.Source == source })
+}
+
 // examineWorker skips the report of a worker whose command is settled. The worker
 // may have been stalled for hours, while others saw its machine die.
 //
@@ -167,15 +183,28 @@ func (e examiner) buriedSpec(kind string, report events.Event) *Objection {
 
 func (e examiner) buried(kind string, report events.Event, same func(*state.Tombstone) bool) *Objection {
 	meta := report.Header()
-	listing := e.State.Fleet().FindInventory(func(inv *state.Inventory) bool { return inv.Source == meta.Source }) != nil
+	listing := e.inventoryFrom(meta.Source)
 	for _, t := range e.State.TombstonesOf(kind, report.About()) {
 		// An omission may have been a mistake, which fresh evidence corrects.
-		mistaken := t.Omitted && (listing || meta.Version > t.VersionFrom(meta.Source))
-		if !mistaken && same(t) {
+		mistaken := t.Omitted && (listing != nil || meta.Version > t.VersionFrom(meta.Source))
+		if !mistaken && !retracts(listing, report, t) && same(t) {
 			return skip(events.Stale, "%s went with event %v; a successor needs a new uid or a later created time", report.About(), t.Event)
 		}
 	}
 	return nil
+}
+
+// retracts reports whether a source that said an object was gone has since begun
+// a full list of that kind, and finds the object there at no lower version.
+func retracts(inv *state.Inventory, report events.Event, t *state.Tombstone) bool {
+	if m, ok := report.(*events.Machine); ok && m.Gone {
+		return false
+	}
+	if n, ok := report.(*events.Node); ok && n.Gone {
+		return false
+	}
+	return inv != nil && inv.Source != "" && inv.Source == t.Source && t.Event.Seq < inv.Begun.Event.Seq &&
+		slices.Contains(inv.Covers, events.KindOf(report)) && report.Header().Version >= t.VersionFrom(t.Source)
 }
 
 // Tombstones last at least a day, unless there are so many that memory would

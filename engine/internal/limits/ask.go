@@ -100,10 +100,14 @@ func (q *question) look(pool bool) (r gate.Rollout, stop events.Reason, ok bool)
 	}
 	r = gate.Look(q.View, d)
 	if q.when != admit.Ever && !q.Need.Own && (!q.Need.Rollout || q.when != admit.Now) {
-		stop = events.Reason{Code: Stop(&r, !q.Need.Rollout || !pool), Owner: q.Name}
+		stop = events.Reason{Code: Stop(&r, !q.Need.Rollout || !pool && KeepsFloor(&r)), Owner: q.Name}
 	}
 	return r, stop, true
 }
+
+// KeepsFloor reports whether a deployment's spec asks that any machine serve. If
+// not, a pool takes nothing from that deployment's own controller by updating a node.
+func KeepsFloor(r *gate.Rollout) bool { return r.Strategy.MaxUnavailable != "100%" }
 
 // Stop returns why others may not act on the machines of a deployment or pool.
 func Stop(r *gate.Rollout, mindShadow bool) events.Code {
@@ -111,8 +115,8 @@ func Stop(r *gate.Rollout, mindShadow bool) events.Code {
 		return events.Shadowed
 	}
 	wait := r.Suspended()
-	// A pool's slots can be counted whatever else it lacks.
-	if wait != nil && (!r.D.Pool || wait.Code == events.Frozen || wait.Code == events.InventoryOpen) {
+	// A pool's slots can be counted without a target.
+	if wait != nil && (!r.D.Pool || wait.Code == events.Frozen || wait.Code == events.InventoryOpen || wait.Code == events.PartialView) {
 		return wait.Code
 	}
 	return ""

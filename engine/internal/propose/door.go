@@ -39,7 +39,7 @@ func limitsOn(v *view.View, m *state.Machine, own *gate.Rollout, mode mode) admi
 	if r := look(m.Deployment, false); r != nil {
 		all.Deployment = floorOf(r)
 		if r != own {
-			all.Deployment.Stop = limits.Stop(r, mode != advising)
+			all.Deployment.Stop = limits.Stop(r, mode != advising && (own == nil || limits.KeepsFloor(r)))
 		}
 	}
 	if r := look(m.Pool(), true); r != nil {
