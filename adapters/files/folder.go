@@ -11,7 +11,7 @@ import (
 var (
 	extensions = []string{".yaml", ".yml", ".json", ".jsonl", ".ndjson"}
 	// supportResources are the folders and files worth reading in a must-gather or Insights archive.
-	supportResources = []string{"core/nodes", "config/node", "machineconfigpools", "machineosconfigs", "cluster.x-k8s.io"}
+	supportResources = []string{"core/nodes", "config/node", "machineconfigpools", "machineosconfigs", "cluster.x-k8s.io", "controlplane.cluster.x-k8s.io", "machine.openshift.io"}
 )
 
 // A listing is the files under a folder that may hold objects, in order of name.

@@ -75,6 +75,8 @@ func (l *loader) readValue(v jsonscan.Value, implied objectType, depth int) erro
 	case t.isForeign() && json.Valid(v.Text):
 		l.skipped.object(t)
 		return nil
+	case t.isOptional() && json.Valid(v.Text) && (len(v.Text) > maxObjectBytes || !hasPlaceholders(v.Text)):
+		return atLine(v.Line, l.readOptionalDumped(v, t))
 	case len(v.Text) > maxObjectBytes && (t.kind != "" || !l.inFolder):
 		return atLine(v.Line, errObjectTooLarge)
 	case len(v.Text) > maxObjectBytes:
@@ -86,9 +88,13 @@ func (l *loader) readValue(v jsonscan.Value, implied objectType, depth int) erro
 	return l.readAsTree(v, implied)
 }
 
-func (l *loader) readDumped(v jsonscan.Value, o kube.Object) error {
+func (l *loader) chargeDumped(v jsonscan.Value) error {
 	const bytesPerValue = 80 // so that long strings count too
-	if err := l.charge(max(bytes.Count(v.Text, []byte{','}), len(v.Text)/bytesPerValue)); err != nil {
+	return l.charge(max(bytes.Count(v.Text, []byte{','}), len(v.Text)/bytesPerValue))
+}
+
+func (l *loader) readDumped(v jsonscan.Value, o kube.Object) error {
+	if err := l.chargeDumped(v); err != nil {
 		return err
 	}
 	if err := unmarshal(v, o); err != nil {
@@ -158,7 +164,7 @@ func unmarshal(v jsonscan.Value, target any) error {
 }
 
 // embeddedStruct matches the Go names that encoding/json puts in a field's path.
-var embeddedStruct = regexp.MustCompile(`\b(header|memberHeader|conditionStatus|rolloutPolicy|healthPolicy|repairLimit)\.`)
+var embeddedStruct = regexp.MustCompile(`\b(header|memberHeader|conditionStatus|rolloutPolicy|healthPolicy|repairLimit|replicaStatus|machineDeployment|^machineHealthCheck)\.`)
 
 func fieldPath(field string) string {
 	field = strings.Replace(field, "metadata.metadata.", "metadata.", 1)

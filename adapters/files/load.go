@@ -18,7 +18,8 @@ type Options struct {
 	Stdin io.Reader
 	// LookupEnv gives the values of ${VARIABLES}; os.LookupEnv if nil.
 	LookupEnv func(string) (string, bool)
-	// TakeOver keeps the specs of an observed cluster out of shadow mode.
+	// TakeOver keeps the specs of an observed cluster out of shadow mode, but for
+	// control planes, MachinePools and those of OpenShift's machine API.
 	TakeOver bool
 	// By signs each hold that names nobody.
 	By string
@@ -45,6 +46,8 @@ type loader struct {
 	own, requests []events.Event
 	specs         map[specKey]placedSpec
 	skipped       skipped
+	optional      []placedObject
+	leftOut       []string // why optional objects and fields were
 	unset         unsetVariables
 	warnings      []string
 
@@ -107,6 +110,7 @@ func (l *loader) finish(paths []string) (*Input, error) {
 	if err := l.unset.err(); err != nil {
 		return nil, err
 	}
+	l.addOptional()
 	in := &Input{Observed: l.dump.Observed()}
 	translated, err := l.dump.Events(in.Observed && !l.TakeOver)
 	if err != nil {
@@ -118,10 +122,12 @@ func (l *loader) finish(paths []string) (*Input, error) {
 		}
 	}
 	in.Events = slices.Concat(translated, l.own, l.requests)
-	if len(in.Events) == 0 {
+	if len(in.Events) == 0 && len(l.leftOut) > 0 {
+		return nil, fmt.Errorf("there is nothing to act on: %s", l.leftOut[0])
+	} else if len(in.Events) == 0 {
 		return nil, l.skipped.nothingUsable(paths)
 	}
-	in.Warnings, in.Scope = l.warnings, scopeOf(in.Events)
+	in.Warnings, in.Scope = append(l.warnings, l.leftOutWarnings()...), scopeOf(in.Events)
 	if summary := l.skipped.String(); summary != "" {
 		in.Warnings = append(in.Warnings, summary)
 	}

@@ -39,6 +39,12 @@ func (t objectType) isForeign() bool {
 	return t.apiVersion != "" && t.kind != "" && !t.isList() && kube.New(t.apiVersion, t.kind) == nil
 }
 
+// isOptional reports whether the type is one that an input can do without.
+func (t objectType) isOptional() bool {
+	_, optional := kube.New(t.apiVersion, t.kind).(optionalObject)
+	return optional
+}
+
 // String adds the API group to a kind that could be taken for one that is read.
 func (t objectType) String() string {
 	name := t.kind
@@ -135,6 +141,15 @@ func (l *loader) readKubernetes(doc *document, n *yaml.Node, t objectType) error
 		return nil
 	}
 	doc.Strict, doc.variables.mode = false, expandManifest
+	doc.Try = func(path string, line int, read func() error) bool {
+		return l.try(doc.variables, path+" of this "+t.kind, line, read)
+	}
+	if o, ok := o.(optionalObject); ok {
+		if l.try(doc.variables, "this "+t.String(), n.Line, func() error { return doc.Decode(n, o) }) {
+			l.keepOptional(o, n.Line)
+		}
+		return nil
+	}
 	err := doc.Decode(n, o)
 	if unset := doc.variables.takeUnset(); len(unset) > 0 {
 		if t.kind == "ClusterClass" { // it only gives defaults, and a Cluster that misses them says so

@@ -78,6 +78,7 @@ type recording struct {
 	closers     []io.Closer
 	read, total int64
 	skipped     skipped
+	leftOut     int
 }
 
 func (r *recording) open(paths []string) error {
@@ -147,6 +148,13 @@ func (r *recording) play(yield func(Moment) bool) error {
 	for f := r.earliest(); f != nil; f = r.earliest() {
 		c := f.head
 		translated, err := translator.Apply(c.kind, c.object)
+		if o, optional := c.object.(optionalObject); optional && err != nil {
+			r.leaveOut(f.path, c.line, fmt.Sprintf("%.80q", o.OptionalName()), err)
+			err = nil
+		}
+		if c.relisted && len(translated) > 0 {
+			translated = fresh(translated)
+		}
 		if now = max(now, c.At); err == nil && now == 0 {
 			err = errors.New("the event has no time, and its object no creationTimestamp")
 		}
@@ -170,6 +178,19 @@ func (r *recording) play(yield func(Moment) bool) error {
 		return fmt.Errorf("%s: the recording holds no change to a Cluster API object, MachineConfigPool or Node", listPaths(r.paths))
 	}
 	return nil
+}
+
+// fresh makes what a listing found overrule what came before it, since the cluster may have been restored.
+func fresh(translated []events.Event) []events.Event {
+	const id = "relisted"
+	meta := events.Meta{Source: kube.Source}
+	return slices.Concat([]events.Event{&events.InventoryBegin{Meta: meta, ID: id, Fresh: true}}, translated, []events.Event{&events.InventoryComplete{Meta: meta, ID: id}})
+}
+
+func (r *recording) leaveOut(path string, line int, what string, cause error) {
+	if r.leftOut++; r.leftOut <= maxLeftOutWarnings {
+		r.warn(leftOutWarning(path, line, "this change to "+what, cause))
+	}
 }
 
 // earliest returns the file whose next change came first, or nil at the end.

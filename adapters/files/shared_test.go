@@ -40,12 +40,12 @@ func loadShared(t *testing.T, pattern string) *files.Input {
 func TestSamplesLoadOrSayWhatToDo(t *testing.T) {
 	lookup := env("CLUSTER_NAME", "c", "NAMESPACE", "ns", "KUBERNETES_VERSION", "v1.34.0", "WORKER_MACHINE_COUNT", "3")
 	for pattern, want := range map[string]string{
-		"cluster-api/01*":         "Cluster:c Deployment:c-md-0 [skipped 9",
-		"cluster-api/02*":         "Cluster:ns/c Deployment:ns/c-md-0 [skipped 11",
+		"cluster-api/01*":         "CONTROL_PLANE_MACHINE_COUNT, so this KubeadmControlPlane was skipped skipped 8",
+		"cluster-api/02*":         "Cluster:ns/c Deployment:ns/c-md-0 [",
 		"cluster-api/03*":         "Deployment:ns/c-wmd HealthCheck:ns/c-mhc",
-		"cluster-api/04*":         "Cluster:ns/c Deployment:ns/c [skipped 7",
+		"cluster-api/04*":         "CTLPLANE_KUBEADM_EXTRA_CONFIG, so this KubeadmControlPlane was skipped skipped 6",
 		"cluster-api/05*":         "add those files too",
-		"cluster-api/06*":         `Deployment:default/c-md-0 [skipped machine pool "mp-0"`,
+		"cluster-api/06*":         "Deployment:default/c-md-0 Deployment:default/c-mp-0 [",
 		"cluster-api/07*":         "a ClusterClass needs the Cluster that uses it",
 		"cluster-api/08*":         "render it first",
 		"cluster-api/09*":         "nothing is planned for it; use: kubectl get",

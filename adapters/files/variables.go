@@ -180,7 +180,10 @@ func (u *unsetVariables) err() error {
 	if len(u.names) == 0 {
 		return nil
 	}
-	slices.Sort(u.names)
-	names := slices.Compact(u.names)
-	return errors.New(u.place + ": set " + words.Count(len(names), "variable") + " in the environment: " + few(names, 20))
+	return fmt.Errorf("%s: %w", u.place, askFor(u.names))
+}
+
+func askFor(variables []string) error {
+	names := slices.Compact(slices.Sorted(slices.Values(variables)))
+	return errors.New("set " + words.Count(len(names), "variable") + " in the environment: " + few(names, 20))
 }

@@ -120,6 +120,8 @@ type change struct {
 	line   int
 	kind   kube.Change
 	object kube.Object
+	// relisted means that a listing after a gap found the object so.
+	relisted bool
 }
 
 // A watchFile is one file of a recording, with its next change read ahead for merging.
@@ -127,6 +129,8 @@ type watchFile struct {
 	path    string
 	scanner *watchScanner
 	head    *change // nil at the end
+	// relisting is true from a gap to the end of the listing that follows it.
+	relisting bool
 }
 
 // advance reads on to the next change to an object that foldout reads.
@@ -153,8 +157,10 @@ func (f *watchFile) decode(e watchEvent, r *recording) (*change, error) {
 	switch kube.Change(e.change) {
 	case kube.Added, kube.Modified, kube.Deleted:
 	case "BOOKMARK":
+		f.relisting = false
 		return nil, nil
 	case "ERROR":
+		f.relisting = e.arrived != 0 // kubectl lists nothing after an error
 		r.warn(fmt.Sprintf("%s:%d: the watch failed here, so changes may be missing", displayName(f.path), e.line))
 		return nil, nil
 	default:
@@ -164,12 +170,15 @@ func (f *watchFile) decode(e watchEvent, r *recording) (*change, error) {
 	if err != nil || t.kind == "" {
 		return nil, cmp.Or(unmarshal(e.object, new(struct{})), errors.New("the object has no kind"))
 	}
-	c := &change{line: e.line, kind: kube.Change(e.change), object: kube.New(t.apiVersion, t.kind)}
+	c := &change{line: e.line, kind: kube.Change(e.change), object: kube.New(t.apiVersion, t.kind), relisted: f.relisting}
 	if c.object == nil {
 		r.skipped.object(t)
 		return nil, nil
 	}
-	if err := unmarshal(e.object, c.object); err != nil {
+	if err := unmarshal(e.object, c.object); err != nil && t.isOptional() {
+		r.leaveOut(f.path, e.line, t.String(), err)
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	if c.At = e.arrived; c.At == 0 {

@@ -28,6 +28,8 @@ func (l *loader) readYAML(text []byte, implied objectType) error {
 		case t.isForeign():
 			l.skipped.object(t)
 			err = l.beginObject()
+		case t.isOptional():
+			err = l.readOptionalPiece(doc, t, err)
 		case err == nil:
 			err = l.readPiece(doc, implied)
 		case t.kind == "" || t.isList():

@@ -22,6 +22,9 @@ func (d *Dump) findMissing(machines []events.Event) []events.Event {
 	present, absentSets := map[string]int{}, map[string]string{}
 	for _, e := range machines {
 		m := e.(*events.Machine)
+		if d.translator.groupOf(d.entry(machineKind, m.Name)) != nil {
+			continue
+		}
 		present[m.Set]++
 		if m.Set != "" && d.entry(setKind, m.Set) == nil {
 			absentSets[m.Set] = m.Deployment
@@ -72,6 +75,35 @@ func (d *Dump) markShortSets(present map[string]int) map[string]tally {
 	return tallies
 }
 
+func (d *Dump) warnOfShortGroup(key groupKey) {
+	reported, present := d.entry(key.kind, key.name).reported, len(d.translator.members[key])
+	advice := "add: kubectl get machines -A -o yaml"
+	switch key.kind {
+	case openShiftSetKind:
+		advice = "add: oc get machines.machine.openshift.io -A -o yaml"
+	case machinePoolKind:
+		advice = "if its provider makes Machines, " + advice
+	}
+	if reported > present {
+		d.warnf("%s %s has status.replicas %d, but the input holds %d of its machines, so nothing is planned for it; %s", key.kind, key.name, reported, present, advice)
+	}
+}
+
+func (d *Dump) warnOfShortPools(nodes []events.Event) {
+	present := map[string]int{}
+	for _, n := range nodes {
+		present[n.(*events.Node).Pool]++
+	}
+	for _, name := range d.order[poolKind] {
+		if reported := d.entry(poolKind, name).reported; reported > present[name] && len(nodes) > 0 {
+			d.warnf("pool %s has status.machineCount %d, but the input holds %d of its nodes, so nothing is planned for it; add: oc get nodes -o yaml", name, reported, present[name])
+		}
+	}
+	if d.entry(poolKind, arbiterPool) != nil && len(nodes) == 0 {
+		d.warnf("the budget %s, which keeps the arbiter and a master from updating together, is made only from an input that has their Nodes", arbiterBudget)
+	}
+}
+
 func standIn(name, deployment string, missing int) *events.Set {
 	return &events.Set{Meta: events.Meta{Source: Source}, Name: name, Deployment: deployment, Missing: min(missing, events.MaxReplicas)}
 }
@@ -109,7 +141,7 @@ func (d *Dump) vanishedNodes(machines []events.Event) []events.Event {
 
 func (d *Dump) warnOfAbsentKinds() {
 	switch {
-	case d.has(checkKind) && !d.has(machineKind) && !d.has(deploymentKind):
+	case d.has(checkKind) && !d.has(machineKind) && !d.has(deploymentKind) && !slices.ContainsFunc(groupKinds, d.has):
 		d.warnf("the input has health checks but no MachineDeployment or Machine for them to cover: add those files too")
 	case d.has(checkKind) && !d.has(nodeKind):
 		d.warnf("the input has no Nodes, so health checks cannot judge node conditions; add, from the workload cluster: kubectl get nodes -o yaml")

@@ -50,7 +50,7 @@ type rolloutPolicy struct {
 	// v1beta1
 	Strategy        strategy    `json:"strategy"`
 	RolloutAfter    events.Time `json:"rolloutAfter"`
-	MinReadySeconds int32       `json:"minReadySeconds"`
+	MinReadySeconds *int32      `json:"minReadySeconds"`
 }
 
 type strategy struct {
@@ -125,7 +125,7 @@ func (p *rolloutPolicy) deployment(replicas *int, a annotations) (*events.Deploy
 	s := cmp.Or(p.Rollout.Strategy, p.Strategy)
 	d := &events.Deployment{
 		Replicas:     replicas,
-		MinReady:     seconds(p.MinReadySeconds),
+		MinReady:     seconds(*cmp.Or(p.MinReadySeconds, new(int32))),
 		RolloutAfter: cmp.Or(p.Rollout.After, p.RolloutAfter),
 		MaxRepairs:   cmp.Or(p.Remediation.MaxInFlight, s.Remediation.MaxInFlight),
 		Strategy:     events.Strategy{Type: s.Type, DeleteOrder: cmp.Or(p.Deletion.Order, s.RollingUpdate.DeletePolicy)},

@@ -1,6 +1,6 @@
 // Package kube owns the translation from Kubernetes objects to events: Cluster
-// API's clusters, deployments, sets, machines and health checks, OpenShift's
-// pools, and nodes.
+// API's clusters, control planes, deployments, pools, sets, machines and health
+// checks, OpenShift's config pools and machine API, and nodes.
 //
 // [New] gives the value to decode an object into. A [Translator] follows a
 // watch one change at a time, and a [Dump] takes a whole snapshot. Both apply

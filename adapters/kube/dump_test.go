@@ -74,7 +74,7 @@ func TestTopologyTakesDefaultsFromItsClass(t *testing.T) {
 	expectAll(t, got, `'name':'c'`,
 		`'name':'c-a','replicas':2,'strategy':{'maxSurge':4},'template':{'version':'v2','class':'small'}`,
 		`'name':'c-a','deployment':'c-a','maxUnhealthy':1`,
-		`'name':'c-b','strategy':{'type':'OnDelete'}`)
+		`'name':'c-b','strategy':{'type':'OnDelete','after':['c-a'],'gatedFields':['version']}`)
 
 	got, _ = dump(t, cluster(), object(t, beta2, "MachineDeployment", `'metadata':{'name':'c-a-x7'},'spec':{'clusterName':'c','template':{'spec':{'version':'v2'}}}`))
 	expectAll(t, got, `'name':'c'`, `'name':'c-a-x7'`)

@@ -13,6 +13,7 @@ type machine struct {
 	Spec struct {
 		ClusterName   string `json:"clusterName"`
 		FailureDomain string `json:"failureDomain"`
+		Version       string `json:"version" optional:""`
 	} `json:"spec"`
 	Status struct {
 		conditionStatus
@@ -21,6 +22,9 @@ type machine struct {
 		NodeRef       struct {
 			Name string `json:"name"`
 		} `json:"nodeRef"`
+		// v1beta2 keeps these two under deprecated, where Cluster API no longer heeds them.
+		FailureReason  string `json:"failureReason"`
+		FailureMessage string `json:"failureMessage"`
 	} `json:"status"`
 }
 
@@ -70,12 +74,38 @@ func (m *machine) translate(warnFunc) (entry, error) {
 	if why := cmp.Or(all.get("Deleting").Message, all.get("DrainingSucceeded").Message); e.Deleting && why != "" {
 		e.Message = summarize(why, maxDeletionMessage)
 	}
-	return entry{event: e, wasReady: e.Ready}, nil
+	if m.Status.FailureReason+m.Status.FailureMessage != "" {
+		markFailed(e, m.Status.FailureReason, m.Status.FailureMessage)
+	}
+	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership()}, nil
+}
+
+// membership returns nil unless a control plane or a MachinePool owns the machine.
+func (m *machine) membership() *membership {
+	owner := groupKey{controlPlaneKind, m.Metadata.controller(controlPlaneKind, controlPlaneNameLabel)}
+	if owner.name == "" {
+		owner = groupKey{machinePoolKind, m.Metadata.controller(machinePoolKind, machinePoolLabel)}
+	}
+	if owner.name == "" {
+		return nil
+	}
+	return &membership{owner: owner, version: shorten(withLeadingV(m.Spec.Version), events.MaxNameBytes), upToDate: m.Status.current().get("UpToDate")}
+}
+
+// markFailed is for a failure that its controller calls final. Health checks then
+// wait for no timeout, and the conditions, which are no longer kept up, count for nothing.
+func markFailed(e *events.Machine, reason, message string) {
+	if e.Ready {
+		e.ReadySince = 0
+	}
+	e.Ready, e.Available, e.Creating, e.Marks.Repair = false, new(false), false, true
+	causes := slices.DeleteFunc([]string{"it has failed", reason, message}, func(s string) bool { return s == "" })
+	e.Message = shorten(strings.Join(causes, ": "), maxMachineMessage)
 }
 
 // readiness returns the Ready condition and whether the machine is available.
 // Releases without an Available condition leave the node out of Ready, so for
-// them the node's health is folded in.
+// them the health of the node and of its etcd member is folded in.
 func (m *machine) readiness() (ready condition, available bool) {
 	all := m.Status.current()
 	ready = all.get("Ready")
@@ -88,8 +118,12 @@ func (m *machine) readiness() (ready condition, available bool) {
 		ready.Status = string(events.True)
 	case ready.isTrue() && node.listed() && !node.isTrue():
 		ready = node
+	case ready.isTrue() && all.get("EtcdMemberHealthy").isFalse():
+		ready = all.get("EtcdMemberHealthy")
 	case ready.isTrue() && m.Status.NodeRef.Name == "":
 		ready = condition{Message: "it has no node yet"}
+	case ready.isTrue():
+		ready.Since = max(ready.Since, node.Since) // minReadySeconds counts from the node's readiness
 	}
 	return ready, ready.isTrue()
 }

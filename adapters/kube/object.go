@@ -11,12 +11,18 @@ import (
 const Source = "kubernetes"
 
 const (
-	clusterAPI    = "cluster.x-k8s.io"
-	machineConfig = "machineconfiguration.openshift.io"
+	clusterAPI      = "cluster.x-k8s.io"
+	controlPlaneAPI = "controlplane.cluster.x-k8s.io"
+	openShiftAPI    = "machine.openshift.io"
+	machineConfig   = "machineconfiguration.openshift.io"
 )
 
 // An Object is a pointer to a struct whose JSON tags name the fields of one
 // Kubernetes kind that foldout reads, in every API version.
+//
+// A reader leaves out, with a warning, a field with the tag "optional" that it
+// cannot read, and likewise an object with a method OptionalName() string.
+// Nothing that foldout acts on rests on either.
 type Object interface {
 	kindName() *string
 	common() *metadata
@@ -41,6 +47,16 @@ func New(apiVersion, kind string) Object {
 		o = new(machine)
 	case clusterAPI + "/MachineHealthCheck":
 		o = new(machineHealthCheck)
+	case clusterAPI + "/MachinePool":
+		o = new(machinePool)
+	case controlPlaneAPI + "/KubeadmControlPlane":
+		o = new(controlPlane)
+	case openShiftAPI + "/MachineSet":
+		o, kind = new(openShiftSet), openShiftSetKind
+	case openShiftAPI + "/Machine":
+		o = new(openShiftMachine)
+	case openShiftAPI + "/MachineHealthCheck":
+		o = new(openShiftCheck)
 	case machineConfig + "/MachineConfigPool":
 		o = new(machineConfigPool)
 	case machineConfig + "/MachineOSConfig":
@@ -112,6 +128,17 @@ type annotations struct {
 	AutoscalerMin   string  `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"`
 	AutoscalerMax   string  `json:"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"`
 
+	DeferUpgrade       present `json:"topology.cluster.x-k8s.io/defer-upgrade"`
+	HoldUpgrades       present `json:"topology.cluster.x-k8s.io/hold-upgrade-sequence"`
+	UpgradeConcurrency string  `json:"topology.cluster.x-k8s.io/upgrade-concurrency" optional:""`
+
+	OpenShiftDelete        string  `json:"machine.openshift.io/delete-machine"`
+	OpenShiftOldDelete     string  `json:"machine.openshift.io/cluster-api-delete-machine"`
+	OpenShiftAutoscalerMin string  `json:"machine.openshift.io/cluster-api-autoscaler-node-group-min-size" optional:""`
+	OpenShiftAutoscalerMax string  `json:"machine.openshift.io/cluster-api-autoscaler-node-group-max-size" optional:""`
+	RemediationStrategy    string  `json:"machine.openshift.io/remediation-strategy"`
+	ExternalRemediation    present `json:"host.metal3.io/external-remediation"`
+
 	CurrentConfig string `json:"machineconfiguration.openshift.io/currentConfig"`
 	DesiredConfig string `json:"machineconfiguration.openshift.io/desiredConfig"`
 	CurrentImage  string `json:"machineconfiguration.openshift.io/currentImage"`
@@ -130,6 +157,10 @@ const (
 	clusterLabel    = clusterAPI + "/cluster-name"
 	deploymentLabel = clusterAPI + "/deployment-name"
 	setLabel        = clusterAPI + "/set-name"
+
+	controlPlaneLabel     = clusterAPI + "/control-plane"
+	controlPlaneNameLabel = clusterAPI + "/control-plane-name"
+	machinePoolLabel      = clusterAPI + "/pool-name"
 )
 
 func (m *metadata) fullName() string { return m.qualify(m.Name) }

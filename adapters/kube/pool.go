@@ -16,7 +16,8 @@ type machineConfigPool struct {
 		Paused         bool            `json:"paused"`
 	} `json:"spec"`
 	Status struct {
-		Configuration named `json:"configuration"`
+		Configuration named  `json:"configuration"`
+		MachineCount  *int32 `json:"machineCount"`
 	} `json:"status"`
 }
 
@@ -52,10 +53,15 @@ func (p *machineConfigPool) translate(warn warnFunc) (entry, error) {
 		e.Frozen = true
 		warn("pool %s is frozen: its maxUnavailable %.64q is negative, or neither a number nor a whole percentage", e.Name, limit.Amount)
 	}
-	if e.Name == masterPool {
+	reported := 0
+	if n := p.Status.MachineCount; n != nil {
+		reported = min(max(int(*n), 0), events.MaxReplicas)
+		e.Nodes = new(reported)
+	}
+	if e.Name == masterPool || e.Name == arbiterPool {
 		e.Strategy.MaxUnavailable = "1"
 		if usable && limit.Amount != "" && limit.Amount != "1" {
-			warn("pool master has maxUnavailable %s, but foldout moves one master node at a time", limit.Amount)
+			warn("pool %s has maxUnavailable %s, but foldout moves one %[1]s node at a time", e.Name, limit.Amount)
 		}
 	}
 	selector := p.Spec.NodeSelector
@@ -63,7 +69,7 @@ func (p *machineConfigPool) translate(warn warnFunc) (entry, error) {
 	if err != nil {
 		warn("no node is in any pool, because pool %s has a malformed nodeSelector: %v", e.Name, err)
 	}
-	return entry{event: e, claim: claim{selector: selector, malformed: err != nil}}, nil
+	return entry{event: e, reported: reported, claim: claim{selector: selector, malformed: err != nil}}, nil
 }
 
 // usable reports whether OpenShift accepts v, for which a quoted value must be a percentage.

@@ -29,6 +29,10 @@ const (
 	setKind        = "MachineSet"
 	machineKind    = "Machine"
 	nodeKind       = "Node"
+
+	controlPlaneKind = "KubeadmControlPlane"
+	machinePoolKind  = "MachinePool"
+	openShiftSetKind = "MachineSet." + openShiftAPI
 )
 
 // An entry is what is kept of one object.
@@ -37,23 +41,40 @@ type entry struct {
 	event events.Event
 	// sent is the event as last returned.
 	sent     events.Event
-	reported int   // the machines that a set's or deployment's status counts
+	reported int   // the machines that its status counts
 	claim    claim // a pool's
 	wasReady bool  // a machine's
+	// availableByAge means that a machine does not say whether it has been ready long enough.
+	availableByAge bool
+	group          *group
+	member         *membership
+}
+
+func (e *entry) membership() *membership {
+	if e == nil {
+		return nil
+	}
+	return e.member
 }
 
 // A Translator follows a watch. The cluster's own controllers stay in charge,
 // so every spec it returns is in shadow mode. It is not safe for concurrent use.
 type Translator struct {
-	known  map[string]map[string]*entry // by kind, then by name
-	warn   func(string)
-	warned map[string]bool
+	known   map[string]map[string]*entry // by kind, then by name
+	members map[groupKey]map[string]*entry
+	// derived holds the events last returned for each group, and for the arbiter.
+	derived map[groupKey][]events.Event
+	warn    func(string)
+	warned  map[string]bool
 }
 
 // NewTranslator returns a Translator that knows no objects. It passes each
 // distinct warning to warn, which may be nil.
 func NewTranslator(warn func(string)) *Translator {
-	return &Translator{known: map[string]map[string]*entry{}, warn: warn, warned: map[string]bool{}}
+	return &Translator{
+		known: map[string]map[string]*entry{}, members: map[groupKey]map[string]*entry{}, derived: map[groupKey][]events.Event{},
+		warn: warn, warned: map[string]bool{},
+	}
 }
 
 // Apply returns the events for one change: the object's own, unless nothing
@@ -67,35 +88,84 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 	}
 	kind, name := *o.kindName(), next.event.About()
 	prev := t.known[kind][name]
-	if change == Deleted {
-		delete(t.known[kind], name)
+	if t.forget(kind, name); change == Deleted {
 		markGone(next.event)
+		next.member.inherit(prev.membership())
 	} else {
 		t.store(kind, next)
 		next.inherit(prev)
 	}
-	out := t.report(nil, next)
+	out := t.reportWithGroups(kind, prev, next)
 	switch {
 	case kind == poolKind && (prev == nil || change == Deleted || !reflect.DeepEqual(prev.claim, next.claim)):
-		out = append(out, t.reportAgain(nodeKind, func(events.Event) bool { return true })...)
+		out = append(out, t.reportAgain(t.known[nodeKind], func(*entry) bool { return true })...)
 	case kind == setKind && change != Deleted && (prev == nil || ownerOf(prev) != ownerOf(next)):
-		out = append(out, t.reportAgain(machineKind, func(e events.Event) bool { return e.(*events.Machine).Set == name })...)
+		out = append(out, t.reportAgain(t.known[machineKind], func(e *entry) bool { return e.event.(*events.Machine).Set == name })...)
+	case kind == deploymentKind && change != Deleted && prev.hasMinReady() != next.hasMinReady():
+		out = append(out, t.reportAgain(t.known[machineKind], func(e *entry) bool { return e.availableByAge })...)
 	}
-	return out, nil
+	changed, gone := t.derive(groupKey{poolKind, arbiterPool}, t.arbiterEvents())
+	return slices.Concat(out, changed, gone), nil
+}
+
+// reportWithGroups returns an object's own event, among those of the groups that it bears on.
+func (t *Translator) reportWithGroups(kind string, prev, next *entry) (out []events.Event) {
+	// A group that gives up its name must do so before the name is used again.
+	if prev == nil && (kind == deploymentKind || kind == poolKind || next.group != nil) {
+		for _, other := range groupKinds {
+			if e := t.known[other][next.event.About()]; e != nil && other != kind {
+				out = append(out, t.regroup(e.group.key, nil)...)
+			}
+		}
+	}
+	switch {
+	case next.group != nil:
+		out = append(out, t.regroup(next.group.key, nil)...)
+	case next.member != nil:
+		out = append(out, t.regroup(next.member.owner, next)...)
+	default:
+		out = t.report(out, next)
+	}
+	if was := prev.membership(); was != nil && (next.member == nil || next.member.owner != was.owner) {
+		out = append(out, t.regroup(was.owner, nil)...)
+	}
+	return out
 }
 
 // Known returns an event for every object that exists, as an inventory needs:
 // clusters, specs, sets, machines and nodes, in that order.
 func (t *Translator) Known() []events.Event {
-	var all []events.Event
-	for _, kind := range []string{clusterKind, deploymentKind, poolKind, checkKind, setKind, machineKind, nodeKind} {
+	linked := func(kinds ...string) (all []events.Event) {
+		for _, kind := range kinds {
+			for _, name := range slices.Sorted(maps.Keys(t.known[kind])) {
+				if event := t.link(t.known[kind][name], true); event != nil {
+					all = append(all, event)
+				}
+			}
+		}
+		return all
+	}
+	var derived []events.Event
+	for _, kind := range append([]string{poolKind}, groupKinds...) {
 		for _, name := range slices.Sorted(maps.Keys(t.known[kind])) {
-			if event := t.link(clone(t.known[kind][name].event), true); event != nil {
-				all = append(all, event)
+			for _, e := range t.derived[groupKey{kind, name}] {
+				derived = append(derived, clone(e))
 			}
 		}
 	}
-	return all
+	specs, sets := splitSets(derived)
+	return slices.Concat(linked(clusterKind, deploymentKind, poolKind, checkKind), specs, linked(setKind), sets, linked(machineKind, nodeKind))
+}
+
+func splitSets(all []events.Event) (others, sets []events.Event) {
+	for _, e := range all {
+		if _, isSet := e.(*events.Set); isSet {
+			sets = append(sets, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	return others, sets
 }
 
 // read translates and checks an object by itself.
@@ -108,6 +178,9 @@ func (t *Translator) read(o Object) (*entry, error) {
 	if err == nil && e.event != nil {
 		*e.event.Header() = o.common().meta()
 		err = validate(e.event)
+	}
+	if err == nil && e.group != nil {
+		err = events.Validate(&events.Deployment{Name: e.group.key.name + groupSuffixes[e.group.key.kind], Control: events.Control{Gone: true}})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", describe(o), err)
@@ -134,6 +207,21 @@ func (t *Translator) store(kind string, e *entry) {
 		t.known[kind] = map[string]*entry{}
 	}
 	t.known[kind][e.event.About()] = e
+	if m := e.member; m != nil {
+		if t.members[m.owner] == nil {
+			t.members[m.owner] = map[string]*entry{}
+		}
+		t.members[m.owner][e.event.About()] = e
+	}
+}
+
+func (t *Translator) forget(kind, name string) {
+	if m := t.known[kind][name].membership(); m != nil {
+		if delete(t.members[m.owner], name); len(t.members[m.owner]) == 0 {
+			delete(t.members, m.owner)
+		}
+	}
+	delete(t.known[kind], name)
 }
 
 // inherit carries over what only earlier reports on the same object can tell.
@@ -142,6 +230,10 @@ func (e *entry) inherit(prev *entry) {
 		return
 	}
 	e.sent = prev.sent
+	e.member.inherit(prev.member)
+	if e.group != nil {
+		e.group.renamed = prev.group.renamed
+	}
 	if prev.wasReady {
 		e.wasReady = true
 		e.event.(*events.Machine).Creating = false
@@ -150,18 +242,18 @@ func (e *entry) inherit(prev *entry) {
 
 // report appends e's event to out if it says anything new.
 func (t *Translator) report(out []events.Event, e *entry) []events.Event {
-	event := t.link(clone(e.event), true)
-	if event == nil || e.sent != nil && sameReport(e.sent, event) {
+	event := t.link(e, true)
+	if event == nil || e.sent != nil && !isNews(e.sent, event) {
 		return out
 	}
 	e.sent = clone(event)
 	return append(out, event)
 }
 
-func (t *Translator) reportAgain(kind string, affected func(events.Event) bool) []events.Event {
+func (t *Translator) reportAgain(entries map[string]*entry, affected func(*entry) bool) []events.Event {
 	var out []events.Event
-	for _, e := range t.known[kind] {
-		if affected(e.event) {
+	for _, e := range entries {
+		if affected(e) {
 			out = t.report(out, e)
 		}
 	}
@@ -170,33 +262,6 @@ func (t *Translator) reportAgain(kind string, affected func(events.Event) bool) 
 	}
 	slices.SortFunc(out, func(a, b events.Event) int { return strings.Compare(a.About(), b.About()) })
 	return out
-}
-
-// link fills in what depends on other objects. It returns nil for a set that
-// belongs to no deployment, whose machines then stand alone.
-func (t *Translator) link(event events.Event, shadow bool) events.Event {
-	switch e := event.(type) {
-	case *events.Machine:
-		if set := t.known[setKind][e.Set]; set != nil {
-			e.Deployment = ownerOf(set)
-		}
-		if e.Deployment == "" || e.Set == "" {
-			e.Deployment, e.Set = "", ""
-		}
-	case *events.Node:
-		e.Pool = t.poolOf(e)
-	case *events.Set:
-		if e.Deployment == "" {
-			return nil
-		}
-	case *events.Deployment:
-		e.Shadow = shadow
-	case *events.Pool:
-		e.Shadow = shadow
-	case *events.HealthCheck:
-		e.Shadow = shadow
-	}
-	return event
 }
 
 func ownerOf(set *entry) string { return set.event.(*events.Set).Deployment }
@@ -217,6 +282,13 @@ func clone(e events.Event) events.Event {
 	c := reflect.New(original.Type())
 	c.Elem().Set(original)
 	return c.Interface().(events.Event)
+}
+
+// isNews reports whether an event must follow the one that was sent. A lower version
+// must, or after a restore the engine would take the next changes for late ones.
+func isNews(sent, event events.Event) bool {
+	was, is := sent.Header(), event.Header()
+	return is.Version < was.Version || is.UID != was.UID || !sameReport(sent, event)
 }
 
 // sameReport reports whether a and b differ in nothing but their headers.

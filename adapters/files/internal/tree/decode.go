@@ -73,14 +73,24 @@ func (d *Decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string) error
 	}
 	fields := fieldsOf(v.Type())
 	for _, m := range members {
-		if index, known := fields[m.Key]; known {
-			err = d.decode(m.Value, v.FieldByIndex(index), join(path, m.Key))
+		if f, known := fields[m.Key]; known {
+			err = d.decodeMember(m, v.FieldByIndex(f.index), f.optional, join(path, m.Key))
 		} else if d.Strict {
 			err = &Error{m.Line, events.UnknownField(m.Key, slices.Sorted(maps.Keys(fields)))}
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (d *Decoder) decodeMember(m Member, v reflect.Value, optional bool, path string) error {
+	if !optional || d.Try == nil {
+		return d.decode(m.Value, v, path)
+	}
+	if !d.Try(path, m.Line, func() error { return d.decode(m.Value, v, path) }) {
+		v.SetZero()
 	}
 	return nil
 }
@@ -131,17 +141,23 @@ func setScalar(n *yaml.Node, v reflect.Value) bool {
 	return false
 }
 
-var fieldCache sync.Map // reflect.Type to map[string][]int
+type field struct {
+	index    []int
+	optional bool
+}
 
-// fieldsOf returns the index of each of t's fields by JSON name, embedded ones included.
-func fieldsOf(t reflect.Type) map[string][]int {
+var fieldCache sync.Map // reflect.Type to map[string]field
+
+// fieldsOf returns t's fields by JSON name, embedded ones included.
+func fieldsOf(t reflect.Type) map[string]field {
 	if fields, ok := fieldCache.Load(t); ok {
-		return fields.(map[string][]int)
+		return fields.(map[string]field)
 	}
-	fields := map[string][]int{}
+	fields := map[string]field{}
 	for _, f := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			fields[name] = f.Index
+			_, optional := f.Tag.Lookup("optional")
+			fields[name] = field{f.Index, optional}
 		}
 	}
 	fieldCache.Store(t, fields)

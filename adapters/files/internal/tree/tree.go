@@ -45,6 +45,9 @@ type Member struct {
 
 // A Decoder reads the nodes of one document.
 type Decoder struct {
+	// Try, if set, is given the reading of each field that has the tag "optional".
+	// The field is left empty if it returns false.
+	Try func(path string, line int, read func() error) bool
 	// Strict makes an unknown field an error.
 	Strict bool
 	// Charge is told the size of everything that is read, each time it is read.
