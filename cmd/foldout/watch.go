@@ -21,7 +21,7 @@ func watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "watch", GroupID: groupRun, Args: takes(),
 		Short: "Follow a Kubernetes cluster",
-		Long: `Watch follows Cluster API objects, MachineConfigPools and Nodes until it is interrupted. It only
+		Long: `Watch follows the objects of Cluster API and OpenShift, and Nodes, until it is interrupted. It only
 lists and watches. Everything it reports is in shadow mode: foldout advises, and issues no command.
 
 With --record it needs no daemon, and writes a file for import and audit instead.`,
@@ -33,8 +33,8 @@ With --record it needs no daemon, and writes a file for import and audit instead
 	flags := cmd.Flags()
 	flags.StringVar(&config.Kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `FILE` (default: as kubectl finds it)")
 	flags.StringVar(&config.Context, "context", "", "`NAME` of the context in that kubeconfig")
-	flags.StringVar(&config.NodeKubeconfig, "node-kubeconfig", "", "read Nodes and MachineConfigPools from the cluster in this `FILE`")
-	flags.StringVarP(&config.Namespace, "namespace", "n", "", "read Cluster API objects only in namespace `NAME`")
+	flags.StringVar(&config.NodeKubeconfig, "node-kubeconfig", "", "read Nodes and OpenShift's objects from the cluster in this `FILE`")
+	flags.StringVarP(&config.Namespace, "namespace", "n", "", "read namespaced objects only in namespace `NAME`")
 	path := flags.String("record", "", "write a new recording `FILE`, gzipped if it ends in .gz, or - for standard output")
 	handBack := flags.Bool("hand-back", false, "put specs that foldout is in charge of into shadow mode")
 	t := targetFlags(cmd)

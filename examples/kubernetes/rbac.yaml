@@ -11,7 +11,13 @@ metadata:
   name: foldout-watch
 rules:
   - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters, machinedeployments, machinehealthchecks, machinesets, machines]
+    resources: [clusters, machinedeployments, machinehealthchecks, machinepools, machinesets, machines]
+    verbs: [list, watch]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [kubeadmcontrolplanes]
+    verbs: [list, watch]
+  - apiGroups: [machine.openshift.io]
+    resources: [machinehealthchecks, machinesets, machines]
     verbs: [list, watch]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ const (
 	admin   = "admin"
 	watcher = "system:serviceaccount:default:foldout-watch"
 	nobody  = "nobody"
+	// limited has only what a test grants it, and openID a token in the form of an ID token.
+	limited = "limited"
+	openID  = "openid"
 )
 
 const patience = 2 * time.Minute
@@ -103,13 +107,53 @@ func (s *apiServer) start() (err error) {
 	if err != nil {
 		return err
 	}
+	if err := s.awaitReady(); err != nil {
+		return err
+	}
+	return s.install()
+}
+
+func (s *apiServer) awaitReady() error {
 	if !eventually(func() bool {
 		return s.kubectl("", "get", "--raw", "/readyz") == nil && s.kubectl("", "get", "namespace", "default") == nil
 	}) {
 		log, _ := os.ReadFile(s.path("kube-apiserver.log"))
 		return fmt.Errorf("the API server did not start:\n%s", log)
 	}
-	return s.install()
+	return nil
+}
+
+// restart kills both programs, and starts them again after meanwhile.
+func (s *apiServer) restart(t *testing.T, meanwhile func()) {
+	stopped := s.running
+	for _, cmd := range stopped {
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+	}
+	s.running = nil
+	meanwhile()
+	for _, cmd := range stopped {
+		must(t, s.launch(filepath.Base(cmd.Args[0]), cmd.Args[1:]...))
+	}
+	must(t, s.awaitReady())
+}
+
+// define installs a kind until the test ends, or until the function it returns is called.
+func (s *apiServer) define(t *testing.T, group, version, kind, scope string) (remove func()) {
+	name := strings.ToLower(kind) + "s." + group
+	s.mustKubectl(t, fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %s}
+spec:
+  group: %s
+  scope: %s
+  names: {kind: %s, plural: %ss}
+  versions: [{name: %s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`, name, group, scope, kind, strings.ToLower(kind), version), "create", "--validate=false", "-f", "-")
+	s.mustKubectl(t, "", "wait", "--for=condition=Established", "--timeout=2m", "crd", name)
+	remove = sync.OnceFunc(func() { s.mustKubectl(t, "", "delete", "crd", name) })
+	t.Cleanup(remove)
+	return remove
 }
 
 // install leaves out MachineConfigPools, and serves Clusters only in their older version.
@@ -156,8 +200,10 @@ func (s *apiServer) writeKeys() error {
 		return err
 	}
 	var tokens []byte
-	for user, group := range map[string]string{admin: "system:masters", watcher: "none", nobody: "none"} {
-		s.tokens[user] = rand.Text()
+	for user, group := range map[string]string{admin: "system:masters", watcher: "none", nobody: "none", limited: "none", openID: "system:masters"} {
+		if s.tokens[user] = rand.Text(); user == openID {
+			s.tokens[user] = "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 99999999999}`)) + "." + rand.Text()
+		}
 		tokens = fmt.Appendf(tokens, "%s,%s,%[2]s,%s\n", s.tokens[user], user, group)
 	}
 	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
@@ -102,6 +103,7 @@ func startWatch(t *testing.T, config live.Config, body func(context.Context, *li
 	config.Log = slog.New(slog.NewTextHandler(&r.log, nil))
 	w, err := live.Open(config)
 	must(t, err)
+	w.ProbeEvery(250 * time.Millisecond)
 	go func() { ended <- body(ctx, w) }()
 	t.Cleanup(func() {
 		if err := r.stop(); t.Failed() {
@@ -159,4 +161,11 @@ func findings(t *testing.T, j *journal.Journal) string {
 		fmt.Fprintf(&b, "set %s: %s %v\n", set.Set, set.Reason, set.Diff)
 	}
 	return b.String()
+}
+
+func lastState(t *testing.T, j *journal.Journal) *state.State {
+	_, last := j.Bounds()
+	s, err := j.StateAfter(last)
+	must(t, err)
+	return s
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -29,60 +29,48 @@ const (
 
 	firstPause   = 100 * time.Millisecond
 	longestPause = 30 * time.Second
-	// probeEvery is how often to look for kinds that were absent.
-	probeEvery = time.Minute
+	// A session probes after firstProbe, and then at twice the interval each time, up to probeEvery.
+	firstProbe = time.Second
+	probeEvery = 30 * time.Second
 )
 
 var (
-	errEnded   = errors.New("the connection ended")
-	errNewKind = errors.New("another kind can now be read")
+	errEnded        = errors.New("the connection ended")
+	errKindsChanged = errors.New("the kinds that can be read have changed")
 )
 
 // A sinkError is the one kind of error that following does not outlast.
 type sinkError struct{ error }
 
 func (c *cluster) follow(ctx context.Context, deliver sink) error {
-	var err error
-	for pause, stale := firstPause, false; ; pause = min(2*pause, longestPause) {
-		began := time.Now()
-		if stale {
-			err = c.relist(ctx, deliver)
+	var ended error // why the last session did
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		var err error
+		if ended != nil {
+			err = c.resume(ctx, ended, deliver)
 		}
-		if !stale || err == nil {
+		if err == nil {
+			began := time.Now()
 			err = (&session{cluster: c, deliver: deliver}).run(ctx)
-			stale = needsListing(err)
+			if ended = err; time.Since(began) > holdTime {
+				pause = firstPause
+			}
 		}
 		if failed, ok := errors.AsType[sinkError](err); ok {
 			return failed.error
 		}
-		if time.Since(began) > holdTime {
-			pause = firstPause
+		// Servers end watches as a matter of course. Anything else leaves the fleet out of date.
+		level := slog.LevelWarn
+		if errors.Is(err, errEnded) || errors.Is(err, errWatchable) || errors.Is(err, errKindsChanged) {
+			level = slog.LevelInfo
 		}
 		if ctx.Err() == nil {
-			c.log.Info("resuming", "after", pause, "relist", stale, "cause", err)
+			c.log.Log(ctx, level, "resuming", "after", pause, "relist", needsListing(ended), "cause", err)
 		}
 		if !wait.For(ctx, pause) {
 			return ctx.Err()
 		}
 	}
-}
-
-func (c *cluster) relist(ctx context.Context, deliver sink) error {
-	b, err := c.list(ctx)
-	if err != nil {
-		return err
-	}
-	b.gap = true
-	if err := deliver(ctx, b); err != nil {
-		return sinkError{err}
-	}
-	return nil
-}
-
-// needsListing reports whether a watch cannot go on from where it was.
-func needsListing(err error) bool {
-	return errors.Is(err, errNewKind) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.IsNotFound(err) ||
-		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
 // A session is one set of watches on a cluster. What it still holds when a
@@ -110,17 +98,28 @@ func (s *session) run(ctx context.Context) error {
 		if !f.served() {
 			continue
 		}
-		w, err := f.resource.Watch(watching, metav1.ListOptions{ResourceVersion: f.position, AllowWatchBookmarks: true})
-		if err != nil {
-			return fmt.Errorf("watching %s: %w", f.kind.resource, err)
+		f.refusedMidway = false
+		switch w, err := f.watch(watching); {
+		case isRefusal(err):
+			s.startPolling(f, err)
+		case err != nil:
+			return fmt.Errorf("watching %s: %w", f.kind, err)
+		default:
+			f.polled = false
+			go pump(watching, f, w, arrivals)
 		}
-		go pump(watching, f, w, arrivals)
 	}
-	quiet, overdue, probe := time.NewTimer(quietTime), time.Tick(holdTime), time.Tick(probeEvery)
+	interval := min(firstProbe, s.probeEvery)
+	quiet, overdue, probe, caughtUp := time.NewTimer(quietTime), time.Tick(holdTime), time.NewTimer(interval), time.After(2*holdTime)
 	for {
 		var err error
 		select {
 		case a := <-arrivals:
+			if apierrors.IsForbidden(a.err) || apierrors.IsMethodNotSupported(a.err) {
+				s.startPolling(a.feed, a.err)
+				a.feed.refusedMidway = true
+				continue
+			}
 			if a.err != nil {
 				// Letting the older changes go keeps frequent cuts from starving the sink.
 				return cmp.Or(s.release(ctx, quietTime), a.err)
@@ -131,10 +130,14 @@ func (s *session) run(ctx context.Context) error {
 			err = s.release(ctx, 0)
 		case <-overdue:
 			err = s.release(ctx, holdTime)
-		case <-probe:
-			if s.hasNewKind(ctx) {
-				err = errNewKind
+		case <-caughtUp:
+			if s.checkOwed() != nil {
+				err = cmp.Or(s.release(ctx, 0), s.checkOwed())
 			}
+		case <-probe.C:
+			err, interval = s.probe(ctx), min(2*interval, s.probeEvery)
+			probe.Reset(interval)
+			quiet.Reset(quietTime) // nothing was heard meanwhile, which is not quiet
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
@@ -154,19 +157,24 @@ func (s *session) release(ctx context.Context, heldFor time.Duration) error {
 		due--
 	}
 	var b batch
+	var err error
 	for _, a := range s.held[:due] {
+		if a.object != nil && !a.feed.follows(a.change) {
+			err = errRewritten
+			break
+		}
 		if a.feed.position = a.position; a.object != nil && a.feed.take(a.change) {
 			b.changes = append(b.changes, a.change)
 		}
 	}
 	s.held = slices.Delete(s.held, 0, due)
 	if len(b.changes) == 0 {
-		return nil
+		return err
 	}
 	if err := s.deliver(ctx, b); err != nil {
 		return sinkError{err}
 	}
-	return nil
+	return err
 }
 
 // pump passes on what a watch sends, and last an error.
@@ -175,7 +183,7 @@ func pump(ctx context.Context, f *feed, w watch.Interface, arrivals chan<- arriv
 	for {
 		a, err := receive(f, w)
 		if err != nil {
-			a.err = fmt.Errorf("watching %s: %w", f.kind.resource, err)
+			a.feed, a.err = f, fmt.Errorf("watching %s: %w", f.kind, err)
 		}
 		select {
 		case arrivals <- a:

@@ -6,12 +6,15 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/foldout-dev/foldout/adapters/kube"
 )
@@ -23,10 +26,12 @@ const (
 
 // A cluster is one API server.
 type cluster struct {
-	name   string
-	client dynamic.Interface
-	feeds  []*feed
-	log    *slog.Logger
+	name       string
+	client     dynamic.Interface
+	rest       rest.Interface
+	feeds      []*feed
+	log        *slog.Logger
+	probeEvery time.Duration
 }
 
 // A feed is how far one kind has been followed.
@@ -34,59 +39,90 @@ type feed struct {
 	kind      *kind
 	namespace string
 	listing
+	// polled means that its watch was refused, and refusedMidway that this came after it had begun.
+	polled, refusedMidway bool
+	// owed holds the UIDs of the objects that a listing lacked, and whose end no watch has yet brought.
+	owed map[string]bool
 }
 
 // A listing is all objects of one kind, as of a resource version.
 type listing struct {
-	// resource is nil if the kind is not installed, or is forbidden.
-	resource  dynamic.ResourceInterface
-	forbidden bool
-	position  string
-	objects   map[string]*object
+	// resource is nil if the kind is not installed, or was refused.
+	resource   dynamic.ResourceInterface
+	apiVersion string
+	// refusal is why nothing is known of the kind now.
+	refusal  error
+	position string
+	objects  map[string]*object
 }
 
 func (f *feed) served() bool { return f.resource != nil }
 
-// list reads every kind anew and returns what differs from before. After an
-// error the feeds are as they were.
-func (c *cluster) list(ctx context.Context) (b batch, err error) {
-	found := make([]listing, len(c.feeds))
-	for i, f := range c.feeds {
-		if found[i], err = c.find(ctx, f); err != nil {
-			return batch{}, err
-		}
-	}
-	now := time.Now()
-	for i, f := range c.feeds {
-		if !found[i].forbidden {
-			b.listed = append(b.listed, f.kind)
-		} else if !f.forbidden {
-			c.log.Warn("this user may not list a kind, so it is left out", "kind", f.kind.resource)
-		}
-		if found[i].resource != nil {
-			c.log.Info("listed", "kind", f.kind.resource, "objects", len(found[i].objects))
-		}
-		b.changes = append(b.changes, f.replace(found[i], now)...)
-	}
-	return b, nil
+func (f *feed) watch(ctx context.Context) (watch.Interface, error) {
+	return f.resource.Watch(ctx, metav1.ListOptions{ResourceVersion: f.position, AllowWatchBookmarks: true})
 }
 
-// find lists a kind in the newest version that the cluster serves.
-func (c *cluster) find(ctx context.Context, f *feed) (listing, error) {
+// read lists every kind anew, in the order of the feeds, and changes none of them.
+func (c *cluster) read(ctx context.Context) (found []listing, err error) {
+	found, d := make([]listing, len(c.feeds)), &discovery{client: c.rest}
+	for i, f := range c.feeds {
+		if found[i], err = c.find(ctx, d, f); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// adopt moves the feeds to what was read, and returns what differs from before.
+func (c *cluster) adopt(found []listing) (b batch) {
+	now := time.Now()
+	for i, f := range c.feeds {
+		l := found[i]
+		switch {
+		case l.refusal != nil && f.refusal == nil:
+			c.log.Warn("a kind cannot be listed, so it is left as it was; examples/kubernetes/rbac.yaml grants what is needed", "kind", f.kind, "error", l.refusal)
+		case l.resource != nil:
+			c.log.Info("listed", "kind", f.kind, "objects", len(l.objects))
+		case l.refusal == nil && len(f.objects) > 0:
+			c.log.Warn("the cluster no longer serves a kind, so its objects are gone", "kind", f.kind)
+		}
+		if l.refusal != nil {
+			l.objects = f.objects
+		} else {
+			b.listed = append(b.listed, f.kind)
+		}
+		b.changes = append(b.changes, f.replace(l, now)...)
+	}
+	return b
+}
+
+// find lists a kind in the newest version that the cluster serves. It returns an
+// empty listing only if discovery says that there is no such version.
+func (c *cluster) find(ctx context.Context, d *discovery, f *feed) (listing, error) {
+	var unexplained error
 	for _, version := range f.kind.versions {
 		resource := c.client.Resource(schema.GroupVersionResource{Group: f.kind.group, Version: version, Resource: f.kind.resource})
 		l, err := readPages(ctx, f.kind, resource.Namespace(f.namespace))
-		switch {
-		case err == nil:
+		if l.apiVersion = version; err == nil {
 			return l, nil
-		case apierrors.IsForbidden(err) && !f.served():
-			// Rights are checked first, so this is also the answer for a kind that is not there.
-			return listing{forbidden: true}, nil
-		case !apierrors.IsNotFound(err):
-			return listing{}, fmt.Errorf("listing %s: %w", f.kind.resource, err)
+		}
+		failed := fmt.Errorf("listing %s: %w", f.kind, err)
+		// Rights are checked first, so Forbidden is also the answer for a kind that is not there.
+		forbidden := apierrors.IsForbidden(err)
+		if !forbidden && !apierrors.IsNotFound(err) {
+			return listing{}, failed
+		}
+		switch served, unknown := d.serves(ctx, f.kind, version); {
+		case unknown == nil && !served:
+		case forbidden && (unknown == nil || !f.served()):
+			return listing{refusal: err}, nil
+		case unknown == nil || f.served() && version == f.apiVersion:
+			return listing{}, failed
+		default:
+			unexplained = unknown
 		}
 	}
-	return listing{}, nil
+	return listing{refusal: unexplained}, nil
 }
 
 func readPages(ctx context.Context, k *kind, resource dynamic.ResourceInterface) (listing, error) {
@@ -97,6 +133,9 @@ func readPages(ctx context.Context, k *kind, resource dynamic.ResourceInterface)
 		cancel()
 		if err != nil {
 			return listing{}, err
+		}
+		if !strings.HasSuffix(page.GetKind(), "List") {
+			return listing{}, fmt.Errorf("the answer is a %.64q, and not a list", page.GetKind())
 		}
 		for i := range page.Items {
 			o, err := newObject(k, &page.Items[i])
@@ -122,11 +161,12 @@ func (f *feed) replace(next listing, now time.Time) (changes []change) {
 		switch was, is := f.objects[name], next.objects[name]; {
 		case was == nil || was.uid != is.uid:
 			changes = append(changes, change{kube.Added, now, is})
-		case was.digest != is.digest:
+		// The fleet has to learn of a version that went back, or it would skip the changes to come.
+		case was.digest != is.digest || isBefore(is.version, was.version):
 			changes = append(changes, change{kube.Modified, now, is})
 		}
 	}
-	f.listing = next
+	f.listing, f.owed = next, nil
 	return changes
 }
 
@@ -135,19 +175,15 @@ func (f *feed) take(c change) bool {
 	was := f.objects[c.name]
 	if c.what == kube.Deleted {
 		delete(f.objects, c.name)
+		delete(f.owed, c.uid)
 		return true
 	}
 	f.objects[c.name] = c.object
 	return was == nil || was.digest != c.digest
 }
 
-// hasNewKind reports whether a kind has been installed, or allowed, since the last listing.
-func (c *cluster) hasNewKind(ctx context.Context) bool {
-	return slices.ContainsFunc(c.feeds, func(f *feed) bool {
-		if f.served() {
-			return false
-		}
-		l, err := c.find(ctx, f)
-		return err == nil && l.resource != nil
-	})
+// follows reports whether a change from a watch can come after what is known.
+func (f *feed) follows(c change) bool {
+	was := f.objects[c.name]
+	return c.what != kube.Modified || was != nil && was.uid == c.uid
 }

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/dynamic"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has, such as oidc
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -24,9 +25,9 @@ import (
 type Config struct {
 	// Kubeconfig and Context are found as kubectl finds them, if empty.
 	Kubeconfig, Context string
-	// NodeKubeconfig names another cluster to read Nodes and MachineConfigPools from.
+	// NodeKubeconfig names another cluster to read Nodes and OpenShift's kinds from.
 	NodeKubeconfig string
-	// Namespace narrows the Cluster API objects; all namespaces if empty.
+	// Namespace narrows the namespaced objects of the first cluster; all namespaces if empty.
 	Namespace string
 	// Log may be nil.
 	Log *slog.Logger
@@ -57,11 +58,14 @@ func Open(config Config) (*Watch, error) {
 		}
 	}
 	for _, k := range kinds {
-		if k.namespaced {
-			main.feeds = append(main.feeds, &feed{kind: k, namespace: config.Namespace})
-		} else {
-			nodes.feeds = append(nodes.feeds, &feed{kind: k})
+		home, f := main, &feed{kind: k}
+		if k.withNodes {
+			home = nodes
 		}
+		if k.namespaced && home == main {
+			f.namespace = config.Namespace
+		}
+		home.feeds = append(home.feeds, f)
 	}
 	w.source = "watch:" + path.Join(main.name, config.Namespace)
 	if nodes != main {
@@ -91,7 +95,7 @@ func (w *Watch) connect(kubeconfig, contextName string) (*cluster, error) {
 	}
 	config.UserAgent, config.WarningHandler = "foldout", rest.NoWarnings{}
 	config.QPS, config.Burst = 50, 100
-	client, err := dynamic.NewForConfig(config)
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
@@ -99,7 +103,7 @@ func (w *Watch) connect(kubeconfig, contextName string) (*cluster, error) {
 	if u, err := url.Parse(name); err == nil && u.Host != "" {
 		name = path.Join(u.Host, u.Path)
 	}
-	c := &cluster{name: name, client: client, log: w.log.With("cluster", name)}
+	c := &cluster{name: name, client: dynamic.New(client), rest: client, log: w.log.With("cluster", name), probeEvery: probeEvery}
 	w.clusters = append(w.clusters, c)
 	return c, nil
 }
@@ -135,10 +139,11 @@ func (w *Watch) run(ctx context.Context, deliver sink) error {
 func (w *Watch) listAll(ctx context.Context) (all batch, err error) {
 	readable := false
 	for _, c := range w.clusters {
-		b, err := c.list(ctx)
+		found, err := c.read(ctx)
 		if err != nil {
 			return batch{}, fmt.Errorf("cluster %s: %w", c.name, err)
 		}
+		b := c.adopt(found)
 		all.changes, all.listed = append(all.changes, b.changes...), append(all.listed, b.listed...)
 		readable = readable || slices.ContainsFunc(c.feeds, (*feed).served)
 	}

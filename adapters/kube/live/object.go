@@ -10,36 +10,11 @@ import (
 	"github.com/foldout-dev/foldout/adapters/kube"
 )
 
-// A kind is one sort of object that is watched.
-type kind struct {
-	group, resource string
-	// versions are tried in order.
-	versions   []string
-	namespaced bool
-	// event names the kind of event that its objects become.
-	event string
-}
-
-const clusterAPI = "cluster.x-k8s.io"
-
-var clusterAPIVersions = []string{"v1beta2", "v1beta1"}
-
-// kinds puts owners before what they own.
-var kinds = []*kind{
-	{clusterAPI, "clusters", clusterAPIVersions, true, "Cluster"},
-	{clusterAPI, "machinedeployments", clusterAPIVersions, true, "Deployment"},
-	{clusterAPI, "machinehealthchecks", clusterAPIVersions, true, "HealthCheck"},
-	{clusterAPI, "machinesets", clusterAPIVersions, true, "Set"},
-	{clusterAPI, "machines", clusterAPIVersions, true, "Machine"},
-	{"machineconfiguration.openshift.io", "machineconfigpools", []string{"v1"}, false, "Pool"},
-	{"", "nodes", []string{"v1"}, false, "Node"},
-}
-
 // An object is one state of a Kubernetes object.
 type object struct {
 	kind                 *kind
 	apiVersion, kindName string
-	name, uid            string
+	name, uid, version   string
 	data                 json.RawMessage
 	// digest leaves out what a heartbeat changes.
 	digest [sha256.Size]byte
@@ -54,7 +29,7 @@ type change struct {
 
 // newObject uses u up.
 func newObject(k *kind, u *unstructured.Unstructured) (*object, error) {
-	o := &object{kind: k, apiVersion: u.GetAPIVersion(), kindName: u.GetKind(), name: u.GetName(), uid: string(u.GetUID())}
+	o := &object{kind: k, apiVersion: u.GetAPIVersion(), kindName: u.GetKind(), name: u.GetName(), uid: string(u.GetUID()), version: u.GetResourceVersion()}
 	if namespace := u.GetNamespace(); namespace != "" {
 		o.name = namespace + "/" + o.name
 	}

@@ -73,7 +73,7 @@ func (p *player) remove(format string, args ...any) {
 
 func (p *player) play(steps ...step) {
 	for _, s := range steps {
-		want, key := s.Object, s.Object.GetKind()+"/"+s.Object.GetName()
+		want, key := s.Object, s.Object.GroupVersionKind().GroupKind().String()+"/"+s.Object.GetName()
 		plural := strings.ToLower(want.GetKind()) + "s"
 		resource := p.client.Resource(want.GroupVersionKind().GroupVersion().WithResource(plural)).Namespace(want.GetNamespace())
 		var err error

@@ -19,7 +19,7 @@ import (
 )
 
 // lastWords is how long a watch that is stopping may take to finish a batch.
-// An inventory left open would hold up the whole fleet.
+// An inventory left open would hold up all that it lists.
 const lastWords = 10 * time.Second
 
 var errInCharge = errors.New("foldout is in charge")
@@ -83,14 +83,20 @@ func (p *publisher) closeInventories(ctx context.Context, batch []events.Event, 
 	if err != nil {
 		return err
 	}
+	sources := map[string]bool{}
+	for _, e := range batch {
+		if _, begins := e.(*events.InventoryBegin); begins {
+			sources[e.Header().Source] = true
+		}
+	}
 	var closing []events.Event
 	for _, line := range receipt.Objections {
 		from := line.Reason.By
-		if line.Kind != events.Reject || !slices.ContainsFunc(batch[:2], func(e events.Event) bool { return e.Header().Source == from }) {
+		if line.Kind != events.Reject || !sources[from] {
 			continue
 		}
 		if line.Reason.Name == "InventoryComplete" {
-			closing = append(closing, inventory(&events.InventoryBegin{Meta: events.Meta{Source: from}}, nil)...)
+			closing = append(closing, inventory(&events.InventoryBegin{Meta: events.Meta{Source: from}, Fresh: true}, nil)...)
 		} else {
 			p.log.Warn("the engine rejected an object", "cause", line.Text)
 		}

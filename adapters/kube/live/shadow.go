@@ -3,10 +3,7 @@ package live
 import (
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
-
-	"github.com/google/uuid"
+	"reflect"
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/kube"
@@ -29,12 +26,17 @@ func (w *Watch) Shadow(ctx context.Context, c *client.Client, opt ShadowOptions)
 	if _, err := p.status(ctx); err != nil {
 		return err
 	}
-	t := &translation{
+	t := w.newTranslation()
+	return w.run(ctx, func(ctx context.Context, b batch) error { return p.publish(ctx, t.events(b)) })
+}
+
+func (w *Watch) newTranslation() *translation {
+	return &translation{
 		Watch:      w,
 		translator: kube.NewTranslator(func(warning string) { w.log.Warn(warning) }),
 		unreadable: map[string]*kind{},
+		families:   map[string]string{},
 	}
-	return w.run(ctx, func(ctx context.Context, b batch) error { return p.publish(ctx, t.events(b)) })
 }
 
 // A translation turns a watch's batches into events.
@@ -43,27 +45,53 @@ type translation struct {
 	translator *kube.Translator
 	// unreadable holds, by UID, the objects whose last state could not be translated.
 	unreadable map[string]*kind
+	// families holds the family of each object by UID, and of each deployment by name, unless it is the main one.
+	families map[string]string
 }
 
 func (t *translation) events(b batch) []events.Event {
 	var out []events.Event
 	for _, c := range b.changes {
+		if c.kind.family != "" {
+			t.families[c.uid] = c.kind.family
+		}
 		// A listing states all that exists below, so only its deletions are needed here.
-		if translated := t.apply(c); len(b.listed) == 0 || c.what == kube.Deleted {
-			out = append(out, translated...)
+		for _, e := range t.sign(t.apply(c)) {
+			if len(b.listed) == 0 || isGone(e) {
+				out = append(out, e)
+			}
+		}
+		if c.what == kube.Deleted {
+			delete(t.families, c.uid)
 		}
 	}
 	if len(b.listed) > 0 {
-		out = append(out, t.translator.Known()...)
-	}
-	for _, e := range out {
-		e.Header().Source = t.source
-	}
-	if len(b.listed) > 0 {
-		return t.bracket(out, b.listed)
+		return t.bracket(append(out, t.sign(t.translator.Known())...), b.listed)
 	}
 	return out
 }
+
+// sign gives each event the source of its family. Sets and budgets have their deployment's.
+func (t *translation) sign(translated []events.Event) []events.Event {
+	for _, event := range translated {
+		family := t.families[event.Header().UID]
+		switch e := event.(type) {
+		case *events.Deployment:
+			if t.families[e.Name] = family; family == "" || e.Gone {
+				delete(t.families, e.Name)
+			}
+		case *events.Set:
+			family = t.families[e.Deployment]
+		case *events.BudgetSpec:
+			family = t.families[e.Deployment]
+		}
+		event.Header().Source = t.source + family
+	}
+	return translated
+}
+
+// isGone reads the Gone field that every translated event has.
+func isGone(e events.Event) bool { return reflect.ValueOf(e).Elem().FieldByName("Gone").Bool() }
 
 func (t *translation) apply(c change) (translated []events.Event) {
 	o := kube.New(c.apiVersion, c.kindName)
@@ -81,34 +109,4 @@ func (t *translation) apply(c change) (translated []events.Event) {
 		delete(t.unreadable, c.uid)
 	}
 	return translated
-}
-
-// bracket makes two inventories of a listing. The outer drops whatever this
-// watch reported before and now omits. The inner drops the machines and sets of
-// these deployments that another source left behind, such as an applied dump.
-func (t *translation) bracket(listing []events.Event, listed []*kind) []events.Event {
-	var covers, members, deployments []string
-	doubtful := slices.Collect(maps.Values(t.unreadable))
-	for _, k := range listed {
-		if slices.Contains(doubtful, k) {
-			continue
-		}
-		if covers = append(covers, k.event); k.event == "Machine" || k.event == "Set" {
-			members = append(members, k.event)
-		}
-	}
-	for _, e := range listing {
-		if d, ok := e.(*events.Deployment); ok && !d.Gone {
-			deployments = append(deployments, d.Name)
-		}
-	}
-	if len(deployments) > 0 && len(members) > 0 {
-		listing = inventory(&events.InventoryBegin{Meta: events.Meta{Source: t.source + "#members"}, Scope: deployments, Covers: members}, listing)
-	}
-	return inventory(&events.InventoryBegin{Meta: events.Meta{Source: t.source}, Covers: covers}, listing)
-}
-
-func inventory(begin *events.InventoryBegin, content []events.Event) []events.Event {
-	begin.ID = uuid.NewString()
-	return slices.Concat([]events.Event{begin}, content, []events.Event{&events.InventoryComplete{Meta: begin.Meta, ID: begin.ID}})
 }
