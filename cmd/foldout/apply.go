@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +50,7 @@ already under way. Stop the other controller first.`,
 		return withSender(func(ctx context.Context, s *sender) error {
 			change := application{Input: in, takeOver: *takeOver, confirmed: s.confirm, before: s.before}
 			s.afterwards = func(status *projections.Status) { warn(cmd, change.warningsIn(status)...) }
+			warn(cmd, namesakesOf(slices.Sorted(maps.Keys(change.shadowed()))).warnings(in.Events)...)
 			batch, err := change.events(cmd)
 			if err == nil && len(batch) > 1 && s.before != nil {
 				s.sign(batch)

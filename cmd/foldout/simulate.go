@@ -83,6 +83,7 @@ settled, healthy fleet; a dump starts as it is, so without --to it shows how its
 			warn(cmd, in.Warnings...)
 			inputs[i] = in.Events
 		}
+		warn(cmd, meetDump(inputs[0], inputs[1])...)
 		forecast, err := analysis.Simulate(inputs[0], inputs[1], simulateOptions(assumed, start.orNow()))
 		if err != nil {
 			return err
@@ -103,6 +104,11 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 		if err != nil {
 			return err
 		}
+		var names []string
+		for _, d := range s.Deployments() {
+			names = append(names, d.Name)
+		}
+		warn(cmd, namesakesOf(names).warnings(change)...)
 		if confirmed, _ := cmd.Flags().GetBool("confirm"); !confirmed {
 			if err := analysis.Try(s.Clone(), change); err != nil {
 				warn(cmd, "the engine would refuse it: "+err.Error())
