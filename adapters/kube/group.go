@@ -112,6 +112,11 @@ func (t *Translator) groupEvents(key groupKey, whole bool) []events.Event {
 	// In a watch the count lags the machines, so it is believed only while there is none.
 	if missing := e.reported - len(members); missing > 0 && (whole || len(members) == 0) {
 		out = append(out, standIn(absentSetName(d.Name), d.Name, missing))
+	} else if whole && e.reported > 0 {
+		// An earlier dump that lacked the machines may have left its stand-in in the fleet.
+		ended := standIn(absentSetName(d.Name), d.Name, 0)
+		ended.Gone = true
+		out = append(out, ended)
 	}
 	return out
 }
