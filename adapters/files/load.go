@@ -127,7 +127,7 @@ func (l *loader) finish(paths []string) (*Input, error) {
 	} else if len(in.Events) == 0 {
 		return nil, l.skipped.nothingUsable(paths)
 	}
-	in.Warnings, in.Scope = append(l.warnings, l.leftOutWarnings()...), scopeOf(in.Events)
+	in.Warnings, in.Scope = slices.Concat(l.warnings, l.leftOutWarnings()), scopeOf(in.Events)
 	if summary := l.skipped.String(); summary != "" {
 		in.Warnings = append(in.Warnings, summary)
 	}
