@@ -236,6 +236,11 @@ func (w *waiting) forInput() bool {
 		}
 		w.Add("If its publisher has stopped, send the inventory again, or give it up with `foldout abandon %s`.", w.Name)
 	case events.PartialView:
+		if w.Slots != nil {
+			w.because("it has %s that the input does not hold, and nothing is planned from a partial view", Count(w.Count, "node"))
+			w.Add("Include the Nodes in the dump.")
+			break
+		}
 		w.because("set %s has %s that the input does not hold, and nothing is planned from a partial view", Short(w.Name), Count(w.Count, "machine"))
 		w.Add("Include the Machines in the dump.")
 	case events.UnknownSet:

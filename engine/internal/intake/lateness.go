@@ -47,6 +47,10 @@ func (e examiner) unlessFresh(event events.Event, o *Objection) *Objection {
 	if o == nil || o.code != events.Stale || event.About() == "" {
 		return o
 	}
+	// A worker's report on a node keeps the source that watches it, and is no part of that one's listing.
+	if n, ok := event.(*events.Node); ok && n.Command != "" {
+		return o
+	}
 	if inv := e.inventoryFrom(event.Header().Source); inv != nil && inv.Fresh {
 		return nil
 	}
