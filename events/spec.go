@@ -56,6 +56,9 @@ type Pool struct {
 	Strategy Strategy `json:"strategy"`
 	// Paused keeps its present value when absent.
 	Paused *bool `json:"paused,omitempty"`
+	// Nodes is how many members the publisher knows the pool to have. Until so many
+	// have been reported, nothing is planned. It keeps its present value when absent.
+	Nodes *int `json:"nodes,omitempty"`
 	Control
 }
 
@@ -102,12 +105,16 @@ func (p *Pool) check(c *checker) {
 	c.name("name", p.Name)
 	c.optionalName("target", p.Target)
 	c.optionalName("lastGood", p.LastGood)
+	if p.Nodes != nil {
+		c.between("nodes", *p.Nodes, 0, MaxReplicas)
+	}
 	p.Strategy.check(c)
 	const unused = "does not apply to a pool, whose members are only updated in place"
 	c.that(p.Strategy.Type == "", "strategy.type", unused)
 	c.that(p.Strategy.MaxSurge == "", "strategy.maxSurge", unused)
 	c.that(p.Strategy.DeleteOrder == "", "strategy.deleteOrder", unused)
 	c.that(len(p.Strategy.InPlace) == 0, "strategy.inPlace", unused)
+	c.that(len(p.Strategy.GatedFields) == 0, "strategy.gatedFields", "does not apply to a pool, which has no template")
 	p.Control.check(c)
 }
 

@@ -43,7 +43,9 @@ type Strategy struct {
 	// After lists deployments and pools that must finish their own rollout first.
 	After []string `json:"after,omitempty"`
 	// Gates lists the Gate names that stop this rollout while closed.
-	Gates       []string     `json:"gates,omitempty"`
+	Gates []string `json:"gates,omitempty"`
+	// GatedFields narrows After and Gates to rollouts that change one of these template fields.
+	GatedFields []string     `json:"gatedFields,omitempty"`
 	Windows     []Window     `json:"windows,omitempty"`
 	Stages      []Stage      `json:"stages,omitempty"`
 	FailureStop *FailureStop `json:"failureStop,omitempty"`
@@ -83,6 +85,7 @@ func (s *Strategy) check(c *checker) {
 	c.names("strategy.inPlace", s.InPlace)
 	c.names("strategy.after", s.After)
 	c.names("strategy.gates", s.Gates)
+	c.names("strategy.gatedFields", s.GatedFields)
 	c.between("strategy.maxPerHour", s.MaxPerHour, 0, maxPerHour)
 	c.optionalName("strategy.zoneLabel", s.ZoneLabel)
 	c.between("strategy.priority", s.Priority, -MaxPriority, MaxPriority)
