@@ -74,6 +74,12 @@ tasks:
     cmds:
       - .ci/release {{.CLI_ARGS}}
 
+  image:
+    desc: Build the container image foldout:dev from a release archive; BUILDER may be podman or buildah
+    cmds:
+      - .ci/release linux/{{ARCH}}
+      - '{{.BUILDER | default "docker"}} build -t foldout:dev .'
+
   chaos:
     desc: Inject 500 faults into three daemons on a three-node NATS cluster
     cmds:

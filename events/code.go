@@ -79,6 +79,9 @@ const (
 	ZoneBusy      Code = "ZoneBusy"      // Name: the zone under way
 )
 
+// AwaitingCreator is the wait for the controller in Name to create a set or a machine, or to shrink a set.
+const AwaitingCreator Code = "AwaitingCreator"
+
 // Why policy or missing input makes something wait.
 const (
 	Frozen           Code = "Frozen"           // Name: "fleet", "cluster" or "spec"; By, Text, Since

@@ -22,6 +22,9 @@ type Deployment struct {
 	// ReplicaRange takes the place of Replicas where someone else sets the size: the
 	// present size stays, moved into the range, and a new deployment starts at Min.
 	ReplicaRange *Range `json:"replicaRange,omitempty"`
+	// CreatedBy names the controller that makes its sets and machines, such as "Cluster API".
+	// foldout then only chooses which machines go, and when.
+	CreatedBy string `json:"createdBy,omitempty"`
 	Control
 }
 
@@ -42,6 +45,8 @@ type Control struct {
 	Frozen bool `json:"frozen,omitempty"`
 	// Gone makes foldout forget the spec. It deletes no machine.
 	Gone bool `json:"gone,omitempty"`
+	// FrozenFor says why it is Frozen, for display.
+	FrozenFor string `json:"frozenFor,omitempty"`
 }
 
 // A Pool is a deployment whose members are observed, not created, and are only
@@ -95,6 +100,11 @@ func (d *Deployment) check(c *checker) {
 	c.labels("labels", d.Labels)
 	d.Strategy.check(c)
 	d.Strategy.checkType(c)
+	if c.optionalName("createdBy", d.CreatedBy); d.CreatedBy != "" {
+		const theirs = "is not foldout's to do while another controller creates the machines"
+		c.that(d.Strategy.Type != InPlace && len(d.Strategy.InPlace) == 0, "strategy.inPlace", theirs)
+		c.that(d.Strategy.FailureStop == nil || !d.Strategy.FailureStop.Rollback, "strategy.failureStop.rollback", theirs)
+	}
 	c.duration("minReady", d.MinReady)
 	c.time("rolloutAfter", d.RolloutAfter)
 	c.amount("maxRepairs", d.MaxRepairs)
@@ -132,6 +142,8 @@ func (k *Control) check(c *checker) {
 	oneOf(c, "encoding", k.Encoding, "", Msgpack, JSON)
 	c.duration("commandTimeout", k.CommandTimeout)
 	c.optionalName("cluster", k.Cluster)
+	c.text("frozenFor", k.FrozenFor)
+	c.that(k.Frozen || k.FrozenFor == "", "frozenFor", "has no effect without frozen")
 }
 
 // ControlOf returns the Control of a deployment, pool or health check, and nil for any other event.

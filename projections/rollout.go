@@ -82,6 +82,8 @@ type DeploymentStatus struct {
 	CurrentSet string `json:"currentSet"`
 	// InPlace means that it never creates or deletes a machine.
 	InPlace bool `json:"inPlace,omitempty"`
+	// CreatedBy names the controller that creates its machines, if that is not foldout.
+	CreatedBy string `json:"createdBy,omitempty"`
 	Steering
 	Sets []SetStatus `json:"sets"`
 }
@@ -105,7 +107,7 @@ func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) Depl
 	status := DeploymentStatus{
 		Subject: subjectOf(s, d.Name, d.Spec.Shadow, d.Outlook, now), Progress: progressOf(s, d, b.Old),
 		Budget: b, Floor: b.Floor(), Ceiling: b.Ceiling(), CurrentSet: words.Short(d.Current), Sets: []SetStatus{},
-		InPlace: d.InPlace(), Steering: steeringOf(s, d),
+		InPlace: d.InPlace(), CreatedBy: d.Spec.CreatedBy, Steering: steeringOf(s, d),
 	}
 	for _, set := range d.Sets {
 		if members := s.Members(d.Name).Set(set.Name); members.Used() || set.Name == d.Current {

@@ -151,6 +151,8 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 	}
 	if d.Spec.Shadow {
 		x.addAdvisedRepairs(s, d)
+	} else if d.Driven() {
+		x.Add("%s creates, drains and destroys its machines. foldout chooses which go, and when.", d.Spec.CreatedBy)
 	}
 	if d.Halt != nil {
 		causes = append(causes, d.Halt.Decision)

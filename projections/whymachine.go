@@ -34,6 +34,11 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 		return f
 	}
 	f.addLoan(s, m.Name, now)
+	if d := s.Deployment(m.Deployment); d.Driven() && m.Doing(events.DeleteMachine) && m.Reported().Deleting {
+		a.Add("%s is draining and destroying it.", d.Spec.CreatedBy)
+	} else if d.Driven() && !m.Started {
+		a.Add("%s created it.", d.Spec.CreatedBy)
+	}
 	if m.Op != nil {
 		a.Add("%s", commandStanding(m.Op, m.Name, now.Sub(s.WallOf(m.Op.Issued))))
 	}
@@ -241,7 +246,9 @@ func (x *Explanation) explainMachine(c *chain, f machineFacts) error {
 		if m.Phase() == events.PhaseDeleting {
 			x.Add("foldout did not order that: someone else is deleting it.")
 		}
-		if p.command != nil {
+		if p.command != nil && f.rules > 1 && m.FailedUpdate() {
+			f.standing.Add("The update that failed was ordered at %s: %s.", words.Moment(p.command.At, x.At), why.Summary)
+		} else if p.command != nil {
 			f.standing.Add("It was %s at %s: %s.", participles[p.command.Kind], words.Moment(p.command.At, x.At), why.Summary)
 		}
 	}

@@ -107,7 +107,7 @@ func (d *machineDeployment) translate(warnFunc) (entry, error) {
 		e.Labels[clusterLabel] = d.Spec.ClusterName
 	}
 	maps.Copy(e.Labels, d.Spec.Template.Metadata.Labels)
-	return entry{event: e, reported: int(d.Status.Replicas)}, nil
+	return entry{event: e, reported: int(d.Status.Replicas), drive: d.Metadata.Annotations.Drive}, nil
 }
 
 func (s *machineSet) translate(warnFunc) (entry, error) {

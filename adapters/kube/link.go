@@ -23,6 +23,9 @@ func (t *Translator) link(e *entry, shadow bool) events.Event {
 	if control := events.ControlOf(event); control != nil && shadow {
 		control.Shadow = true
 	}
+	if t.driving != nil {
+		t.linkDriven(e, event)
+	}
 	return event
 }
 

@@ -77,7 +77,7 @@ func (m *machine) translate(warnFunc) (entry, error) {
 	if m.Status.FailureReason+m.Status.FailureMessage != "" {
 		markFailed(e, m.Status.FailureReason, m.Status.FailureMessage)
 	}
-	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership()}, nil
+	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership(), condemned: m.condemned()}, nil
 }
 
 // membership returns nil unless a control plane or a MachinePool owns the machine.
@@ -150,6 +150,12 @@ func (m *machine) repairing() bool {
 		return true
 	}
 	return check.isFalse() || remediated.isFalse() && !check.isTrue()
+}
+
+// condemned reports whether a health check has asked the machine's owner to replace it.
+func (m *machine) condemned() bool {
+	all := m.Status.current()
+	return all.get("OwnerRemediated").isFalse() && all.get("HealthCheckSucceeded").isFalse()
 }
 
 func hasHook(list, hook string) bool {

@@ -119,6 +119,8 @@ type metadata struct {
 // annotations lists the few that matter, so that the rest, which can hold
 // whole manifests, are never kept.
 type annotations struct {
+	Drive *string `json:"foldout.dev/drive" optional:""`
+
 	Paused          present `json:"cluster.x-k8s.io/paused"`
 	DeleteMachine   present `json:"cluster.x-k8s.io/delete-machine"`
 	Remediate       present `json:"cluster.x-k8s.io/remediate-machine"`

@@ -48,6 +48,9 @@ type entry struct {
 	availableByAge bool
 	group          *group
 	member         *membership
+	// drive is a deployment's annotation, and condemned is for a machine.
+	drive     *string
+	condemned bool
 }
 
 func (e *entry) membership() *membership {
@@ -58,7 +61,7 @@ func (e *entry) membership() *membership {
 }
 
 // A Translator follows a watch. The cluster's own controllers stay in charge,
-// so every spec it returns is in shadow mode. It is not safe for concurrent use.
+// so every spec it returns is in shadow mode, unless it is told to Drive. It is not safe for concurrent use.
 type Translator struct {
 	known   map[string]map[string]*entry // by kind, then by name
 	members map[groupKey]map[string]*entry
@@ -66,6 +69,8 @@ type Translator struct {
 	derived map[groupKey][]events.Event
 	warn    func(string)
 	warned  map[string]bool
+	// driving is nil unless the deployments that opt in are driven.
+	driving *Driving
 }
 
 // NewTranslator returns a Translator that knows no objects. It passes each
@@ -103,6 +108,12 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 		out = append(out, t.reportAgain(t.known[machineKind], func(e *entry) bool { return e.event.(*events.Machine).Set == name })...)
 	case kind == deploymentKind && change != Deleted && prev.hasMinReady() != next.hasMinReady():
 		out = append(out, t.reportAgain(t.known[machineKind], func(e *entry) bool { return e.availableByAge })...)
+	}
+	if kind == deploymentKind && t.drives(prev) != (change != Deleted && t.drives(next)) {
+		out = slices.Concat(out, t.reportAgain(t.known[machineKind], func(*entry) bool { return true }))
+	}
+	if kind == deploymentKind && t.driving != nil {
+		out = slices.Concat(out, t.reportAgain(t.known[checkKind], func(*entry) bool { return true }))
 	}
 	changed, gone := t.derive(groupKey{poolKind, arbiterPool}, t.arbiterEvents())
 	return slices.Concat(out, changed, gone), nil

@@ -48,6 +48,8 @@ type Config struct {
 	// CertFile and KeyFile turn TLS on.
 	CertFile, KeyFile string
 	Log               *slog.Logger
+	// Probes is a second address, which answers only /healthz, /readyz and /metrics, and asks for no token.
+	Probes string
 }
 
 // A Site is what a server serves.
@@ -76,6 +78,8 @@ type Server struct {
 	routes  atomic.Pointer[http.ServeMux]
 	http    *http.Server
 	done    chan error
+	// probes is nil without such an address.
+	probes *Probes
 }
 
 // Listen starts a server that answers /healthz at once, and all else once Mount
@@ -108,6 +112,11 @@ func Listen(config Config) (*Server, error) {
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	if config.Probes != "" {
+		if s.probes, err = ListenForProbes(config.Probes); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
 	}
 	go func() { s.done <- s.http.Serve(listener) }()
 	return s, nil
@@ -150,7 +159,11 @@ func (s *Server) Mount(site Site) {
 	mux.HandleFunc("GET /{$}", servePage)
 	mux.HandleFunc("GET /healthz", serveAlive)
 	mux.HandleFunc("GET /readyz", site.serveReady)
-	mux.HandleFunc("GET /metrics", s.guard.scraping(s.metrics.handler(site)))
+	metrics := s.metrics.handler(site)
+	mux.HandleFunc("GET /metrics", s.guard.scraping(metrics))
+	if s.probes != nil {
+		s.probes.mount(site.serveReady, within(s.guard.scrapers, metrics))
+	}
 	mux.HandleFunc("GET /v1/fleets", read(site.serveFleets))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/events", write(site.inFleet(servePublish)))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/requests", borrow(site.inFleet(serveRequest)))
@@ -180,6 +193,9 @@ func startingRoutes() *http.ServeMux {
 func (s *Server) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
+	if s.probes != nil {
+		defer s.probes.Close()
+	}
 	if s.http.Shutdown(ctx) != nil {
 		_ = s.http.Close() // the listener is closed already
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/foldout-dev/foldout/adapters/web"
 )
 
+const probesUsage = "answer /healthz, /readyz and /metrics, and nothing else, on `HOST:PORT`, with no token"
+
 // An httpListener holds the HTTP flags. A token has no flag of its own, since flags show in ps.
 type httpListener struct {
 	config                                    web.Config
@@ -33,7 +35,7 @@ func listenerFlags(cmd *cobra.Command, address, usage string) *httpListener {
 
 // used reports whether any flag but the address was given.
 func (l *httpListener) used() bool {
-	return l.tokenFile+l.readTokenFile+l.borrowTokenFile+l.config.CertFile != "" || l.config.NoAuth || len(l.config.Hosts) > 0
+	return l.tokenFile+l.readTokenFile+l.borrowTokenFile+l.config.CertFile+l.config.Probes != "" || l.config.NoAuth || len(l.config.Hosts) > 0
 }
 
 func (l *httpListener) listen(cmd *cobra.Command) (_ *web.Server, err error) {

@@ -44,6 +44,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	access.register(cmd)
 	listener := listenerFlags(cmd, "", "also serve the timeline, the API, metrics and FleetLock on `HOST:PORT`")
 	flags.StringVar(&listener.borrowTokenFile, "http-borrow-token-file", "", "`FILE` with a token that may only borrow and return (or $FOLDOUT_HTTP_BORROW_TOKEN)")
+	flags.StringVar(&listener.config.Probes, "http-probes", "", probesUsage)
 	fleetLock := flags.String("fleetlock", "", "serve FleetLock, which asks for no token, for the fleet `NAME` (default: the only fleet, unless HTTP has a token)")
 	_ = cmd.MarkFlagRequired("data") // fails only for a flag that does not exist
 	cmd.MarkFlagsMutuallyExclusive("listen", "nats")

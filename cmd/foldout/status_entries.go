@@ -46,7 +46,9 @@ var stateWords = map[string]string{
 
 func printDeployment(out *screen, d projections.DeploymentStatus) {
 	out.line(heading(d.Subject, d.Progress, d.CurrentServing, d.Replicas, d.Excluded)...)
-	if d.InPlace {
+	if d.CreatedBy != "" && !d.Shadow {
+		out.printf("  %d serving (floor %d), %s (ceiling %d), created by %s", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling, d.CreatedBy)
+	} else if d.InPlace {
 		out.printf("  %d serving (floor %d), updated in place", d.Serving, d.Floor)
 	} else {
 		out.printf("  %d serving (floor %d), %s (ceiling %d)", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling)

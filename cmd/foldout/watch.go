@@ -29,12 +29,7 @@ With --record it needs no daemon, and writes a file for import and audit instead
   foldout watch --namespace prod --node-kubeconfig prod.kubeconfig
   foldout watch --record upgrade.jsonl.gz`,
 	}
-	var config live.Config
-	flags := cmd.Flags()
-	flags.StringVar(&config.Kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `FILE` (default: as kubectl finds it)")
-	flags.StringVar(&config.Context, "context", "", "`NAME` of the context in that kubeconfig")
-	flags.StringVar(&config.NodeKubeconfig, "node-kubeconfig", "", "read Nodes and OpenShift's objects from the cluster in this `FILE`")
-	flags.StringVarP(&config.Namespace, "namespace", "n", "", "read namespaced objects only in namespace `NAME`")
+	config, flags := clusterFlags(cmd), cmd.Flags()
 	path := flags.String("record", "", "write a new recording `FILE`, gzipped if it ends in .gz, or - for standard output")
 	handBack := flags.Bool("hand-back", false, "put specs that foldout is in charge of into shadow mode")
 	t := targetFlags(cmd)
@@ -47,7 +42,7 @@ With --record it needs no daemon, and writes a file for import and audit instead
 			return usagef("--record needs a file, or -")
 		}
 		config.Log = logger(cmd)
-		w, err := live.Open(config)
+		w, err := live.Open(*config)
 		switch {
 		case err != nil:
 			return err
@@ -61,6 +56,15 @@ With --record it needs no daemon, and writes a file for import and audit instead
 		})
 	}
 	return cmd
+}
+
+func clusterFlags(cmd *cobra.Command) *live.Config {
+	config, flags := new(live.Config), cmd.Flags()
+	flags.StringVar(&config.Kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `FILE` (default: as kubectl finds it)")
+	flags.StringVar(&config.Context, "context", "", "`NAME` of the context in that kubeconfig")
+	flags.StringVar(&config.NodeKubeconfig, "node-kubeconfig", "", "read Nodes and OpenShift's objects from the cluster in this `FILE`")
+	flags.StringVarP(&config.Namespace, "namespace", "n", "", "read namespaced objects only in namespace `NAME`")
+	return config
 }
 
 func recordToFile(ctx context.Context, w *live.Watch, path string) error {

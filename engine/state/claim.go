@@ -53,7 +53,7 @@ func (s *State) Freeze(c events.Control) *Freeze {
 		return &Freeze{"cluster", Note{Event: cluster.Heard}}
 	}
 	if c.Frozen {
-		return &Freeze{Scope: "spec"}
+		return &Freeze{"spec", Note{Text: c.FrozenFor}}
 	}
 	return nil
 }

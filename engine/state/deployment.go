@@ -64,6 +64,8 @@ type Deployment struct {
 	// Rollback is an operator's wish, until a Halt has carried it out.
 	Rollback *Note     `json:"rollback,omitempty"`
 	Expedite *Expedite `json:"expedite,omitempty"`
+	// PausedByHand means that a driven deployment's pause is an operator's, which its spec does not end.
+	PausedByHand bool `json:"pausedByHand,omitempty"`
 }
 
 // An Expedite lets a rollout pass some of its gates, until a decision ends it.

@@ -103,13 +103,13 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 			kind = "Pool"
 		}
 		// The right to report is not the right to remove a spec that we act on.
-		if d.Spec != nil && d.Spec.Shadow && inv.omits(kind, d.Origin, d.Name) {
+		if d.Spec != nil && (d.Spec.Shadow || d.Driven() && d.Source == inv.Source) && inv.omits(kind, d.Origin, d.Name) {
 			s.forgetDeployment(d, true)
 			s.dropBudgetsOf(d.Name, inv.Source)
 		}
 	}
 	for _, c := range s.Checks() {
-		if c.Spec.Shadow && inv.omits("HealthCheck", c.Origin, c.Spec.Name) {
+		if (c.Spec.Shadow || inv.Fresh) && inv.omits("HealthCheck", c.Origin, c.Spec.Name) {
 			s.bury("HealthCheck", c.Spec.Name, c.Origin, true)
 			s.storeCheck(c.Spec.Name, nil)
 		}

@@ -35,7 +35,10 @@ func (s *State) update(before, m *Machine) *Machine {
 	s.clockWork(m)
 	s.clockDowntime(before, m)
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
-		m.Since = s.position.Wall
+		// A command that came to nothing does not make a dead machine freshly down.
+		if m.Since = s.position.Wall; m.Troubles().DownAt != 0 && before != nil && before.Op != nil && m.Phase() == events.PhaseNotReady {
+			m.Since = s.WallOf(m.Troubles().DownAt)
+		}
 	}
 	if before != nil && s.Contested() && relabelled(before, m) {
 		s.keepInBudgets(before, false)
@@ -62,6 +65,9 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 		before = nil
 	}
 	known := before != nil && before.Deployment != "" || legacy.member
+	if e.Gone || e.Deleting {
+		s.noteDeparture(before)
+	}
 	if e.Gone {
 		m := edit(before)
 		m.Name, m.Host = e.Name, edit(m.Host)
@@ -82,7 +88,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 		m.Born = s.position.Now
 	}
 	// Under our control, only our own commands move a machine between the sets we know.
-	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || d.Sets.Get(m.Set) == nil {
+	if d := s.Deployment(m.Deployment); d == nil || d.Observed() || d.Sets.Get(m.Set) == nil {
 		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment, legacy.deployment)), shared(cmp.Or(e.Set, m.Set, legacy.set))
 	}
 	if u := legacy.update; u != nil {
@@ -99,6 +105,7 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	s.update(before, m)
 	if !known {
 		s.noteNewMember(m)
+		s.noteArrival(m)
 	}
 	return m
 }

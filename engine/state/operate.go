@@ -53,7 +53,7 @@ func (s *State) steer(d *Deployment, event events.Event) {
 		s.resize(d, *e.Replicas)
 		d.AdoptsUpTo = 0
 	case *events.Pause:
-		d.Paused = s.note(&e.Meta, "")
+		d.Paused, d.PausedByHand = s.note(&e.Meta, ""), d.Driven()
 	case *events.Resume:
 		// Whoever ends the pause of a rollback wants that to go on, not the bad template again.
 		if d.Paused != nil && d.RollingBack() && !s.underRules1() {
@@ -63,7 +63,7 @@ func (s *State) steer(d *Deployment, event events.Event) {
 		if d.Halt != nil {
 			d.Rollout.Failures, d.Rollout.Stalled = 0, 0
 		}
-		d.Paused, d.Halt, d.Rollback = nil, nil, nil
+		d.Paused, d.Halt, d.Rollback, d.PausedByHand = nil, nil, nil, false
 		if d.Pool && d.Current != d.Target {
 			s.makeCurrent(d, d.Target)
 		}

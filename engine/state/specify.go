@@ -62,7 +62,8 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	last := d.Spec
 	d.Spec = edit(e)
 	d.Spec.Meta, d.Spec.Replicas, d.Spec.ReplicaRange, d.Spec.Paused = events.Meta{}, nil, nil, nil
-	if e.Paused != nil && *e.Paused != (d.Paused != nil) {
+	d.PausedByHand = d.PausedByHand && d.Driven() && !e.Shadow
+	if e.Paused != nil && *e.Paused != (d.Paused != nil) && !d.PausedByHand {
 		d.Paused = nil
 		if *e.Paused {
 			d.Paused = s.note(&e.Meta, "")

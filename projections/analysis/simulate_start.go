@@ -45,7 +45,8 @@ func (r *rehearsal) respecify(shadow bool) {
 	attempts := repairsPlayed
 	for _, d := range r.state.Deployments() {
 		spec := *d.Spec
-		spec.Shadow = shadow
+		// No other controller plays in a forecast, so foldout creates the machines in its stead.
+		spec.Shadow, spec.CreatedBy = shadow, ""
 		if d.Pool {
 			r.state.Accept(d.Heard, &events.Pool{Name: d.Name, Target: d.Target, Strategy: spec.Strategy, Control: spec.Control})
 		} else {

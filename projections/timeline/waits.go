@@ -103,6 +103,7 @@ var waitLabels = map[events.Code]struct {
 	events.RollbackAsked:    {Stopped, "halted"},
 	events.NeverReplaced:    {Stopped, "cannot be replaced"},
 	events.ExcludeInstead:   {Stopped, "repairs exhausted"},
+	events.AwaitingCreator:  {ForMachines, "awaiting its controller"},
 	events.TooLarge:         {ByPolicy, "spec too large"},
 	events.CreateBackoff:    {ByPolicy, "backing off"},
 	events.Untakeable:       {ByPolicy, "machines held or busy"},

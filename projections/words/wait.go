@@ -125,6 +125,8 @@ func (w *waiting) forMachines() bool {
 			w.Add("%d of %s look taken, but %s that failed on the target %s also unavailable, and so %s two slots each.",
 				s.Unavailable, Count(s.Limit, "slot"), Count(n, "node"), Pick(n, "is", "are"), Pick(n, "holds", "hold"))
 		}
+	case w.Code == events.AwaitingCreator && b != nil:
+		w.because("%s", creatorsMove(w.Name, b))
 	case w.Code == events.Settling:
 		w.because("there is nothing more to order, but %s neither serving nor gone", Count(w.Holding, "machine")+Pick(w.Holding, " is", " are"))
 	case w.Code == events.StageFilling:
@@ -145,6 +147,19 @@ func (w *waiting) forMachines() bool {
 		w.release(w.Reason)
 	}
 	return true
+}
+
+func creatorsMove(creator string, b *events.Budget) string {
+	switch {
+	case b.Current > b.CurrentServing:
+		n := b.Current - b.CurrentServing
+		return fmt.Sprintf("%s that %s has created %s not serve yet", Count(n, "machine"), creator, Pick(n, "does", "do"))
+	case b.Old > 0 && b.Current == 0:
+		return creator + " has yet to create a machine on the new template, or to shrink an old set"
+	case b.Machines < b.Replicas:
+		return fmt.Sprintf("%s has yet to create %s", creator, Count(b.Replicas-b.Machines, "machine"))
+	}
+	return creator + " has yet to resize its sets"
 }
 
 func zone(name string) string {
@@ -221,6 +236,10 @@ func (w *waiting) frozen() {
 	case "cluster":
 		w.say("%s is frozen, because its cluster is paused.", w.name)
 	default:
+		if w.Text != "" {
+			w.say("%s is frozen: %s.", w.name, w.Text)
+			break
+		}
 		w.say("%s is frozen by its own spec (in Kubernetes, the paused annotation).", w.name)
 	}
 }
@@ -323,7 +342,7 @@ func (w *waiting) forRepair() bool {
 // WaitingFor names a wait in a few words, to follow a duration.
 func WaitingFor(code events.Code) string {
 	switch code {
-	case events.AtFloor, events.NewNotServing, events.StageFilling, events.Settling, events.MembersDown:
+	case events.AtFloor, events.NewNotServing, events.StageFilling, events.Settling, events.MembersDown, events.AwaitingCreator:
 		return "waiting for machines"
 	case events.AtCeiling:
 		return "at the ceiling"

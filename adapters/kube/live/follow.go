@@ -110,7 +110,7 @@ func (s *session) run(ctx context.Context) error {
 		}
 	}
 	interval := min(firstProbe, s.probeEvery)
-	quiet, overdue, probe, caughtUp := time.NewTimer(quietTime), time.Tick(holdTime), time.NewTimer(interval), time.After(2*holdTime)
+	quiet, overdue, probe, caughtUp := time.NewTimer(s.quiet), time.Tick(s.hold), time.NewTimer(interval), time.After(2*holdTime)
 	for {
 		var err error
 		select {
@@ -122,14 +122,14 @@ func (s *session) run(ctx context.Context) error {
 			}
 			if a.err != nil {
 				// Letting the older changes go keeps frequent cuts from starving the sink.
-				return cmp.Or(s.release(ctx, quietTime), a.err)
+				return cmp.Or(s.release(ctx, s.quiet), a.err)
 			}
 			s.held = append(s.held, a)
-			quiet.Reset(quietTime)
+			quiet.Reset(s.quiet)
 		case <-quiet.C:
 			err = s.release(ctx, 0)
 		case <-overdue:
-			err = s.release(ctx, holdTime)
+			err = s.release(ctx, s.hold)
 		case <-caughtUp:
 			if s.checkOwed() != nil {
 				err = cmp.Or(s.release(ctx, 0), s.checkOwed())
@@ -137,7 +137,7 @@ func (s *session) run(ctx context.Context) error {
 		case <-probe.C:
 			err, interval = s.probe(ctx), min(2*interval, s.probeEvery)
 			probe.Reset(interval)
-			quiet.Reset(quietTime) // nothing was heard meanwhile, which is not quiet
+			quiet.Reset(s.quiet) // nothing was heard meanwhile, which is not quiet
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {

@@ -27,6 +27,8 @@ const (
 	clusterAPI   = "cluster.x-k8s.io"
 	openShiftAPI = "machine.openshift.io"
 
+	deploymentLabel = clusterAPI + "/deployment-name"
+
 	openShiftFamily = "#machine-api"
 )
 

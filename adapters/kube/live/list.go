@@ -29,9 +29,12 @@ type cluster struct {
 	name       string
 	client     dynamic.Interface
 	rest       rest.Interface
+	config     *rest.Config
 	feeds      []*feed
 	log        *slog.Logger
 	probeEvery time.Duration
+	// quiet and hold are quietTime and holdTime, or less while foldout acts on what it sees.
+	quiet, hold time.Duration
 }
 
 // A feed is how far one kind has been followed.

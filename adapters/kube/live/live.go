@@ -1,4 +1,4 @@
-// Package live owns following a running Kubernetes cluster, read-only: listing,
+// Package live owns following a running Kubernetes cluster, and writes nothing to it: listing,
 // watching, resuming, and handing what it sees to a fleet or to a recording.
 //
 // It is apart from package kube so that reading files does not link client-go.
@@ -103,7 +103,7 @@ func (w *Watch) connect(kubeconfig, contextName string) (*cluster, error) {
 	if u, err := url.Parse(name); err == nil && u.Host != "" {
 		name = path.Join(u.Host, u.Path)
 	}
-	c := &cluster{name: name, client: dynamic.New(client), rest: client, log: w.log.With("cluster", name), probeEvery: probeEvery}
+	c := &cluster{name: name, client: dynamic.New(client), rest: client, config: config, log: w.log.With("cluster", name), probeEvery: probeEvery, quiet: quietTime, hold: holdTime}
 	w.clusters = append(w.clusters, c)
 	return c, nil
 }

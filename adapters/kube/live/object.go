@@ -15,7 +15,9 @@ type object struct {
 	kind                 *kind
 	apiVersion, kindName string
 	name, uid, version   string
-	data                 json.RawMessage
+	// deployment is the label that names its MachineDeployment.
+	deployment string
+	data       json.RawMessage
 	// digest leaves out what a heartbeat changes.
 	digest [sha256.Size]byte
 }
@@ -33,6 +35,7 @@ func newObject(k *kind, u *unstructured.Unstructured) (*object, error) {
 	if namespace := u.GetNamespace(); namespace != "" {
 		o.name = namespace + "/" + o.name
 	}
+	o.deployment, _, _ = unstructured.NestedString(u.Object, "metadata", "labels", deploymentLabel)
 	u.SetManagedFields(nil)
 	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
 	var err error

@@ -29,6 +29,8 @@ type publisher struct {
 	client *client.Client
 	ShadowOptions
 	log *slog.Logger
+	// drives means that the deployments which Cluster API creates are this publisher's to report on.
+	drives bool
 }
 
 func (p *publisher) publish(ctx context.Context, batch []events.Event) error {
@@ -118,14 +120,14 @@ func (p *publisher) status(ctx context.Context) (*projections.Status, error) {
 func (p *publisher) controlled(ctx context.Context, status *projections.Status, batch []events.Event) ([]string, error) {
 	groups, checks, found := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, d := range status.Deployments {
-		groups[d.FullName()] = !d.Shadow
+		groups[d.FullName()] = !d.Shadow && (!p.drives || d.CreatedBy == "")
 	}
 	ownPools := false
 	for _, pool := range status.Pools {
 		groups[pool.FullName()], ownPools = !pool.Shadow, ownPools || !pool.Shadow
 	}
 	for _, c := range status.HealthChecks {
-		checks[c.FullName()] = !c.Shadow
+		checks[c.FullName()] = !c.Shadow && !p.drives
 	}
 	for _, e := range batch {
 		name, ours := "", groups

@@ -42,6 +42,10 @@ func (r *Rollout) StageServes() bool { return r.Proven >= max(r.StageCap(), 1) &
 // last good set, and then taken again.
 func (r *Rollout) StageSparesOld() bool {
 	old := r.Budget.Old
+	// Another controller keeps its surge full, so each take there makes one more than the stage has seen.
+	if r.D.Driven() && r.StageCap() < r.Size {
+		old -= r.Budget.Surge
+	}
 	if !r.StageFull() {
 		old += r.AwaitingRemoval
 	}

@@ -49,9 +49,15 @@ func (e examiner) examineAction(event events.Event) *Objection {
 }
 
 func (e examiner) examineSteering(d *state.Deployment, event events.Event) *Objection {
+	switch event.(type) {
+	case *events.Scale, *events.Restart, *events.Rollback, *events.TakeOver:
+		if d.Driven() {
+			return reject(events.Refused, "%s has the size and the template of %s: change them there", d.Spec.CreatedBy, d.Name)
+		}
+	}
 	switch a := event.(type) {
 	case *events.Pause:
-		return repeatedIf(d.Paused != nil, "it is already paused")
+		return repeatedIf(d.Paused != nil && (d.PausedByHand || !d.Driven()), "it is already paused")
 	case *events.Resume:
 		asked := d.Rollback != nil || d.Halt != nil && d.Halt.Reason.Code == events.RollbackAsked
 		if asked && d.Paused == nil && !a.Confirm {
@@ -113,6 +119,8 @@ func (e examiner) examineMachineAction(event events.Event) *Objection {
 		return skip(events.Repeated, "%s is already leaving", name)
 	case d == nil || d.Spec.Shadow:
 		return reject(events.Refused, "%s belongs to no deployment that foldout is in charge of", name)
+	case d.Driven():
+		return reject(events.Refused, "%s has the size of %s: mark the machine for deletion there, and lower the replicas", d.Spec.CreatedBy, d.Name)
 	case d.InPlace():
 		return reject(events.Refused, "%s is InPlace, and never deletes a machine: exclude %s, or if it is retired, report it gone", d.Name, name)
 	case m.Excluded != nil:

@@ -26,6 +26,12 @@ func (e examiner) examineImpact(event events.Event) *Objection {
 	}
 	name := event.About()
 	last := e.State.Deployment(name)
+	// Its own controller has been told already, and nobody there could confirm.
+	if spec, ok := event.(*events.Deployment); ok && (last.Driven() && spec.Shadow || spec.CreatedBy != "" && (last == nil || last.Observed())) {
+		return nil
+	} else if ok && last.Driven() && spec.CreatedBy == "" && !spec.Gone {
+		return reject(events.Unconfirmed, "%s creates the machines of %s, and with that spec foldout would too; %s", last.Spec.CreatedBy, name, howToConfirm)
+	}
 	if handsBack(event, last) {
 		return reject(events.Unconfirmed, "foldout is in charge of %s, and that would put it in shadow mode; %s", name, howToConfirm)
 	}

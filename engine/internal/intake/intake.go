@@ -172,7 +172,7 @@ func (e examiner) examineGroup(spec events.Event, pool, gone bool, after []strin
 		return reject(events.Refused, "a deployment and a pool cannot share the name %s", name)
 	case gone && d.InPlace() && !d.Spec.Shadow && len(e.State.Members(name).Sets) > 0:
 		return reject(events.Refused, "%s still has machines: put it in shadow mode first", name)
-	case gone && !d.Spec.Shadow && (len(e.State.Members(name).Sets) > 0 || e.State.Members(name).Taking > 0):
+	case gone && !d.Observed() && (len(e.State.Members(name).Sets) > 0 || e.State.Members(name).Taking > 0):
 		return reject(events.Refused, "%s still has machines or open commands: scale it to 0, or put it in shadow mode, first", name)
 	}
 	return outdated(d.Origin, spec.Header())

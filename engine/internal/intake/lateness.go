@@ -93,7 +93,7 @@ func looksWell(n *events.Node) bool {
 // examineSet keeps a report from relabelling machines that we answer for.
 func (e examiner) examineSet(set *state.Set, r *events.Set) *Objection {
 	d := e.State.Deployment(r.Deployment)
-	inUse := d != nil && !d.Spec.Shadow && e.State.Members(d.Name).Set(set.Name).Used()
+	inUse := d != nil && !d.Observed() && e.State.Members(d.Name).Set(set.Name).Used()
 	if inUse && (r.Gone || set.Template.Diff(r.Template) != nil) {
 		return reject(events.Refused, "set %s has machines, so it can neither go nor change its template", set.Name)
 	}

@@ -140,6 +140,8 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 		return events.Untakeable // someone else is updating it
 	case p == nil:
 		return ""
+	case p.leftToCreator(m):
+		return events.NoLongerNeeded
 	}
 	code := p.unwanted(m, purpose)
 	if rolling := purpose == events.Rollout || purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {

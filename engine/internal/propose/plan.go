@@ -88,6 +88,18 @@ var inPlaceRules = []rule{
 	(*plan).retireSet,
 }
 
+// None of these rules creates a machine, or does anything to a set.
+var drivenRules = []rule{
+	(*plan).PassStage,
+	(*plan).withdraw,
+	(*plan).removeDoomed,
+	(*plan).shrinkDriven,
+	(*plan).roll,
+	(*plan).rescueMachine,
+	(*plan).finish,
+	(*plan).awaitCreator,
+}
+
 var poolRules = []rule{
 	(*plan).PassStage,
 	(*plan).withdraw,
@@ -148,6 +160,8 @@ func (p *plan) next() *events.Decision {
 		rules = poolRules
 	} else if p.D.InPlace() {
 		rules = inPlaceRules
+	} else if p.D.Driven() {
+		rules = drivenRules
 	}
 	for _, rule := range rules {
 		if d := rule(p); d != nil || p.awaitsTurn {

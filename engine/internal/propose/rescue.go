@@ -16,7 +16,7 @@ func (p *plan) rescueMachine() *events.Decision {
 		return nil
 	}
 	var best candidate
-	for _, set := range p.Old {
+	for _, set := range p.takeable() {
 		if !p.leftBehind(set.Name) {
 			continue
 		}

@@ -18,6 +18,9 @@ func (p *plan) roll() *events.Decision {
 	case p.Strategy.Type == events.OnDelete, !p.D.Replaces() && p.StageFull(), p.D.Replaces() && !p.StageSparesOld():
 		return p.block(*p.StageWait())
 	}
+	if wait := p.drivenWait(); wait != nil {
+		return p.block(*wait)
+	}
 	c := &choice{plan: p, purpose: events.Rollout}
 	next, ok := c.nextOutdated()
 	if !ok {
@@ -84,7 +87,7 @@ func (c *choice) nextOutdated() (candidate, bool) {
 	if p.D.Pool {
 		c.considerNodes()
 	} else {
-		c.consider(p.Old, state.Down, state.Serving)
+		c.consider(p.takeable(), state.Down, state.Serving)
 	}
 	switch {
 	case !c.first.found():

@@ -25,7 +25,7 @@ func (p *plan) chooseSet() *events.Decision {
 	if d.Halt != nil && d.Sets.Get(d.Halt.Return) != nil {
 		wanted, code = d.Sets.Get(d.Halt.Return), events.RolledBack
 	}
-	mayCreate := d.Paused == nil && p.State.Freeze(d.Spec.Control) == nil && (!d.Spec.Shadow || p.mode == advising)
+	mayCreate := !d.Driven() && d.Paused == nil && p.State.Freeze(d.Spec.Control) == nil && (!d.Spec.Shadow || p.mode == advising)
 	switch {
 	case wanted != nil && wanted.Name != d.Current:
 		reason := events.Reason{Code: code, Name: d.Current}

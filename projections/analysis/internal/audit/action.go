@@ -114,7 +114,7 @@ func (a *auditor) observeArrival(g *group, m *machine, is showing) {
 
 // created tells a machine that someone else has just created from one that was there before and is only now reported.
 func (a *auditor) created(g *group, first *events.Machine) bool {
-	shadow := g.spec != nil && g.spec.Spec.Shadow
+	shadow := g.spec != nil && g.spec.Observed()
 	switch {
 	case first.Created != 0 && shadow:
 		return a.witnessed(first.Created)
@@ -136,6 +136,9 @@ func (a *auditor) observeDeletion(g *group, m *machine, was, is showing) {
 	shrinking, ours := g.shrink > 0, m.busyWith(events.DeleteMachine)
 	g.shrink = max(g.shrink-1, 0)
 	report, _ := a.cursor.Reported().(*events.Machine)
+	if d.Driven() && !d.Spec.Shadow && m.command == nil {
+		a.note("bypass", g, m.name, "%s was deleted by someone else than foldout, leaving %d available.", name, g.available)
+	}
 	switch {
 	case d == nil:
 	case was.sick || is.sick || report != nil && report.Repairing:

@@ -153,7 +153,7 @@ func (a *auditor) observeDeployment(name string) {
 // createdSet tells a new set from one that was there before and is only now reported.
 func (a *auditor) createdSet(g *group, set *state.Set) bool {
 	if report, ok := a.cursor.Reported().(*events.Set); ok && report.Created == 0 {
-		return g.spec != nil && g.spec.Spec.Shadow && !a.listing(g)
+		return g.spec != nil && g.spec.Observed() && !a.listing(g)
 	}
 	return a.witnessed(set.Created)
 }

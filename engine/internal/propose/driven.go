@@ -1,0 +1,97 @@
+package propose
+
+import (
+	"slices"
+
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
+)
+
+// In a driven deployment another controller gives each set a size, and creates whatever a set
+// lacks. So a machine that is taken from the wrong set comes back on that set's template.
+
+// excess returns how many machines a set has beyond the size that its controller wants.
+func (p *plan) excess(members *state.SetMembers) int {
+	if set := p.D.Sets.Get(members.Name); set != nil {
+		return members.Size() - set.Intended
+	}
+	return 0
+}
+
+// takeable returns the old sets that a rollout may take from.
+//
+// A controller shrinks its oldest set first, within the same floor. So if none has an
+// excess yet, that one is about to, and waiting to see it would only cost its next round.
+func (p *plan) takeable() []*state.SetMembers {
+	if !p.D.Driven() {
+		return p.Old
+	}
+	shrinking := slices.DeleteFunc(slices.Clone(p.Old), func(set *state.SetMembers) bool { return p.excess(set) <= 0 })
+	if len(shrinking) > 0 || p.D.Current == "" || p.Current.By[state.Serving].Len() == 0 {
+		return shrinking
+	}
+	for _, set := range p.D.Sets {
+		if members := p.Members.Set(set.Name); members != p.Current && members.Size() > 0 {
+			return []*state.SetMembers{members}
+		}
+	}
+	return nil
+}
+
+// drivenWait returns what keeps a driven rollout from choosing at all, or nil.
+func (p *plan) drivenWait() *events.Reason {
+	// The surge machines come whatever foldout's gates say, so they are the first canaries.
+	careful := len(p.Strategy.Stages) > 0 || p.Strategy.FailureStop != nil
+	unproven := careful && p.Budget.Surge > 0 && p.Proven == 0 && p.D.Current != p.LastGood && p.Budget.Old == p.Budget.Serving
+	if !p.D.Driven() || p.D.Current != "" && !unproven && len(p.takeable()) > 0 {
+		return nil
+	}
+	return p.creatorWait()
+}
+
+func (p *plan) creatorWait() *events.Reason {
+	return &events.Reason{Code: events.AwaitingCreator, Name: p.D.Spec.CreatedBy, Stalled: true}
+}
+
+// shrinkDriven carries out a scale-down, in the sets that the controller has shrunk for it. Their excess
+// alone is no reason: it may be that of a rollout whose new spec has yet to be reported.
+func (p *plan) shrinkDriven() *events.Decision {
+	c, b := &choice{plan: p, purpose: events.ScaleDown}, p.Budget
+	for _, set := range p.Members.Sets {
+		if p.excess(set) > 0 && (p.surplus() > 0 || set == p.Current && b.Current > b.Replicas) {
+			c.consider([]*state.SetMembers{set}, state.Updating, state.Down, state.Serving)
+		}
+	}
+	switch {
+	case c.first.found():
+		return c.scaleDown()
+	case c.refusedInAll > 0:
+		p.refusedChoice = c
+		return p.block(c.wait())
+	}
+	return nil
+}
+
+// awaitCreator says so if the next move is the other controller's.
+func (p *plan) awaitCreator() *events.Decision {
+	if b := p.Budget; p.blocked == nil && (p.D.Current == "" || b.Machines != b.Replicas && b.Leaving == 0) {
+		return p.block(*p.creatorWait())
+	}
+	return nil
+}
+
+// leftToCreator reports whether a scale-down has chosen m before it was known that another
+// machine of its set is marked. The controller deletes that one by itself.
+func (p *plan) leftToCreator(m *state.Machine) bool {
+	if !p.D.Driven() || m.Op.Reason != events.ScaleDown || m.Reported().Marks.Delete {
+		return false
+	}
+	for _, class := range [...]state.Class{state.Updating, state.Down, state.Serving} {
+		for key := range p.Members.Set(m.Set).By[class].Firsts() {
+			if key.Rank == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
