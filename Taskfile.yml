@@ -19,10 +19,23 @@ tasks:
     cmds:
       - go test ./...
 
+  e2e:cluster-api:
+    desc: Drive Cluster API's real controllers; `-- -run '^$' -bench Reaction` measures the driver
+    dir: adapters/kube/e2e
+    cmds:
+      # The tests build the program themselves, so Go's cache cannot tell when it has changed.
+      - go test -count 1 -parallel 3 -p 1 {{.CLI_ARGS}} ./...
+
+  e2e:
+    desc: Run the tests against whole Kubernetes control planes
+    cmds:
+      - task: e2e:cluster-api
+
   lint:
     desc: Lint all Go code, and type-check the page's scripts
     cmds:
       - golangci-lint run ./...
+      - cd adapters/kube/e2e && golangci-lint run ./...
       - cd adapters/web && npm ci --no-audit --no-fund && npm run check
 
   conformance:

@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: The engine of fleet {{ $labels.fleet }} cannot reach its streams, or is still catching up.
 
+      - alert: FoldoutDriverNotReady
+        expr: foldout_driver_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The driver of fleet {{ $labels.fleet }} cannot act, so no driven machine is replaced or repaired. Its log says why.
+
       - alert: FoldoutLagging
         expr: foldout_lag_seconds > 30
         for: 5m

@@ -13,6 +13,8 @@ tests:
       - {series: 'foldout_fleet_failing{fleet="well"}', values: 0+0x60}
       - {series: 'foldout_fleet_ready{fleet="sick"}', values: 0+0x60}
       - {series: 'foldout_fleet_ready{fleet="well"}', values: 1+0x60}
+      - {series: 'foldout_driver_ready{fleet="sick"}', values: 0+0x60}
+      - {series: 'foldout_driver_ready{fleet="well"}', values: 1+0x60}
       - {series: 'foldout_lag_seconds{fleet="sick"}', values: 60+0x60}
       - {series: 'foldout_lag_seconds{fleet="well"}', values: 0+0x60}
       - {series: 'foldout_deployment_serving{fleet="sick"}', values: 2+0x60}
@@ -59,6 +61,7 @@ tests:
           - {labels: '{alertname="FoldoutFleetHalted", fleet="halted"}', value: 1}
           - {labels: '{alertname="FoldoutCannotWrite", fleet="full"}', value: 1}
           - {labels: '{alertname="FoldoutFleetNotReady", fleet="sick"}', value: 1}
+          - {labels: '{alertname="FoldoutDriverNotReady", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutLagging", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutDecisionsSlow", fleet="sick"}', value: 1}
           - {labels: '{alertname="FoldoutBelowFloor", fleet="sick"}', value: 1}
