@@ -45,7 +45,7 @@ func (l *Lab) startAPIServer(ctx context.Context) error {
 			"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 			"--service-account-issuer=https://"+loopback,
 			"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key",
-			"--service-cluster-ip-range=10.0.0.0/24", "--endpoint-reconciler-type=none",
+			"--service-cluster-ip-range=10.0.0.0/24", "--endpoint-reconciler-type=none", "--enable-priority-and-fairness=false",
 			"--enable-admission-plugins=ValidatingAdmissionPolicy", "--disable-admission-plugins=TaintNodesByCondition",
 			"--audit-policy-file=audit-policy.yaml", "--audit-log-path="+auditLog),
 	)

@@ -16,7 +16,7 @@ func Await(t testing.TB, what string, holds func() bool) {
 }
 
 func await(what string, holds func() bool) error {
-	for tick, deadline := time.Tick(100*time.Millisecond), time.After(patience); !holds(); {
+	for tick, deadline := time.Tick(200*time.Millisecond), time.After(patience); !holds(); {
 		select {
 		case <-tick:
 		case <-deadline:

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -145,8 +146,12 @@ func (d *Deployment) AwaitRolledOut() {
 
 // rolledOut compares specs, because the UpToDate condition lags behind a change.
 func (d *Deployment) rolledOut() bool {
-	deployment, machines := d.Get(), d.Machines()
+	deployment := d.Get()
 	replicas, wanted := *deployment.Spec.Replicas, deployment.Spec.Template.Spec
+	if status := deployment.Status; ptr.Deref(status.AvailableReplicas, 0) != replicas || ptr.Deref(status.Replicas, 0) != replicas {
+		return false
+	}
+	machines := d.Machines()
 	if len(machines) != int(replicas) || slices.ContainsFunc(machines, func(m clusterv1.Machine) bool { return !Available(&m) }) {
 		return false
 	}
@@ -155,9 +160,7 @@ func (d *Deployment) rolledOut() bool {
 		spec := set.Spec.Template.Spec
 		current[set.Name] = spec.Version == wanted.Version && spec.InfrastructureRef == wanted.InfrastructureRef
 	}
-	counted := deployment.Status.AvailableReplicas
-	return counted != nil && *counted == replicas &&
-		!slices.ContainsFunc(machines, func(m clusterv1.Machine) bool { return !current[m.Labels[clusterv1.MachineSetNameLabel]] })
+	return !slices.ContainsFunc(machines, func(m clusterv1.Machine) bool { return !current[m.Labels[clusterv1.MachineSetNameLabel]] })
 }
 
 // Available reports whether a Machine is Available and has no deletion timestamp. The condition

@@ -97,6 +97,7 @@ func TestHealthCheckRepairsAFailedNode(t *testing.T) {
 	n.FailNode(failed)
 	lab.Await(t, "the machine to be unavailable", func() bool { return !lab.Available(&d.Machines()[0]) })
 	d.NewHealthCheck(lab.HealthCheckSpec{})
+	lab.Await(t, "a deletion", func() bool { return len(recorder.Report().Deleted) > 0 })
 	d.AwaitRolledOut()
 
 	report := recorder.Report()
@@ -168,6 +169,8 @@ func TestPolicyRefusesTheManagerAndAnAccountDeletes(t *testing.T) {
 		}
 	}
 	l.ApplyKustomization(t, dir)
+	// The cluster cannot be torn down while the policy refuses the manager.
+	t.Cleanup(func() { _, _ = l.Kubectl("", "delete", "validatingadmissionpolicybinding", n.Name) })
 	d := n.NewCluster("policy").NewDeployment(lab.DeploymentSpec{Replicas: 1})
 	d.AwaitRolledOut()
 	recorder := d.Record()

@@ -24,6 +24,8 @@ func (l *Lab) launch(name string, args ...string) error {
 	defer log.Close()
 	p := &process{name: name, cmd: exec.Command(program(name), args...), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = l.dir, log, log, endWithParent()
+	// The servers spend much of their time collecting garbage, and cores are scarcer than memory.
+	p.cmd.Env = append(os.Environ(), "GOGC=300")
 	started := make(chan error)
 	go func() {
 		// Linux takes the starting thread for the parent, so that thread must outlive the process.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
@@ -47,8 +46,10 @@ func (r *RepairRace) Play() {
 		n.SetNodeCondition(name, KernelDeadlock, true)
 	}
 	Await(n.t, "repair to reach the three sick machines", func() bool {
+		requests, err := n.lab.deleteRequests(n.Name)
+		must(n.t, err)
 		return !slices.ContainsFunc(d.Machines(), func(m clusterv1.Machine) bool {
-			return slices.Contains(r.Sick, m.Name) && !repairReached(&m)
+			return slices.Contains(r.Sick, m.Name) && !repairReached(&m, requests[m.Name])
 		})
 	})
 	shrink.release()
@@ -83,10 +84,8 @@ func (r *RepairRace) set(name string) *clusterv1.MachineSet {
 	return set
 }
 
-// repairReached also accepts a machine that its set has tried to delete and that has lost its
-// availability, because an admission policy may refuse the deletion.
-func repairReached(machine *clusterv1.Machine) bool {
-	repair := meta.FindStatusCondition(machine.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition)
-	return machine.DeletionTimestamp != nil ||
-		repair != nil && repair.Reason == clusterv1.MachineSetMachineRemediationMachineDeletingReason && !Available(machine)
+// repairReached also accepts an unavailable machine whose deletion was refused, because an
+// admission policy may stand in the manager's way.
+func repairReached(machine *clusterv1.Machine, requests []deleteRequest) bool {
+	return machine.DeletionTimestamp != nil || !Available(machine) && slices.ContainsFunc(requests, deleteRequest.refused)
 }
