@@ -27,7 +27,8 @@ func TestRepairRaceLosesAHealthyMachine(t *testing.T) {
 	_, n := start(t)
 	race := n.NewCluster("race").NewRepairRace(nil)
 	recorder := race.Deployment.Record()
-	race.Play()
+	race.Begin()
+	race.Run()
 	lab.Await(t, "a ninth deletion", func() bool { return len(recorder.Report().Deleted) >= 9 })
 
 	report := recorder.Report()

@@ -12,14 +12,16 @@ import (
 // Ready, repair takes them, and the rollout then shrinks the old set on a stale count of eight.
 type RepairRace struct {
 	Deployment *Deployment
-	// Sick names the three machines that Play gave KernelDeadlock.
+	// Sick names the three machines that Run gave KernelDeadlock.
 	Sick []string
 	// Spared names the three healthy old machines that remained when the race began.
 	Spared []string
+
+	old string
 }
 
 // NewRepairRace creates the story's deployment and health check, and waits for the eight machines.
-// The cluster's namespace should hold no other deployment, since Play limits its boots.
+// The cluster's namespace should hold no other deployment, since the race limits its boots.
 func (c *Cluster) NewRepairRace(annotations map[string]string) *RepairRace {
 	c.Namespace.t.Helper()
 	d := c.NewDeployment(DeploymentSpec{Replicas: 8, Surge: "1", Unavailable: "1", Annotations: annotations})
@@ -28,17 +30,21 @@ func (c *Cluster) NewRepairRace(annotations map[string]string) *RepairRace {
 	return &RepairRace{Deployment: d}
 }
 
-// Play starts the rollout and returns once the old set's target has wrongly fallen from 3 to 2,
-// with five machines available. Whoever deletes must keep the rollout going down to the floor of
-// seven until then. No further machine boots until Namespace.ReleaseBoots.
-func (r *RepairRace) Play() {
+// Begin starts the rollout, and stops it halfway. Whoever deletes must keep it going down to the floor of seven.
+func (r *RepairRace) Begin() {
 	d, n := r.Deployment, r.Deployment.Namespace
 	n.t.Helper()
-	old := d.Sets()[0].Name
+	r.old = d.Sets()[0].Name
 	n.LimitBoots(4)
 	d.SetVersion(NextVersion)
-	r.awaitHalfway(old)
+	r.awaitHalfway(r.old)
+}
 
+// Run returns once the old set's target has wrongly fallen from 3 to 2, with five machines
+// available. No further machine boots until Namespace.ReleaseBoots.
+func (r *RepairRace) Run() {
+	d, n, old := r.Deployment, r.Deployment.Namespace, r.old
+	n.t.Helper()
 	shrink := n.delayShrink(old, 3)
 	n.LimitBoots(1)
 	Await(n.t, "the rollout to count eight available and shrink the old set", shrink.waiting.Load)
