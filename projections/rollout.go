@@ -100,6 +100,8 @@ type SetStatus struct {
 	Leaving  int             `json:"leaving"`
 	// Excluded machines are no part of Machines.
 	Excluded int `json:"excluded,omitempty"`
+	// Intended is the size that another controller wants, if one creates the machines.
+	Intended *int `json:"intended,omitempty"`
 }
 
 func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) DeploymentStatus {
@@ -116,6 +118,9 @@ func deploymentStatus(s *state.State, d *state.Deployment, now events.Time) Depl
 				Machines: members.Total(), Serving: members.By[state.Serving].Len(),
 				Updating: members.By[state.Updating].Len(), Leaving: members.Total() - members.Size(), Excluded: members.Excluded,
 			})
+			if d.Driven() {
+				status.Sets[len(status.Sets)-1].Intended = new(set.Intended)
+			}
 		}
 	}
 	return status

@@ -63,6 +63,8 @@ type SetMembers struct {
 	By [classes]Queue
 	// Updatable counts the machines that stay and could be updated in place.
 	Updatable int
+	// Marked counts those that are marked for deletion.
+	Marked int
 	// Lingering counts the doomed machines that still work while they wait to be removed.
 	Lingering int
 	// Creates, Deletes and Updates hold the rollout's commands that could still be withdrawn.

@@ -137,6 +137,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	p.queue(&set.By[class], key, true)
 	p.count(&set.Lingering, lingering)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
+	p.count(&set.Marked, stays && host.Marks.Delete)
 	p.count(&set.Lent, stays && s.lentServing(m))
 	if zone := cmp.Or(key.Group, s.Ledger(m.Name).Zone); zone != "" && stays {
 		if set.zones == nil {

@@ -156,6 +156,8 @@ func creatorsMove(creator string, b *events.Budget) string {
 		return fmt.Sprintf("%s that %s has created %s not serve yet", Count(n, "machine"), creator, Pick(n, "does", "do"))
 	case b.Old > 0 && b.Current == 0:
 		return creator + " has yet to create a machine on the new template, or to shrink an old set"
+	case b.Leaving > 0:
+		return fmt.Sprintf("%s is deleting %s, and has yet to make room for the next", creator, Count(b.Leaving, "machine"))
 	case b.Machines < b.Replicas:
 		return fmt.Sprintf("%s has yet to create %s", creator, Count(b.Replicas-b.Machines, "machine"))
 	}

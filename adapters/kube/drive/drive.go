@@ -90,7 +90,10 @@ func (d *Driver) Run(ctx context.Context) error {
 		afterListing(d.following(d.adviser()))
 		return group.Wait()
 	}
-	afterListing(d.following(d.announcer()))
+	announce := d.announcer()
+	afterListing(d.following(func(ctx context.Context, status *projections.Status) error {
+		return errors.Join(announce(ctx, status), d.unshrinkAll(ctx, status))
+	}))
 	for range deleters {
 		afterListing(func(ctx context.Context) error { return d.client.Subscribe(ctx, executor, d.handle) })
 	}
@@ -102,29 +105,31 @@ func (d *Driver) following(see func(context.Context, *projections.Status) error)
 	return func(ctx context.Context) error {
 		var seen uint64
 		for pause := time.Duration(0); wait.For(ctx, pause); {
-			status, err := d.status(ctx)
+			status, err := d.status(ctx, "")
 			if err == nil && status.Record != seen {
 				err = see(ctx, status)
 			}
 			if pause = lookEvery; err == nil {
 				seen = status.Record
-			} else if pause = requestTimeout; ctx.Err() == nil {
-				d.Log.Warn("the fleet's waits are not being shown", "error", err)
+			} else if !errors.Is(err, errChanged) && ctx.Err() == nil {
+				pause = requestTimeout
+				d.Log.Warn("the cluster is not being told of the fleet's waits", "error", err)
 			}
 		}
 		return nil
 	}
 }
 
-func (d *Driver) status(ctx context.Context) (*projections.Status, error) {
-	return query.Ask[projections.Status](ctx, query.Remote(d.client.Conn(), d.Fleet), query.Request{Verb: "status"})
+// status returns that of one deployment, or of all if the name is empty.
+func (d *Driver) status(ctx context.Context, name string) (*projections.Status, error) {
+	return query.Ask[projections.Status](ctx, query.Remote(d.client.Conn(), d.Fleet), query.Request{Verb: "status", Name: name})
 }
 
 // watchHealth keeps Trouble up to date.
 func (d *Driver) watchHealth(ctx context.Context) error {
 	for pause := time.Duration(0); wait.For(ctx, pause); pause = requestTimeout {
 		err := d.checkInstallation(ctx)
-		if _, unanswered := d.status(ctx); err == nil {
+		if _, unanswered := d.status(ctx, ""); err == nil {
 			err = unanswered
 		}
 		if was := *d.trouble.Swap(&err); err != nil && ctx.Err() == nil && (was == nil || was.Error() != err.Error()) && d.DryRun == nil {

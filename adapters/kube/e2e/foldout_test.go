@@ -116,10 +116,10 @@ func (f *fleet) start(args ...string) *process {
 	f.t.Cleanup(func() {
 		if f.t.Failed() && args[0] == "serve" {
 			status, _ := f.try("status")
-			decisions, _ := f.try("log", "--all")
+			decisions, _ := f.try("log")
 			f.t.Log(decisions, status)
 		}
-		if p.end(os.Kill); f.t.Failed() {
+		if p.end(os.Kill); f.t.Failed() && args[0] != "serve" {
 			f.t.Logf("%s said:\n%s", args[0], p.output())
 		}
 	})

@@ -101,7 +101,7 @@ func TestScaleDownsByTheAutoscalerAndByHand(t *testing.T) {
 	if _, err := f.lab.Kubectl("", "annotate", "machine", drained, "--namespace", f.Name, "cluster.x-k8s.io/delete-machine=now"); err != nil {
 		t.Fatal(err)
 	}
-	f.run("hold", drained) // so that Cluster API is surely first
+	f.run("hold", drained) // which does not bind Cluster API, and must not make foldout take another
 	d.Patch(`{"spec": {"replicas": 3}}`)
 	f.awaitSettled(d)
 	if audit := f.run("audit"); !strings.Contains(audit, drained+" was deleted by someone else") {

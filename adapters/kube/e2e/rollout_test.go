@@ -111,6 +111,20 @@ func TestBrokenTemplateHaltsWithTheOldMachinesIntact(t *testing.T) {
 	f.checkDeletions(recorder.Report(), 4, 5)
 }
 
+func TestRejectedCanaryCostsNoOldMachine(t *testing.T) {
+	t.Parallel()
+	f, d, recorder := driven(t, lab.DeploymentSpec{Replicas: 3, Annotations: optIn("stages: [{machines: 1, manual: true}]")})
+	d.SetVersion(lab.NextVersion)
+	f.awaitWait(d, "AwaitingPromote")
+	awaitRefusal(t, recorder)
+	d.SetVersion(lab.FirstVersion)
+	f.awaitSettled(d)
+	if report := recorder.Report(); len(report.Machines) != 4 || len(report.Deleted) != 1 || report.Deleted[0].Version != lab.NextVersion {
+		t.Errorf("want only the canary created and deleted, got %v", report)
+	}
+	f.awaitEvent("SizeRestored", "back to 3")
+}
+
 func TestClusterClassUpgradeIsGated(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)

@@ -10,32 +10,45 @@ import (
 // In a driven deployment another controller gives each set a size, and creates whatever a set
 // lacks. So a machine that is taken from the wrong set comes back on that set's template.
 
-// excess returns how many machines a set has beyond the size that its controller wants.
+// excess returns how many machines of a set are foldout's to delete. That is none while
+// one is marked, since the controller deletes that one by itself.
 func (p *plan) excess(members *state.SetMembers) int {
-	if set := p.D.Sets.Get(members.Name); set != nil {
+	if set := p.D.Sets.Get(members.Name); set != nil && members.Marked == 0 {
 		return members.Size() - set.Intended
 	}
 	return 0
 }
 
 // takeable returns the old sets that a rollout may take from.
-//
-// A controller shrinks its oldest set first, within the same floor. So if none has an
-// excess yet, that one is about to, and waiting to see it would only cost its next round.
 func (p *plan) takeable() []*state.SetMembers {
 	if !p.D.Driven() {
 		return p.Old
 	}
-	shrinking := slices.DeleteFunc(slices.Clone(p.Old), func(set *state.SetMembers) bool { return p.excess(set) <= 0 })
-	if len(shrinking) > 0 || p.D.Current == "" || p.Current.By[state.Serving].Len() == 0 {
-		return shrinking
+	if next := p.aboutToShrink(); next != nil {
+		return []*state.SetMembers{next}
+	}
+	return slices.DeleteFunc(slices.Clone(p.Old), func(set *state.SetMembers) bool { return p.excess(set) <= 0 })
+}
+
+// aboutToShrink returns the oldest set if the controller has no other move left than to shrink it:
+// every set has the size that it wants, every machine serves, and there is no room to create one.
+// Waiting to see that would cost the controller's next round. The one machine that is taken
+// ahead of it ends this state, so the next is taken only from a set that has been shrunk.
+func (p *plan) aboutToShrink() (oldest *state.SetMembers) {
+	b := p.Budget
+	if b.CurrentServing == 0 || b.Serving < b.Machines || b.Machines < b.Ceiling() && b.Current < b.Replicas {
+		return nil
 	}
 	for _, set := range p.D.Sets {
-		if members := p.Members.Set(set.Name); members != p.Current && members.Size() > 0 {
-			return []*state.SetMembers{members}
+		members := p.Members.Set(set.Name)
+		if members.Size() != set.Intended || members.Marked > 0 {
+			return nil
+		}
+		if oldest == nil && members != p.Current && members.Size() > 0 {
+			oldest = members
 		}
 	}
-	return nil
+	return oldest
 }
 
 // drivenWait returns what keeps a driven rollout from choosing at all, or nil.
@@ -80,18 +93,8 @@ func (p *plan) awaitCreator() *events.Decision {
 	return nil
 }
 
-// leftToCreator reports whether a scale-down has chosen m before it was known that another
-// machine of its set is marked. The controller deletes that one by itself.
+// leftToCreator reports whether m was chosen before it was known that another machine of its set
+// is marked. The controller deletes that one by itself, which may be enough.
 func (p *plan) leftToCreator(m *state.Machine) bool {
-	if !p.D.Driven() || m.Op.Reason != events.ScaleDown || m.Reported().Marks.Delete {
-		return false
-	}
-	for _, class := range [...]state.Class{state.Updating, state.Down, state.Serving} {
-		for key := range p.Members.Set(m.Set).By[class].Firsts() {
-			if key.Rank == 0 {
-				return true
-			}
-		}
-	}
-	return false
+	return p.D.Driven() && m.Op.Reason != events.Repair && p.Members.Set(m.Set).Marked > 0
 }

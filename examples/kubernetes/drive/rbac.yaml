@@ -17,6 +17,9 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [delete]
+  - apiGroups: [cluster.x-k8s.io]    # to give a set its size back when its template is reverted
+    resources: [machinesets/scale]
+    verbs: [get, update]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [kubeadmcontrolplanes]
     verbs: [list, watch]
