@@ -133,6 +133,9 @@ func (m *machine) configured() bool {
 func (m *machine) failing() bool { return m.degraded() && m.aim() != m.node.Running }
 
 func (m *machine) schedulable() bool {
+	if m.failed != "" {
+		return false
+	}
 	return m.nodeStatus() == events.True && !m.node.Cordoned && !m.beingDeleted() && !m.updating && m.op == nil && !m.borrowed && !m.doubted
 }
 

@@ -19,6 +19,7 @@ func shared[T ~string](s T) T {
 // update stores m, an edited copy of before, after bringing its clocks up to date.
 func (s *State) update(before, m *Machine) *Machine {
 	served := m.hasServed()
+	m.Damaged = m.Troubles().Failed != "" && !s.underRules1()
 	m.Borrowed = len(s.lent) > 0 && s.borrowerOf(m.Name, m) != nil
 	switch {
 	case !m.Ready():

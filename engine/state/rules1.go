@@ -36,6 +36,8 @@ func (s *State) adoptRules(version int) {
 		if t := m.Troubles(); upgraded.Working != 0 || t.RepairAt != 0 || t.Exhausted {
 			upgraded.setTrouble(func(t *Trouble) { t.RepairAt, t.Exhausted = 0, false })
 			s.update(m, &upgraded)
+		} else if t.Failed != "" {
+			s.update(m, &upgraded) // its node is unavailable from now on
 		}
 	}
 }
