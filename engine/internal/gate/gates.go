@@ -134,8 +134,9 @@ func (r *Rollout) fulfilled() bool {
 	if r.D.Halt != nil || r.Incomplete() != nil {
 		return false
 	}
-	// Another controller's deployment may never be given machines here.
-	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines == 0
+	// Another controller's deployment may never be given machines here. One that has
+	// sets has been seen, and is without machines because they are down or being replaced.
+	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines+len(r.D.Sets) == 0
 	return r.empty() || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
