@@ -36,11 +36,12 @@ func (r *Rollout) Incomplete() *events.Reason {
 	if wait := AwaitingInventory(r.State, r.D.Name); wait != nil {
 		return wait
 	}
-	if r.D.Pool && r.D.Current == "" {
-		return &events.Reason{Code: events.NoTarget}
-	}
+	// This comes before NoTarget, which does not keep others from the pool's nodes.
 	if missing := r.State.UnreportedNodes(r.D); missing > 0 {
 		return &events.Reason{Code: events.PartialView, Name: r.D.Name, Count: missing}
+	}
+	if r.D.Pool && r.D.Current == "" {
+		return &events.Reason{Code: events.NoTarget}
 	}
 	for _, set := range r.D.Sets {
 		if set.Missing > 0 {
