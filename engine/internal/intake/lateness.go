@@ -47,9 +47,17 @@ func (e examiner) unlessFresh(event events.Event, o *Objection) *Objection {
 	if o == nil || o.code != events.Stale || event.About() == "" {
 		return o
 	}
-	// A worker's report on a node keeps the source that watches it, and is no part of that one's listing.
-	if n, ok := event.(*events.Node); ok && n.Command != "" {
-		return o
+	// A worker's report may keep the source that watches its machine, and is no part of that
+	// one's listing. And however fresh, the end of one uid says nothing about another.
+	switch r := event.(type) {
+	case *events.Machine:
+		if m := e.State.Machine(r.Name); r.Command != "" || r.Gone && m != nil && m.Reported().Differs(r.UID) {
+			return o
+		}
+	case *events.Node:
+		if m := e.State.MachineOfNode(r.Name); r.Command != "" || r.Gone && m != nil && m.Node != nil && m.Node.Differs(r.UID) {
+			return o
+		}
 	}
 	if inv := e.inventoryFrom(event.Header().Source); inv != nil && inv.Fresh {
 		return nil
