@@ -141,9 +141,12 @@ func (s *State) UnreportedNodes(d *Deployment) int {
 }
 
 // endAwaiting forgets a pool's stated size once it is reached, so that a node
-// which leaves later does not make the view partial again.
-func (s *State) endAwaiting(pool string) {
-	if d := s.Deployment(pool); d != nil && d.AwaitedNodes > 0 && s.UnreportedNodes(d) == 0 {
+// which leaves later does not make the view partial again. It reports whether it did.
+func (s *State) endAwaiting(pool string) bool {
+	d := s.Deployment(pool)
+	reached := d != nil && d.AwaitedNodes > 0 && s.UnreportedNodes(d) == 0
+	if reached {
 		s.editDeployment(pool, func(d *Deployment) { d.AwaitedNodes = 0 })
 	}
+	return reached
 }

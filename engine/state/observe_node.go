@@ -39,7 +39,9 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	s.watchNodeFallback(m)
 	m.endReporting(e.Command, false)
 	s.update(before, m)
-	s.endAwaiting(m.Pool())
+	if s.endAwaiting(m.Pool()) {
+		s.notify(OfSpec, m.Pool()) // the deployments and checks of its other nodes have waited too
+	}
 	return m
 }
 

@@ -94,9 +94,10 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 	} else if e.ReplicaRange != nil && d.AdoptsUpTo > 0 {
 		d.AdoptsUpTo = e.ReplicaRange.Max
 	}
+	wasPartial := s.UnreportedNodes(s.Deployment(d.Name)) > 0
 	s.storeDeployment(d.Name, d)
 	s.endAwaiting(d.Name)
-	if !reflect.DeepEqual(last, d.Spec) {
+	if !reflect.DeepEqual(last, d.Spec) || wasPartial != (s.UnreportedNodes(d) > 0) {
 		s.notify(OfSpec, d.Name)
 	}
 }
