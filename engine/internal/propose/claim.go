@@ -137,6 +137,11 @@ func (pl *Planner) describeAgain(m *state.Machine) (admit.Take, admit.Limits) {
 	idle.Op = nil
 	t, all := takeOf(v.State, &idle, op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
 	t.BackingOff, all.Fleet = false, capOf(v.State)
+	// Shadow mode stops a pool's claim only where it would have stopped the command.
+	if op.InPool && all.Deployment != nil {
+		r := gate.Look(v, v.State.Deployment(m.Deployment))
+		all.Deployment.Stop = limits.Stop(&r, limits.KeepsFloor(&r))
+	}
 	// A machine that has come back by itself has lost its exemptions.
 	switch c := v.State.Check(op.Check); {
 	case t.Purpose == events.Rescue && (op.InPool && t.Available || !op.InPool && t.Serves):
