@@ -71,6 +71,7 @@ func (s *State) completeInventory(id string) {
 	if inv != nil && len(inv.Covers) > 0 {
 		s.dropOmittedMachines(inv)
 		s.dropOmittedSpecs(inv)
+		s.dropSpentBudgets()
 	}
 	s.closeInventory(func(inv Inventory) bool { return inv.ID == id })
 }
@@ -105,7 +106,6 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 		// The right to report is not the right to remove a spec that we act on.
 		if d.Spec != nil && d.Spec.Shadow && inv.omits(kind, d.Origin, d.Name) {
 			s.forgetDeployment(d, true)
-			s.dropBudgetsOf(d.Name, inv.Source)
 		}
 	}
 	for _, c := range s.Checks() {
@@ -122,10 +122,14 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 	}
 }
 
-// dropBudgetsOf forgets the budgets that a source made for a deployment which it now omits.
-func (s *State) dropBudgetsOf(deployment, source string) {
+// dropSpentBudgets forgets the budgets that a source made for a deployment which it has
+// since omitted. While machines are left the budget protects them, and may be all that does.
+// Those may be another source's to omit, so every inventory ends with this.
+func (s *State) dropSpentBudgets() {
 	for _, b := range s.Budgets() {
-		if source != "" && b.Source == source && b.Spec.Deployment == deployment {
+		name := b.Spec.Deployment
+		omitted := func(t *Tombstone) bool { return t.Omitted && t.Source != "" && t.Source == b.Source }
+		if s.Deployment(name) == nil && len(s.Members(name).Sets) == 0 && slices.ContainsFunc(s.TombstonesOf("Deployment", name), omitted) {
 			s.storeBudget(b.Spec.Name, nil)
 		}
 	}

@@ -122,6 +122,10 @@ func TestControlPlanesMachinePoolsAndOpenShiftMachinesAreFollowed(t *testing.T) 
 
 	must(t, shadow.stop())
 	p.remove(controlPlane, "")
+	// This server collects no garbage, and the quorum's budget stays while it has members.
+	for _, name := range []string{"cp-1", "cp-2", "cp-3"} {
+		p.remove(owned, clusterAPI, name, "KubeadmControlPlane", "web")
+	}
 	p.remove(owned, openShift, "os-1", "MachineSet", "os")
 	f.shadow(config, false)
 	f.until("what went while no watch ran", func(s *state.State) bool {
