@@ -46,9 +46,8 @@ type Machine struct {
 	// it as failed, and no report has said since that it is ready.
 	Borrowed    bool `json:"borrowed,omitempty"`
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Damaged means that Trouble.Failed is set, so that its pool cannot count on its
-	// node. It is a field of its own because rules 1 did count on such a node.
-	Damaged bool `json:"damaged,omitempty"`
+	// damaged holds what isDamaged says, which depends on the rules. It is not stored.
+	damaged bool
 	// Working is since when it or its node has reported a change under way, whoever ordered that.
 	Working events.Instant `json:"working,omitempty"`
 	Updated *Update        `json:"updated,omitempty"`

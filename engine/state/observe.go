@@ -19,7 +19,7 @@ func shared[T ~string](s T) T {
 // update stores m, an edited copy of before, after bringing its clocks up to date.
 func (s *State) update(before, m *Machine) *Machine {
 	served := m.hasServed()
-	m.Damaged = m.Troubles().Failed != "" && !s.underRules1()
+	m.damaged = s.isDamaged(m)
 	m.Borrowed = len(s.lent) > 0 && s.borrowerOf(m.Name, m) != nil
 	switch {
 	case !m.Ready():
@@ -44,6 +44,9 @@ func (s *State) update(before, m *Machine) *Machine {
 	s.confirmZone(m)
 	return m
 }
+
+// isDamaged reports whether a failed command keeps m's pool from counting on its node, as rules 1 did.
+func (s *State) isDamaged(m *Machine) bool { return m.Troubles().Failed != "" && !s.underRules1() }
 
 // clockWork notes since when a machine or its node has reported a change under way.
 func (s *State) clockWork(m *Machine) {

@@ -153,6 +153,7 @@ func (p *storedSnapshot) index() *State {
 		s.storeBudget(b.Spec.Name, b)
 	}
 	for _, m := range p.Machines {
+		m.damaged = s.isDamaged(m)
 		s.store(nil, m)
 	}
 	for _, l := range p.Ledgers {

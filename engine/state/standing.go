@@ -225,7 +225,7 @@ func (m *Machine) InPool() Standing {
 	case m.updatingInPool():
 		st.Aim = m.Op.To
 		return st
-	case m.Op != nil, m.Damaged:
+	case m.Op != nil, m.damaged:
 		st.ready = false
 	}
 	st.done = st.Aim == n.Running && !st.Degraded && n.State != events.NodeWorking
