@@ -71,6 +71,7 @@ func (s *State) completeInventory(id string) {
 	if inv != nil && len(inv.Covers) > 0 {
 		s.dropOmittedMachines(inv)
 		s.dropOmittedSpecs(inv)
+		s.dropSpentBudgets()
 	}
 	s.closeInventory(func(inv Inventory) bool { return inv.ID == id })
 }
@@ -105,7 +106,6 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 		// The right to report is not the right to remove a spec that we act on.
 		if d.Spec != nil && d.Spec.Shadow && inv.omits(kind, d.Origin, d.Name) {
 			s.forgetDeployment(d, true)
-			s.dropBudgetsOf(d.Name, inv.Source)
 		}
 	}
 	for _, c := range s.Checks() {
@@ -122,10 +122,14 @@ func (s *State) dropOmittedSpecs(inv *Inventory) {
 	}
 }
 
-// dropBudgetsOf forgets the budgets that a source made for a deployment which it now omits.
-func (s *State) dropBudgetsOf(deployment, source string) {
+// dropSpentBudgets forgets the budgets that a source made for a deployment which it has
+// since omitted. While machines are left the budget protects them, and may be all that does.
+// Those may be another source's to omit, so every inventory ends with this.
+func (s *State) dropSpentBudgets() {
 	for _, b := range s.Budgets() {
-		if source != "" && b.Source == source && b.Spec.Deployment == deployment {
+		name := b.Spec.Deployment
+		omitted := func(t *Tombstone) bool { return t.Omitted && t.Source != "" && t.Source == b.Source }
+		if s.Deployment(name) == nil && len(s.Members(name).Sets) == 0 && slices.ContainsFunc(s.TombstonesOf("Deployment", name), omitted) {
 			s.storeBudget(b.Spec.Name, nil)
 		}
 	}
@@ -141,9 +145,12 @@ func (s *State) UnreportedNodes(d *Deployment) int {
 }
 
 // endAwaiting forgets a pool's stated size once it is reached, so that a node
-// which leaves later does not make the view partial again.
-func (s *State) endAwaiting(pool string) {
-	if d := s.Deployment(pool); d != nil && d.AwaitedNodes > 0 && s.UnreportedNodes(d) == 0 {
+// which leaves later does not make the view partial again. It reports whether it did.
+func (s *State) endAwaiting(pool string) bool {
+	d := s.Deployment(pool)
+	reached := d != nil && d.AwaitedNodes > 0 && s.UnreportedNodes(d) == 0
+	if reached {
 		s.editDeployment(pool, func(d *Deployment) { d.AwaitedNodes = 0 })
 	}
+	return reached
 }
