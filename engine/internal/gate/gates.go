@@ -36,11 +36,12 @@ func (r *Rollout) Incomplete() *events.Reason {
 	if wait := AwaitingInventory(r.State, r.D.Name); wait != nil {
 		return wait
 	}
-	if r.D.Pool && r.D.Current == "" {
-		return &events.Reason{Code: events.NoTarget}
-	}
+	// This comes before NoTarget, which does not keep others from the pool's nodes.
 	if missing := r.State.UnreportedNodes(r.D); missing > 0 {
 		return &events.Reason{Code: events.PartialView, Name: r.D.Name, Count: missing}
+	}
+	if r.D.Pool && r.D.Current == "" {
+		return &events.Reason{Code: events.NoTarget}
 	}
 	for _, set := range r.D.Sets {
 		if set.Missing > 0 {
@@ -137,8 +138,9 @@ func (r *Rollout) fulfilled() bool {
 	if r.D.Halt != nil || r.Incomplete() != nil {
 		return false
 	}
-	// Another controller's deployment may never be given machines here.
-	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines == 0
+	// Another controller's deployment may never be given machines here. One that has
+	// sets has been seen, and is without machines because they are down or being replaced.
+	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines+len(r.D.Sets) == 0
 	return r.empty() || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
