@@ -135,7 +135,7 @@ func (e *Engine) judgeMachine(name string, m *state.Machine) *events.Decision {
 	}
 	for _, rule := range [...]func(*view.View, *state.Machine) *events.Decision{
 		settle.Command, settle.Alarm, settle.EndHold, settle.Retry, health.MarkAvailable, health.MarkFailed,
-		propose.AcceptRemoval, e.checks.Judge, health.Postpone, propose.WithdrawForMachine,
+		propose.Spare, propose.AcceptRemoval, e.checks.Judge, health.Postpone, propose.Include, propose.WithdrawForMachine,
 	} {
 		if d := rule(&e.view, m); d != nil {
 			return d

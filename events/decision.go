@@ -118,6 +118,7 @@ const (
 	FreePlace      DecisionKind = "FreePlace"      // the place that its take held is free
 	ExcludeMachine DecisionKind = "ExcludeMachine" // it has been down too long to wait for
 	IncludeMachine DecisionKind = "IncludeMachine" // its automatic exclusion is over
+	SpareMachine   DecisionKind = "SpareMachine"   // it was to be deleted, and its deployment has become InPlace
 	PassCheckpoint DecisionKind = "PassCheckpoint" // its worker may go on
 	FailCheckpoint DecisionKind = "FailCheckpoint" // its worker must give it back
 )
@@ -153,7 +154,7 @@ func DecisionKinds() []DecisionKind {
 		Reject, Skip, Forget, MarkAvailable, Judge, Settle, Alarm, Postpone, Retry, EndHold, AcceptRemoval,
 		UseSet, RetireSet, StartSoak, StopSoak, PassStage, Halt, Finish, Wait, EndWait, Advise, LearnTimeZone,
 		Start, Defer, MarkFailed, CountFailure, Excuse, FreePlace, Resize, Reopen, Grant, EndRequest,
-		ExcludeMachine, IncludeMachine, PassCheckpoint, FailCheckpoint, EndExpedite,
+		ExcludeMachine, IncludeMachine, PassCheckpoint, FailCheckpoint, EndExpedite, SpareMachine,
 	}
 }
 

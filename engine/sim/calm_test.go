@@ -67,6 +67,9 @@ func (r *run) tend() bool {
 			r.answerWait(s)
 		}
 	}
+	if r.crew != nil && len(r.agenda)+len(r.inbox) == 0 {
+		r.crew.tend()
+	}
 	if r.rivals != nil && len(r.agenda)+len(r.inbox) == 0 {
 		r.rivals.tend()
 	}
@@ -115,6 +118,9 @@ func (r *run) reportEverything() {
 }
 
 func (r *run) answerWait(s *spec) {
+	if r.crew != nil && r.crew.answerWait(s) {
+		return
+	}
 	switch s.wait.Code {
 	case events.Soaking:
 		return // it asks only for time, and a machine deleted meanwhile comes back on the last good set
@@ -150,7 +156,7 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 		if id := cmp.Or(holder.Command, holder.Machine); r.firstTime(fmt.Sprint("free ", id, holder.Since)) {
 			r.publish(&events.Abandon{ID: id})
 		}
-	case slices.Contains([]events.Code{events.AtFloor, events.AwaitingOther, events.FleetCap, "OverBudget", "GroupsDown"}, deferralOf(holder)):
+	case slices.Contains([]events.Code{events.AtFloor, events.AwaitingOther, events.FleetCap, "OverBudget", "GroupsDown", "NeverReplaced"}, deferralOf(holder)):
 		// The machine may be the very one that the floor lacks, or hold the place under
 		// the cap that another rollout needs. So this may never pass by itself.
 		if r.outside.command(holder.Command).overdue && r.firstTime("abandon "+holder.Command) {
@@ -165,6 +171,8 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 			r.showNode(b)
 		}
 	case s.pool:
+	case s.inPlace():
+		r.crew.answerHolder(s, holder, b)
 	case holder.Set != s.current && (s.wait.Code == events.AwaitingDeletion || onDelete && failed),
 		onDelete && isBad(b.template["version"]),
 		failed && holder.Set == s.current:
@@ -183,7 +191,7 @@ func (r *run) shortfall() string {
 				return fmt.Sprintf("%s is done with %s, which is %+v", s.name, b.name, *b)
 			}
 		}
-		if n := count(r.boxes, func(b *box) bool { return b.deployment == s.name }); n != s.replicas {
+		if n := count(r.boxes, func(b *box) bool { return b.deployment == s.name }); n != s.replicas && (!s.inPlace() || n != r.outside.members(s)) {
 			return fmt.Sprintf("%s is done with %d machines for %d replicas", s.name, n, s.replicas)
 		}
 		if _, timer := r.engine.Due(r.wall(), r.engineTime()); timer && s.rolloutAfter > r.wall() {
@@ -192,6 +200,9 @@ func (r *run) shortfall() string {
 	}
 	if c := find(r.outside.commands, func(c *command) bool { return c.outcome == "" }); c != nil {
 		return fmt.Sprintf("%v is never settled", c)
+	}
+	if r.crew != nil && r.crew.shortfall() != "" {
+		return r.crew.shortfall()
 	}
 	if r.rivals != nil {
 		return r.rivals.shortfall()

@@ -15,6 +15,7 @@ var (
 	seedCount   = flag.Uint64("seeds", 500, "how many seeds the fault simulator runs")
 	trace       = flag.Bool("story", false, "print every event and decision")
 	outsideOnly = flag.Bool("outside", false, "let the outside checker judge alone")
+	metalOnly   = flag.Bool("metal", false, "give every seed hosts that cannot be replaced")
 	mostFaults  = flag.Int64("faults", 10, "stop once this many seeds have failed")
 	sought      = flag.String("finding", "", "report only the seeds with a finding that holds this text")
 )
@@ -29,7 +30,7 @@ func TestFaults(t *testing.T) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
 			for i := shard; i < *seedCount && failed.Load() < *mostFaults; i += shards {
-				if fault := play(*firstSeed+i, (*firstSeed+i)%4 >= 2); fault != "" && strings.Contains(fault, *sought) {
+				if fault := play(*firstSeed+i, kindOf(*firstSeed+i)); fault != "" && strings.Contains(fault, *sought) {
 					failed.Add(1)
 					t.Errorf("seed %d: %s\nsee it with: go test ./engine/sim -v -run Faults -seed %[1]d -seeds 1 -story", *firstSeed+i, fault)
 				}
@@ -41,7 +42,7 @@ func TestFaults(t *testing.T) {
 // TestSeedsThatOnceFailed keeps what soaks have found beyond the first seeds.
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{665, 922, 1106, 1932, 2155, 2381, 2823, 3010, 3243, 3348, 3656, 5061, 5372, 7319, 9163, 9624} {
-		if fault := play(seed, false); fault != "" {
+		if fault := play(seed, kind{}); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
@@ -61,9 +62,15 @@ func value[T any](v T, err error) T {
 	return v
 }
 
-// play returns what is wrong in one run, a finding a line. A contested one has budgets, requests and priorities.
-func play(seed uint64, contested bool) (fault string) {
-	r := newRun(seed, contested)
+// A kind says what a run has besides the usual. A contested one has budgets,
+// requests and priorities, and a metal one has hosts that cannot be replaced.
+type kind struct{ contested, metal bool }
+
+func kindOf(seed uint64) kind { return kind{seed%4 >= 2, *metalOnly || seed%8 >= 4} }
+
+// play returns what is wrong in one run, a finding a line.
+func play(seed uint64, k kind) (fault string) {
+	r := newRun(seed, k)
 	defer func() {
 		faults := r.outside.findings
 		switch cause := recover().(type) {

@@ -22,6 +22,7 @@ type fleet struct {
 // A box is a real machine. One with no deployment is a bare node.
 type box struct {
 	name, deployment, set, zone string
+	rack                        string
 	template                    events.Template
 	created                     events.Time
 	marks                       events.Marks
@@ -30,7 +31,7 @@ type box struct {
 	// command is the one at work on it.
 	command                    string
 	booted, updating, deleting bool
-	gone, nodeless             bool
+	gone, nodeless, labelled   bool
 	// dead outlasts every repair, until the storm is over.
 	dead                           bool
 	status                         events.Status
@@ -51,6 +52,13 @@ func (b *box) nodeStatus() events.Status {
 
 func (b *box) serves() bool {
 	return b.booted && !b.gone && !b.nodeless && !b.updating && !b.deleting && b.state != events.NodeWorking && b.nodeStatus() == events.True
+}
+
+func (b *box) labels() map[string]string {
+	if b.rack == "" {
+		return nil
+	}
+	return map[string]string{"rack": b.rack}
 }
 
 func (b *box) finishConfig() {
@@ -103,8 +111,14 @@ func (r *run) meta(b *box) events.Meta {
 }
 
 func (r *run) machineReport(b *box) *events.Machine {
+	// A report need not repeat the labels.
+	labels := b.labels()
+	if labels != nil && b.labelled && r.oneIn(2) {
+		labels = nil
+	}
+	b.labelled = true
 	return &events.Machine{
-		Meta: r.meta(b), Name: b.name, Deployment: b.deployment, Set: b.set, Zone: b.zone, Created: b.created, Marks: new(b.marks),
+		Meta: r.meta(b), Labels: labels, Name: b.name, Deployment: b.deployment, Set: b.set, Zone: b.zone, Created: b.created, Marks: new(b.marks),
 		Ready: b.booted && !b.updating && !isBad(b.template["version"]), Updating: b.updating, Deleting: b.deleting, Gone: b.gone,
 	}
 }
@@ -113,7 +127,7 @@ func (r *run) nodeReport(b *box) *events.Node {
 	return &events.Node{
 		Meta: r.meta(b), Name: b.name, Pool: b.pool, Zone: b.zone, Created: b.created, Cordoned: b.cordoned, Message: b.reason,
 		Conditions: []events.Condition{{Type: "Ready", Status: b.nodeStatus()}}, Running: b.running, Desired: b.desired, State: b.state,
-		Gone: b.nodeless || b.gone,
+		Gone: b.nodeless || b.gone, Labels: b.labels(),
 	}
 }
 
@@ -135,6 +149,9 @@ func (r *run) addBox(name, deployment, set string, template events.Template) *bo
 	b := &box{name: name, deployment: deployment, set: set, template: template, zone: pick(r, "x", "y", "z"), created: r.trueTime(), status: events.True}
 	if r.pool != nil && (deployment == "" || deployment == r.pooled) {
 		b.pool, b.running = r.pool.Name, firstConfig
+	}
+	if r.crew != nil {
+		b.rack = r.crew.rack()
 	}
 	r.boxes = append(r.boxes, b)
 	return b
@@ -195,7 +212,7 @@ func (r *run) reinstall(old *box) {
 	r.destroy(old)
 	b := &box{
 		name: old.name, deployment: old.deployment, set: old.set, zone: old.zone, template: old.template, created: r.trueTime(),
-		life: old.life + 1, booted: true, dead: old.dead, status: events.True, pool: old.pool, running: old.running,
+		life: old.life + 1, booted: true, dead: old.dead, status: events.True, pool: old.pool, running: old.running, rack: old.rack, labelled: true,
 	}
 	r.boxes = append(r.boxes, b)
 	r.showMachine(b)

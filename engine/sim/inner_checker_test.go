@@ -76,12 +76,18 @@ func (c *checker) recount(s *state.State) {
 			recount.Aimed, recount.Limit = max(counted.Aimed, recount.Aimed), max(share(g.strategy.MaxUnavailable, counted.Machines, 1, false), 1)
 			same(g.name, counted, recount)
 		} else {
-			same(g.name, s.Budget(d), c.budget(g))
+			c.sameBudget(g.name, g, s.Budget(d))
 		}
 	}
 	if c.check != nil {
 		same(c.check.Name, s.Health(s.Check(c.check.Name)), c.health())
 	}
+}
+
+// sameBudget leaves the hosts that have gone and hold a place to the outside checker.
+func (c *checker) sameBudget(what string, g *group, counted events.Budget) {
+	g.missing = max(counted.Replicas-counted.Machines, 0)
+	same(what, counted, c.budget(g))
 }
 
 func same[T comparable](what string, engine, recount T) {
@@ -94,10 +100,12 @@ func same[T comparable](what string, engine, recount T) {
 func (c *checker) settled(g *group) bool {
 	if g.pool {
 		s := c.slots(g)
-		return s.Ready+c.count(func(m *machine) bool { return m.borrowed && m.pool() == g.name && m.aim() == g.current }) == s.Machines
+		return s.Ready+c.count(func(m *machine) bool { return m.borrowed && !m.excluded && m.pool() == g.name && m.aim() == g.current }) == s.Machines
 	}
 	b := c.budget(g)
-	borrowed := c.count(func(m *machine) bool { return m.borrowed && m.set == g.current && m.staying() })
+	borrowed := c.count(func(m *machine) bool {
+		return m.borrowed && (!m.excluded || !g.inPlace()) && m.set == g.current && m.staying()
+	})
 	return b.CurrentServing+borrowed == b.Replicas && b.Machines == b.Replicas
 }
 
@@ -107,7 +115,7 @@ func (c *checker) reviewStalls() {
 		must(g.wait != nil || g.pool || maps.Equal(g.templates[g.current], g.template), "silence: %s is on another template and gives no reason", g.name)
 	}
 	untreated := c.count(func(m *machine) bool {
-		return m.verdict == events.Unhealthy && !m.beingDeleted() && !m.doing(events.RepairMachine)
+		return m.verdict == events.Unhealthy && !m.excluded && !m.beingDeleted() && !m.doing(events.RepairMachine)
 	})
 	must(untreated == 0 || c.checkWaits, "silence: %d unhealthy machines are not repaired, for no reason", untreated)
 }
@@ -118,7 +126,7 @@ func (c *checker) vet(d *events.Decision) {
 		must(c.inventory == nil || g == nil || g.pool || d.Kind == events.WithdrawCommand, "inventory: %s %s is planned from half of one", d.Kind, d.Machine)
 	}
 	if b := d.Reason.Budget; b != nil && d.Kind != events.Advise {
-		same("the reason of "+string(d.Kind), *b, c.budget(g))
+		c.sameBudget("the reason of "+string(d.Kind), g, *b)
 	}
 	switch d.Kind {
 	case events.CreateSet:
@@ -143,7 +151,7 @@ func (c *checker) vet(d *events.Decision) {
 	case events.AcceptRemoval:
 		must(!m.removed && d.Number >= max(g.replicas-1, 0), "removing %s takes %d replicas to %d", m.name, g.replicas, d.Number)
 	case events.Finish:
-		must(c.settled(g), "%s finishes too soon", g.name)
+		must(c.settled(g) || g.inPlace() && g.lastGood == "" && c.budget(g).Old == 0, "%s finishes too soon", g.name)
 	}
 }
 
@@ -167,7 +175,8 @@ func (c *checker) vetSettlement(d *events.Decision, m *machine) {
 	case events.Abandoned:
 		grounded = op.abandoned
 	default:
-		grounded = op.said == d.Outcome || (op.degraded || op.fellBack) && d.Outcome == events.Failed
+		grounded = op.said == d.Outcome || (op.degraded || op.fellBack) && d.Outcome == events.Failed ||
+			d.Outcome == events.Failed && (d.Reason.Code == events.DownTooLong || d.Reason.Code == events.ExcludeInstead) && (op.said != "" || op.shown)
 	}
 	must(grounded, "settlement: the %s of %s ends as %s without evidence", op.kind, m.name, d.Outcome)
 }
@@ -214,7 +223,7 @@ func (c *checker) vetDisruption(d *events.Decision, g *group, m *machine) {
 			limit, staged := c.stageCap(g)
 			must(!staged || b.Old+lingering*one(b.Current < limit) > b.Replicas-limit && (d.Kind == events.DeleteMachine || b.Current < limit), "stage: %s takes beyond %d", g.name, limit)
 			must(d.Kind == events.DeleteMachine || b.Current < b.Replicas, "%s is updated only to be deleted", m.name)
-			must(d.Kind == events.DeleteMachine || len(g.strategy.InPlace) > 0 && g.templates[m.set]["image"] == g.templates[d.Set]["image"], "%s cannot change in place", m.name)
+			must(d.Kind == events.DeleteMachine || g.inPlace() || len(g.strategy.InPlace) > 0 && g.templates[m.set]["image"] == g.templates[d.Set]["image"], "%s cannot change in place", m.name)
 		}
 	}
 	if code == events.Rollout {
@@ -251,7 +260,7 @@ func (c *checker) vetPace(g *group, m *machine) {
 	}
 	must(g.strategy.MaxPerHour == 0 || recent < g.strategy.MaxPerHour, "rate: %s has taken %d within the hour", g.name, recent)
 	elsewhere := c.count(func(o *machine) bool {
-		return o.op != nil && o.op.group == g.name && o.op.zone != "" && o.op.zone != m.zone
+		return o.op != nil && !o.excluded && o.op.group == g.name && o.op.zone != "" && o.op.zone != m.zone
 	})
 	must(g.strategy.ZoneLabel == "" || elsewhere == 0 || !g.pool && !m.everReady, "zone: %s is at work in two", g.name)
 }
@@ -260,20 +269,20 @@ func (c *checker) vetPace(g *group, m *machine) {
 func (c *checker) closedGate(g *group) string {
 	unfinished := func(name string) bool {
 		other := c.group(name)
-		empty := other.replicas+c.budget(other).Machines == 0
+		empty := c.budget(other).Replicas+c.budget(other).Machines == 0
 		return !empty && (!other.finished || !maps.Equal(other.templates[other.current], other.template))
 	}
-	returning := g.current == c.good(g)
+	returning, heeds := g.current == c.good(g), func(what events.Skippable) bool { return !slices.Contains(g.skips, what) }
 	switch {
 	case g.paused:
 		return "pause"
 	case g.halt != nil && g.halt.Set == "":
 		return "halt"
-	case !returning && slices.ContainsFunc(g.strategy.After, unfinished):
+	case !returning && heeds(events.SkipAfter) && slices.ContainsFunc(g.strategy.After, unfinished):
 		return "order"
-	case !returning && len(g.strategy.Gates) > 0 && c.gateClosed:
+	case !returning && heeds(events.SkipGates) && len(g.strategy.Gates) > 0 && c.gateClosed:
 		return "signal"
-	case len(g.strategy.Windows) > 0 && !isOpen(g.strategy.Windows[0], c.wall.Std()):
+	case heeds(events.SkipWindow) && len(g.strategy.Windows) > 0 && !isOpen(g.strategy.Windows[0], c.wall.Std()):
 		return "window"
 	}
 	return ""

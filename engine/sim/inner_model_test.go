@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -34,6 +35,9 @@ type machine struct {
 	removed    bool
 	// doubted means that a borrower has returned it as failed.
 	borrowed, doubted bool
+	excluded          bool
+	// updatedFrom is the set that its last update was to take it from.
+	updatedFrom string
 }
 
 // An order is an open command.
@@ -64,9 +68,13 @@ type group struct {
 	current, lastGood string
 	paused            bool
 	halt              *events.Decision
-	wait              *events.Reason
-	takes             []events.Instant
-	createAt          events.Instant
+	rollbackAsked     bool
+	skips             []events.Skippable
+	// missing is the engine's word on the InPlace hosts that have gone and hold a place.
+	missing  int
+	wait     *events.Reason
+	takes    []events.Instant
+	createAt events.Instant
 	rollout
 }
 
@@ -74,6 +82,8 @@ type rollout struct {
 	finished bool
 	stage    int
 }
+
+func (g *group) inPlace() bool { return g.strategy.Type == events.InPlace }
 
 func (m *machine) doing(kind events.DecisionKind) bool { return m.op != nil && m.op.kind == kind }
 
@@ -106,7 +116,7 @@ func (m *machine) staying() bool {
 
 // fit means it would serve if nobody had plans for it.
 func (m *machine) fit() bool {
-	return m.warm && m.verdict != events.Unhealthy && !m.updating && !m.deleting && m.failed == "" && (m.failedAim == "" || m.pool() == "") && !m.borrowed && !m.doubted
+	return m.warm && m.verdict != events.Unhealthy && !m.updating && !m.deleting && m.failed == "" && (m.failedAim == "" || m.pool() == "") && !m.borrowed && !m.doubted && !m.excluded
 }
 
 func (m *machine) serving() bool {
@@ -156,15 +166,19 @@ func (c *checker) group(name string) *group {
 
 func (c *checker) budget(g *group) events.Budget {
 	b := events.Budget{Replicas: g.replicas}
+	counts := func(m *machine) bool { return m.deployment == g.name && (!m.excluded || !g.inPlace()) }
+	if g.inPlace() {
+		b.Replicas = c.count(counts) + g.missing
+	}
 	if g.strategy.Type != events.OnDelete {
-		b.Surge, b.Unavailable = share(g.strategy.MaxSurge, g.replicas, 1, true), share(g.strategy.MaxUnavailable, g.replicas, 0, false)
+		b.Surge, b.Unavailable = share(g.strategy.MaxSurge, b.Replicas, one(!g.inPlace()), true), share(g.strategy.MaxUnavailable, b.Replicas, 0, false)
 		if b.Surge+b.Unavailable == 0 {
 			b.Unavailable = 1
 		}
-		b.Unavailable = min(b.Unavailable, g.replicas)
+		b.Unavailable = min(b.Unavailable, b.Replicas)
 	}
 	for _, m := range c.machines {
-		if m.deployment == g.name {
+		if counts(m) {
 			b.Machines++
 			b.Leaving += one(!m.staying())
 			b.Serving += one(m.serving())
@@ -180,7 +194,7 @@ func (c *checker) budget(g *group) events.Budget {
 func (c *checker) slots(g *group) events.Slots {
 	var s events.Slots
 	for _, m := range c.machines {
-		if m.pool() == g.name {
+		if m.pool() == g.name && !m.excluded {
 			aimed := m.aim() == g.current
 			s.Machines++
 			s.Aimed += one(aimed)
@@ -210,7 +224,7 @@ func (c *checker) health() events.HealthBudget {
 
 // good returns the last good set: the newest that finished, or else the oldest with machines.
 func (c *checker) good(g *group) string {
-	if g.lastGood != "" {
+	if g.lastGood != "" || g.inPlace() {
 		return g.lastGood
 	}
 	for _, set := range g.sets {
@@ -224,7 +238,7 @@ func (c *checker) good(g *group) string {
 // stageCap returns how many of a deployment's machines may be on the new template, if a stage applies.
 func (c *checker) stageCap(g *group) (int, bool) {
 	good := c.good(g)
-	if g.pool || g.finished || g.stage >= len(g.strategy.Stages) || g.current == good || good == "" {
+	if g.pool || g.inPlace() || slices.Contains(g.skips, events.SkipStages) || g.finished || g.stage >= len(g.strategy.Stages) || g.current == good || good == "" {
 		return 0, false
 	}
 	return min(share(g.strategy.Stages[g.stage].Machines, g.replicas, 0, true), g.replicas), true

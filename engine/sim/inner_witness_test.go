@@ -16,7 +16,7 @@ func (c *checker) witness(event events.Event, seq uint64) {
 	case *events.Node:
 		c.seeNode(e)
 	case *events.Result:
-		if e.Outcome != events.Started {
+		if e.Outcome != events.Started && e.Outcome != events.Checkpoint && e.Outcome != events.Progress {
 			c.ordered(e.Command).op.said = e.Outcome
 		}
 	case *events.Set:
@@ -25,7 +25,7 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		c.specifyDeployment(e)
 	case *events.Pool:
 		if g := c.specify(e.Name, e.Strategy); g.target != e.Target {
-			g.pool, g.target, g.halt = true, e.Target, nil
+			g.pool, g.target, g.halt, g.rollbackAsked = true, e.Target, nil, false
 			g.begin(e.Target)
 		}
 	case *events.HealthCheck:
@@ -53,9 +53,19 @@ func (c *checker) witnessAction(event events.Event) {
 	case *events.Pause:
 		g.paused = true
 	case *events.Resume:
-		if g.paused, g.halt = false, nil; g.pool && g.current != g.target {
+		if g.paused && (g.rollbackAsked || g.halt != nil && g.halt.Set != "") {
+			g.paused = false
+		} else if g.paused, g.halt, g.rollbackAsked = false, nil, false; g.pool && g.current != g.target {
 			g.begin(g.target)
 		}
+	case *events.Rollback:
+		g.rollbackAsked = true
+	case *events.Expedite:
+		g.skips = e.Skip
+	case *events.Exclude:
+		m.excluded = true
+	case *events.Include:
+		c.include(m)
 	case *events.Restart:
 		must(!c.restarts[e.ID], "restart %s is accepted twice", e.ID)
 		must(g.halt == nil, "failure stop: a restart of %s is accepted during a halt", g.name)
@@ -72,6 +82,18 @@ func (c *checker) witnessAction(event events.Event) {
 	case *events.Return:
 		c.endLoan(e.ID, e.Failed)
 	}
+}
+
+// include also has a failed update tried again.
+func (c *checker) include(m *machine) {
+	switch g := c.group(m.deployment); {
+	case m.op != nil:
+	case m.failedAim != "":
+		m.failedAim = ""
+	case m.failed == events.UpdateMachine && g.inPlace() && m.set == g.current && m.updatedFrom != "":
+		m.set, m.updatedFrom = m.updatedFrom, ""
+	}
+	m.excluded = false
 }
 
 func (c *checker) endLoan(id string, failed bool) {
@@ -99,7 +121,7 @@ func (c *checker) specify(name string, strategy events.Strategy) *group {
 func (c *checker) specifyDeployment(e *events.Deployment) {
 	g := c.specify(e.Name, e.Strategy)
 	if !maps.Equal(g.template, e.Template) || g.rolloutAfter != e.RolloutAfter {
-		g.halt = nil
+		g.halt, g.rollbackAsked = nil, false
 	}
 	g.template, g.rolloutAfter, g.minReady, g.shadow = e.Template, e.RolloutAfter, e.MinReady, e.Shadow
 	if e.Replicas != nil {
@@ -143,13 +165,14 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 			c.replaced = append(c.replaced, m)
 		}
 		heir := c.admit(e.Name)
-		heir.holdUntil = m.holdUntil
+		heir.holdUntil, heir.excluded = m.holdUntil, m.excluded
 		if !m.gone && m.node != nil && m.nodeCreated >= e.Created {
 			heir.node, heir.nodeSince, heir.nodeCreated, heir.nodeUID = m.node, m.nodeSince, m.nodeCreated, m.nodeUID
 		}
 		// One that its update has reinstalled on another set has fallen back.
 		if op := m.op; !m.gone && op != nil && op.from != "" && (op.granted || op.said != "") && e.Set != op.to {
 			heir.deployment, heir.set, heir.born = m.deployment, op.to, c.now.Add(min(e.Created.Sub(c.wall), 0))
+			heir.updatedFrom = e.Set
 		}
 	}
 	m := c.admit(e.Name)
@@ -246,6 +269,15 @@ func (c *checker) enact(d *events.Decision) {
 		for _, name := range d.Machines {
 			c.machine(name).borrowed = true
 		}
+	case events.ExcludeMachine, events.IncludeMachine:
+		m.excluded = d.Kind == events.ExcludeMachine
+	case events.SpareMachine:
+		if m.removed = false; m.doomed() {
+			m.failed = ""
+		}
+		if !m.seen && m.op == nil {
+			c.drop(m)
+		}
 	case events.MarkAvailable:
 		m.warm = true
 	case events.Judge:
@@ -256,7 +288,7 @@ func (c *checker) enact(d *events.Decision) {
 		if g.pool {
 			m.failedAim = d.Set
 		} else {
-			m.failed = events.UpdateMachine
+			m.failed, m.updatedFrom = events.UpdateMachine, d.Reason.Name
 		}
 	case events.AcceptRemoval:
 		m.removed, g.replicas = true, d.Number
@@ -279,9 +311,16 @@ func (g *group) enact(d *events.Decision) {
 	case events.PassStage:
 		g.stage++
 	case events.Halt:
-		if g.halt = d; g.pool && d.Set != "" {
+		if g.halt, g.rollbackAsked = d, false; g.pool && d.Set != "" {
 			g.begin(d.Set)
 		}
+		if d.Effect != nil && d.Effect.Demotes {
+			g.lastGood = d.Set
+		}
+	case events.EndExpedite:
+		g.skips = nil
+	case events.Resize:
+		g.replicas = d.Number
 	case events.Finish:
 		g.lastGood, g.rollout = g.current, rollout{finished: true}
 	case events.Reopen:
@@ -302,7 +341,7 @@ func (c *checker) open(d *events.Decision, g *group, m *machine) {
 	case d.Kind == events.UpdateMachine && g.pool:
 		m.op.pool = true
 	case d.Kind == events.UpdateMachine:
-		m.op.from, m.set = m.set, d.Set
+		m.op.from, m.updatedFrom, m.set = m.set, m.set, d.Set
 	}
 	if d.Reason.Code == events.Rollout {
 		if g.takes = append(g.takes, c.now); g.strategy.ZoneLabel != "" && (g.pool || m.everReady) {

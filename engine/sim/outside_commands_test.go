@@ -25,6 +25,9 @@ type command struct {
 	orphaned bool
 	// said is the last stored result other than Started, and outcome how it was settled.
 	said, outcome events.Outcome
+	// attempt is that of its spec when it was issued, and inPlace says that its host could not be replaced then.
+	attempt int
+	inPlace bool
 }
 
 func (c *command) String() string {
@@ -50,6 +53,9 @@ func (o *outside) issue(issued *events.Command) {
 		h.deployment = c.Deployment
 	}
 	c.working, c.capped = o.surelyServes(h), c.Reason == events.Rollout && o.maxDisrupted > 0
+	if c.inPlace = o.spec(h.deployment).inPlace(); c.spec != nil {
+		c.attempt = c.spec.attempt
+	}
 	o.judgeReason(c)
 	// Budget is spent when a command is issued, so all that are open count.
 	for _, breach := range o.breaches(c, func(*command) bool { return true }) {
@@ -131,7 +137,7 @@ func (o *outside) readResult(e *events.Result) {
 	c := o.command(e.Command)
 	if e.Outcome == events.Started {
 		c.claimedInFreeze = o.frozenFor(c) || o.inventoryBegan != 0
-	} else if c.outcome == "" {
+	} else if c.outcome == "" && e.Outcome != "Checkpoint" && e.Outcome != "Progress" {
 		c.said = e.Outcome
 	}
 }
@@ -194,7 +200,7 @@ func (o *outside) seeBox(b *box) {
 // freePlaces ends takes whose hosts are gone: one for each replacement that has
 // just become ready, and then all that the deployment needs no replacement for.
 func (o *outside) freePlaces(deployment string, replacements int) {
-	if deployment == "" {
+	if deployment == "" || o.spec(deployment).inPlace() {
 		return
 	}
 	lost := func(c *command) bool { return c.host.deployment == deployment && (c.orphaned || c.host.gone) }

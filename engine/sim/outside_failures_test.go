@@ -11,7 +11,7 @@ func (s *spec) countFailure(h *host, set string) bool {
 	}
 	s.blamed[key] = true
 	// A host that is being deleted anyway, or that another controller runs, proves nothing.
-	if h.leaving() || s.control.Shadow {
+	if h.leaving() || h.excluded || s.control.Shadow {
 		return false
 	}
 	s.failures++

@@ -18,6 +18,13 @@ type host struct {
 	gone, wasReady            bool
 	upSince                   events.Instant // 0 while the reports do not show it up
 
+	// excluded is for any reason, and setAside says that the engine decided so.
+	excluded, setAside bool
+	// wellAt is when the reports last showed it in good order.
+	wellAt events.Instant
+	// machineRack is the label that its machine was last given.
+	machineRack string
+
 	hold    *events.Hold
 	removed bool
 	open    *command
@@ -54,6 +61,14 @@ func (h *host) leaving() bool {
 
 func (h *host) inPool() bool { return !h.gone && h.node != nil && !h.node.Gone && h.node.Pool != "" }
 
+// rack returns "" where the reports leave a doubt.
+func (h *host) rack() string {
+	if h.machineRack != "" || h.node == nil || h.node.Gone {
+		return h.machineRack
+	}
+	return h.node.Labels["rack"]
+}
+
 func (h *host) nodeLooksDown() bool {
 	return h.node != nil && (h.node.Gone || h.node.Conditions[0].Status != events.True)
 }
@@ -71,7 +86,10 @@ func (h *host) looksSick() bool {
 }
 
 // looksFlawless reports whether the stored reports give the engine no reason to take it for down.
-func (o *outside) looksFlawless(h *host) bool {
+func (o *outside) looksFlawless(h *host) bool { return !h.excluded && o.looksWell(h) }
+
+// looksWell is looksFlawless, but for an exclusion.
+func (o *outside) looksWell(h *host) bool {
 	if !h.looksUp() || h.looksSick() || h.troubled || h.node == nil || h.borrowed || h.doubted {
 		return false
 	}
@@ -84,7 +102,7 @@ func (o *outside) looksFlawless(h *host) bool {
 // surelyServes reports whether taking the host costs capacity, and the engine must know it.
 func (o *outside) surelyServes(h *host) bool {
 	b := o.world.findBox(h.name)
-	return b != nil && b.serves() && o.looksFlawless(h)
+	return h == o.draining || b != nil && b.serves() && o.looksFlawless(h)
 }
 
 func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
@@ -101,9 +119,14 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 		o.countVanishing(h)
 	}
 	if node := h.node; e.Gone || reborn {
+		// A reinstalled host is the same one to an operator, and keeps its labels if it cannot be replaced.
+		excluded, setAside, rack := h.excluded, h.setAside, h.machineRack
 		// A node that is no older than the new machine is its own, reported first.
 		if o.forget(h); !e.Gone && node != nil && node.Created >= e.Created {
 			h.node = node
+		}
+		if h.excluded, h.setAside = excluded && !e.Gone, setAside; !e.Gone && o.spec(h.deployment).inPlace() {
+			h.machineRack = rack
 		}
 	}
 	if e.Version > 0 {
@@ -112,6 +135,7 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 	if !e.Gone {
 		before := h.machine
 		h.gone, h.machine, h.deployment = false, e, e.Deployment
+		h.machineRack = cmp.Or(e.Labels["rack"], h.machineRack)
 		if before != nil && before.Set != e.Set && !e.Updating {
 			o.countFallback(h, o.spec(h.deployment), before.Set, e.Set)
 		}
@@ -134,10 +158,12 @@ func (o *outside) readNode(e *events.Node, declined bool) {
 		h.nodeSource = e.Meta
 	}
 	if h.deployment == "" && (e.Gone || reborn) {
+		excluded := h.excluded
 		o.forget(h)
 		if e.Gone {
 			return
 		}
+		h.excluded = excluded
 	}
 	before := h.node
 	h.node, h.gone = e, h.gone && h.deployment != ""
@@ -189,7 +215,7 @@ func (o *outside) forget(h *host) {
 		}
 	}
 	h.gone, h.machine, h.node, h.wasReady, h.upSince = true, nil, nil, false, 0
-	h.hold, h.removed, h.lastUpdate = nil, false, nil
+	h.hold, h.removed, h.lastUpdate, h.excluded, h.machineRack = nil, false, nil, false, ""
 	for _, s := range o.specs {
 		delete(s.joinedIn, h.name)
 		delete(s.fellBack, h.name)

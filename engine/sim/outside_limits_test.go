@@ -25,6 +25,9 @@ func (o *outside) breaches(c *command, spent counts) []string {
 	if o.sharing != nil && c.isTake() {
 		all = append(all, o.sharing.breaches(c, others, c.host.open != c)...)
 	}
+	if o.metal != nil && c.spec != nil {
+		all = append(all, o.metal.breaches(c)...)
+	}
 	if c.Reason == events.Repair {
 		add(o.repairBreach(c, others))
 		return all
@@ -73,13 +76,16 @@ func (o *outside) handsOff(c *command) (breaches []string) {
 	if c.isTake() && c.host.hold != nil {
 		breaches = append(breaches, "hold: the host is held")
 	}
+	if o.metal != nil {
+		breaches = append(breaches, o.metal.handsOff(c)...)
+	}
 	return breaches
 }
 
 // mayServe reports whether the engine may count on the host: no stored report says
 // otherwise, and no command of its own has it down.
 func (o *outside) mayServe(h *host, others counts) bool {
-	return h.looksUp() && !h.borrowed && !h.doubted && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h })
+	return h.looksUp() && !h.excluded && !h.borrowed && !h.doubted && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h })
 }
 
 func (h *host) isTaken(by counts) bool {
@@ -91,18 +97,25 @@ func (o *outside) floorBreach(c *command, others counts) string {
 	if s == nil {
 		return ""
 	}
-	kind, unavailable := "floor", share(s.strategy.MaxUnavailable, s.replicas, 0, false)
+	size := o.members(s)
+	if s.inPlace() {
+		size += count(o.hosts, func(h *host) bool {
+			t := o.placeOf(h)
+			return h.gone && h.deployment == s.name && t != nil && t.inPlace
+		})
+	}
+	kind, unavailable := "floor", share(s.strategy.MaxUnavailable, size, 0, false)
 	if c.Pool != "" {
 		kind = "pool floor"
 	}
-	if c.Pool != "" || s.strategy.Type == events.OnDelete || share(s.strategy.MaxSurge, s.replicas, 1, true) == 0 {
+	if c.Pool != "" || s.inPlace() || s.strategy.Type == events.OnDelete || share(s.strategy.MaxSurge, s.replicas, 1, true) == 0 {
 		unavailable = max(unavailable, 1)
 	}
 	left := count(o.hosts, func(h *host) bool { return h != c.host && h.deployment == s.name && o.mayServe(h, others) })
-	if left >= s.replicas-unavailable {
+	if left >= size-unavailable {
 		return ""
 	}
-	return fmt.Sprintf("%s: %d of %s would serve, and its floor is %d", kind, left, s.name, s.replicas-unavailable)
+	return fmt.Sprintf("%s: %d of %s would serve, and its floor is %d", kind, left, s.name, size-unavailable)
 }
 
 // placeOf returns the take of a working host that has not come back, if there is one.
@@ -129,7 +142,7 @@ func (o *outside) poolBreach(c *command, others counts) string {
 	var out []string
 	for _, h := range o.hosts {
 		switch {
-		case h == c.host:
+		case h == c.host, h.excluded:
 		case !h.inPool() && o.holdsSlot(h):
 			out = append(out, h.name+" (gone)")
 		case h.inPool() && (h.nodeLooksDown() || h.node.Cordoned || h.borrowed || h.doubted || h.isTaken(others) || o.holdsSlot(h)):
@@ -158,9 +171,9 @@ func (o *outside) fleetCapBreach(c *command, others counts) string {
 // gateBreach is for what the way back may pass.
 func (o *outside) gateBreach(c *command) string {
 	switch s := c.spec; {
-	case len(s.strategy.Windows) > 0 && !isOpen(s.strategy.Windows[0], o.wall.Std()):
+	case len(s.strategy.Windows) > 0 && !s.skipping("window", o.wall) && !isOpen(s.strategy.Windows[0], o.wall.Std()):
 		return "window: it is closed"
-	case len(s.strategy.Gates) > 0 && o.gateClosed && s.isNew(s.current):
+	case len(s.strategy.Gates) > 0 && !s.skipping("gates", o.wall) && o.gateClosed && s.isNew(s.current):
 		return "gate: it is closed"
 	}
 	return ""
@@ -171,8 +184,8 @@ func (o *outside) stopBreach(c *command) string {
 	s := c.spec
 	onward := s.isNew(s.current) && (c.Kind == events.DeleteMachine || c.aim() == s.current)
 	limit := 0
-	if stop := s.strategy.FailureStop; stop != nil && onward {
-		limit = stop.MaxFailures
+	if onward {
+		limit = o.failureLimit(s)
 	}
 	switch {
 	case s.paused && c.isTake():
@@ -189,17 +202,36 @@ func (o *outside) stopBreach(c *command) string {
 	return ""
 }
 
+// failureLimit is 0 if there is none. Any host that has ever been could still count, which can only raise a share.
+func (o *outside) failureLimit(s *spec) int {
+	switch {
+	case s.failureShare != "":
+		return max(share(s.failureShare, len(o.hosts), 0, false), 1)
+	case s.strategy.FailureStop != nil:
+		return s.strategy.FailureStop.MaxFailures
+	}
+	return 0
+}
+
 func (o *outside) stageBreach(c *command, others counts) string {
 	s := c.spec
-	if c.aim() != s.current || !s.isNew(s.current) || s.stage >= len(s.strategy.Stages) {
+	if c.aim() != s.current || !s.staged() {
 		return ""
 	}
 	size := s.replicas
 	if s.pool {
 		size = o.poolSize()
 	}
+	// A host whose labels are in doubt may be among those selected.
+	rack := s.stageRack()
+	if rack != "" || s.inPlace() {
+		size = count(o.hosts, func(h *host) bool {
+			mayCount := s.has(h) || h.deployment == s.name && (h.open != nil || h.troubled || o.placeOf(h) != nil || h.gone)
+			return mayCount && (rack == "" || h.rack() == "" || h.rack() == rack)
+		})
+	}
 	there := count(o.hosts, func(h *host) bool {
-		if h == c.host || h.leaving() || h.troubled {
+		if h == c.host || h.leaving() || h.troubled || h.excluded || rack != "" && h.rack() != rack {
 			return false
 		}
 		if open := h.open; open != nil && open.spec == s && open.Kind != events.RepairMachine {
@@ -240,7 +272,7 @@ func (o *outside) repairBreach(c *command, others counts) string {
 			return fmt.Sprintf("repair: %d are in flight in %s already", n, s.name)
 		}
 	}
-	if limit := o.check.MaxAttempts; limit > 0 && c.host.reboots >= limit {
+	if limit := o.check.MaxAttempts; limit > 0 && c.host.reboots >= limit && c.Kind == events.RepairMachine {
 		return fmt.Sprintf("attempts: %d were made", c.host.reboots)
 	}
 	return ""

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -20,10 +21,21 @@ type spec struct {
 	minReady     events.Duration
 	maxRepairs   events.Amount
 
-	templates         map[string]events.Template
-	current, lastGood string
-	halted            bool
-	wait              *events.Reason
+	// stageRacks has the rack that each stage selects, if any.
+	stageRacks   []string
+	failureShare events.Amount
+	// skips are the gates that an operator has set aside until some time.
+	skips      []string
+	skipsUntil events.Time
+
+	// sets are in the order of their making.
+	sets                []string
+	templates           map[string]events.Template
+	current, lastGood   string
+	halted, rollingBack bool
+	// attempt rises whenever the count of failures starts again.
+	attempt int
+	wait    *events.Reason
 	// blamed holds each host and set that has counted as a failure, since none counts twice.
 	blamed map[[2]string]bool
 	progress
@@ -38,6 +50,8 @@ type progress struct {
 	// joinedIn gives the stage in which each host was sent to the current set.
 	joinedIn map[string]int
 	fellBack map[string]bool
+	// casualties are the hosts that were sent to it in this attempt, and then excluded by the engine.
+	casualties map[string]bool
 	// failures counts every death, and vanished those among them that were a vanishing.
 	failures, vanished int
 }
@@ -60,12 +74,40 @@ func (o *outside) specify(name string, strategy events.Strategy, control events.
 }
 
 func (s *spec) begin(set string) {
-	s.current, s.progress = set, progress{joinedIn: map[string]int{}, fellBack: map[string]bool{}}
+	s.current, s.progress = set, progress{joinedIn: map[string]int{}, fellBack: map[string]bool{}, casualties: map[string]bool{}}
+	s.attempt++
 }
 
 func (s *spec) tryAgain() {
-	s.halted, s.failures, s.vanished = false, 0, 0
+	s.halted, s.rollingBack, s.failures, s.vanished = false, false, 0, 0
 	clear(s.fellBack)
+	clear(s.casualties)
+	s.attempt++
+}
+
+// inPlace goes by name, since release 1 has no such type. S may be nil.
+func (s *spec) inPlace() bool { return s != nil && s.strategy.Type == "InPlace" }
+
+// has reports whether the host is reported as a member, be it an excluded one.
+func (s *spec) has(h *host) bool {
+	return s.pool && h.inPool() || h.deployment == s.name && h.machine != nil
+}
+
+func (s *spec) skipping(what string, wall events.Time) bool {
+	return slices.Contains(s.skips, what) && wall < s.skipsUntil
+}
+
+// staged reports whether the rollout must keep to a stage.
+func (s *spec) staged() bool {
+	return s.isNew(s.current) && s.stage < len(s.strategy.Stages) && !slices.Contains(s.skips, "stages")
+}
+
+// stageRack returns the rack that the rollout must keep to, if any.
+func (s *spec) stageRack() string {
+	if !s.staged() || s.stageRacks == nil {
+		return ""
+	}
+	return s.stageRacks[s.stage]
 }
 
 // isNew reports whether a set is on trial: another is known to be good, and differs from it.
@@ -81,23 +123,27 @@ func (o *outside) readAboutSpec(event events.Event) {
 			s.tryAgain()
 		}
 		s.template, s.rolloutAfter, s.minReady, s.maxRepairs = e.Template, e.RolloutAfter, e.MinReady, e.MaxRepairs
-		if e.Replicas != nil {
+		if e.Replicas != nil && !s.inPlace() {
 			o.resize(s, *e.Replicas)
 		}
 	case *events.Pool:
 		if s := o.specify(e.Name, e.Strategy, e.Control); s.target != e.Target {
-			s.pool, s.target, s.halted = true, e.Target, false
+			s.pool, s.target, s.halted, s.rollingBack = true, e.Target, false, false
 			s.begin(e.Target)
 		}
 	case *events.Set:
-		o.spec(e.Deployment).templates[e.Name] = e.Template
+		s := o.spec(e.Deployment)
+		s.sets, s.templates[e.Name] = append(s.sets, e.Name), e.Template
 	case *events.Scale:
 		o.resize(o.spec(e.Deployment), *e.Replicas)
 	case *events.Pause:
 		o.spec(e.Deployment).paused = true
 	case *events.Resume:
 		s := o.spec(e.Deployment)
-		s.paused = false
+		onlyUnpauses := s.paused && s.rollingBack
+		if s.paused = false; onlyUnpauses {
+			return
+		}
 		s.tryAgain()
 		if s.pool && s.current != s.target {
 			s.begin(s.target)
@@ -115,7 +161,7 @@ func (o *outside) resize(s *spec, replicas int) {
 func (o *outside) hearAboutSpec(s *spec, d *events.Decision) {
 	switch d.Kind {
 	case events.CreateSet:
-		s.templates[d.Set] = s.template
+		s.sets, s.templates[d.Set] = append(s.sets, d.Set), s.template
 		s.begin(d.Set)
 	case events.UseSet:
 		s.begin(d.Set)
@@ -123,7 +169,7 @@ func (o *outside) hearAboutSpec(s *spec, d *events.Decision) {
 		o.host(d.Machine).removed = true
 		o.resize(s, d.Number)
 	case events.Halt:
-		if s.halted = true; s.pool && d.Set != "" {
+		if s.halted, s.rollingBack = true, d.Set != ""; s.pool && d.Set != "" {
 			s.begin(d.Set)
 		}
 	case events.PassStage:
@@ -151,14 +197,16 @@ func (o *outside) judgeFinish(s *spec) {
 	up := count(o.hosts, func(h *host) bool {
 		return o.isUpOnCurrent(s, h) || h.borrowed && (h.deployment == s.name || s.pool && h.inPool())
 	})
-	o.demand(up >= o.members(s), "finish: %s is done with %d of %d up on %s", s.name, up, o.members(s), s.current)
+	// Hosts that were all found on the template are taken as they are.
+	found := s.inPlace() && s.lastGood == "" && up > 0
+	o.demand(up >= o.members(s) || found, "finish: %s is done with %d of %d up on %s", s.name, up, o.members(s), s.current)
 	o.demand(up > 0 || !s.isNew(s.current), "finish: %s takes %s for good, and no machine has run it", s.name, s.current)
 }
 
 // members is the size that shares are taken of.
 func (o *outside) members(s *spec) int {
-	if s.pool {
-		return count(o.hosts, (*host).inPool)
+	if s.pool || s.inPlace() {
+		return count(o.hosts, func(h *host) bool { return s.has(h) && !h.excluded })
 	}
 	return s.replicas
 }
@@ -174,18 +222,23 @@ func (s *spec) reportedSet(h *host) string {
 	return ""
 }
 
-func (o *outside) upOnCurrent(s *spec) int {
-	return count(o.hosts, func(h *host) bool { return o.isUpOnCurrent(s, h) })
-}
-
 // A pool is concerned with nodes alone, even if their machines are not ready.
 func (o *outside) isUpOnCurrent(s *spec, h *host) bool {
-	return s.reportedSet(h) == s.current && (h.looksUp() || s.pool && !h.nodeLooksDown())
+	return s.reportedSet(h) == s.current && !h.excluded && (h.looksUp() || s.pool && !h.nodeLooksDown())
 }
 
 // timeStage keeps the time since which enough hosts have been up for the stage to soak.
 func (o *outside) timeStage(s *spec) {
-	if s.stage >= len(s.strategy.Stages) || o.upOnCurrent(s) < s.stageCap(o.members(s)) {
+	size, rack := o.members(s), ""
+	if s.stage < len(s.stageRacks) {
+		rack = s.stageRacks[s.stage]
+	}
+	selected := func(h *host) bool { return rack == "" || h.rack() == rack }
+	if rack != "" {
+		size = max(count(o.hosts, func(h *host) bool { return s.has(h) && !h.excluded && selected(h) }), 1)
+	}
+	up := count(o.hosts, func(h *host) bool { return o.isUpOnCurrent(s, h) && (selected(h) || h.rack() == "") })
+	if s.stage >= len(s.strategy.Stages) || up < s.stageCap(size) {
 		s.fullSince = 0
 	} else if s.fullSince == 0 {
 		s.fullSince = o.now
@@ -193,5 +246,5 @@ func (o *outside) timeStage(s *spec) {
 }
 
 func (s *spec) stageCap(size int) int {
-	return min(share(s.strategy.Stages[s.stage].Machines, size, 0, true), size)
+	return min(share(s.strategy.Stages[s.stage].Machines, size, size, true), size)
 }

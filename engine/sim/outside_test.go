@@ -20,6 +20,10 @@ type outside struct {
 	world *fleet
 	// sharing judges budgets and requests, in the runs that have any.
 	sharing sharingChecker
+	// metal judges what is done for hosts that cannot be replaced, in the runs that have any.
+	metal metalChecker
+	// draining is the host whose checkpoint is being judged. It is taken to serve.
+	draining *host
 
 	hosts    []*host
 	specs    []*spec
@@ -49,6 +53,15 @@ type sharingChecker interface {
 	review(r *events.Record)
 }
 
+// A metalChecker is another such part.
+type metalChecker interface {
+	read(e events.Event, declined bool)
+	hear(d *events.Decision)
+	handsOff(c *command) []string
+	breaches(c *command) []string
+	review(r *events.Record)
+}
+
 // demand records a finding unless ok. The text up to the first colon is its kind.
 func (o *outside) demand(ok bool, format string, args ...any) {
 	if ok {
@@ -68,8 +81,12 @@ func (o *outside) demand(ok bool, format string, args ...any) {
 func (o *outside) review(r *events.Record, stream []events.Event, commands []*events.Command) {
 	o.now, o.wall = r.Now, r.Wall
 	for seq := r.After + 1; seq <= r.Through; seq++ {
-		if e, declined := stream[seq-1], isDeclined(r, seq); o.sharing == nil || !o.sharing.read(e, declined) {
+		e, declined := stream[seq-1], isDeclined(r, seq)
+		if o.sharing == nil || !o.sharing.read(e, declined) {
 			o.read(e, seq, declined)
+		}
+		if o.metal != nil {
+			o.metal.read(e, declined)
 		}
 	}
 	for _, h := range o.hosts {
@@ -84,12 +101,18 @@ func (o *outside) review(r *events.Record, stream []events.Event, commands []*ev
 		} else if o.sharing == nil || !o.sharing.hear(d) {
 			o.hear(d)
 		}
+		if o.metal != nil {
+			o.metal.hear(d)
+		}
 	}
 	for _, s := range o.specs {
 		o.timeStage(s)
 	}
 	if o.sharing != nil {
 		o.sharing.review(r)
+	}
+	if o.metal != nil {
+		o.metal.review(r)
 	}
 }
 

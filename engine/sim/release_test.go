@@ -6,11 +6,14 @@ import (
 )
 
 // This file holds all that would not compile against release 1, apart from the
-// inner checker and the files on sharing. TestOutsideCheckerFindsTheFaultsOfRelease1 swaps it for another.
+// inner checker and the files on sharing and on metal.
+// TestOutsideCheckerFindsTheFaultsOfRelease1 swaps it for another.
 
 func newInnerChecker() innerChecker { return newChecker() }
 
 func newRivals(r *run) rivals { return newBorrowers(r) }
+
+func newMetalCrew(r *run) metalCrew { return newCrew(r) }
 
 func setUnattended(in *engine.Input, seq uint64) { in.Unattended = seq }
 

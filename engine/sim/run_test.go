@@ -41,6 +41,7 @@ type run struct {
 	outside  *outside
 	inner    innerChecker // nil when the outside checker judges alone
 	rivals   rivals       // nil in a run without budgets, requests and priorities
+	crew     metalCrew    // nil in a run without hosts that cannot be replaced
 	onRecord func(*events.Record)
 	// follower only folds records. A twin is restored from it, and lives for a few.
 	follower *state.State
@@ -64,19 +65,40 @@ type rivals interface {
 	shortfall() string
 }
 
+// A metalCrew adds hosts that cannot be replaced, and all that operators and workers do for those.
+type metalCrew interface {
+	rack() string
+	shape(s *events.Strategy, pool bool)
+	shapeCheck(c *events.HealthCheck)
+	adopt(d *events.Deployment)
+	enter(storm events.Duration)
+	// These three are the workers' part.
+	drain(j *job, b *box, goOn func())
+	hearCheckpoints()
+	updated(b *box)
+	// The rest is the operator's, after the storm.
+	answerWait(s *spec) bool
+	answerHolder(s *spec, holder events.Holder, b *box)
+	tend()
+	shortfall() string
+}
+
 type happening struct {
 	at events.Instant
 	do func()
 }
 
-func newRun(seed uint64, contested bool) *run {
+func newRun(seed uint64, k kind) *run {
 	r := &run{Rand: rand.New(rand.NewPCG(seed, 0)), state: state.New(), follower: state.New()}
 	r.outside = &outside{world: &r.fleet}
 	if !*outsideOnly {
 		r.inner = newInnerChecker()
 	}
-	if contested {
+	if k.contested {
 		r.rivals = newRivals(r)
+	}
+	if k.metal {
+		r.crew = newMetalCrew(r)
 	}
 	// The clocks change in Berlin soon after either start.
 	start := pick(r, time.Date(2026, 3, 28, 23, 0, 0, 0, time.UTC), time.Date(2026, 10, 24, 23, 0, 0, 0, time.UTC))
@@ -156,7 +178,9 @@ func (r *run) advance() bool {
 	}
 	if due || wasLeaderless || len(r.inbox) > 0 {
 		r.step(len(r.inbox), false)
-		r.hearClaims()
+		if r.hearClaims(); r.crew != nil {
+			r.crew.hearCheckpoints()
+		}
 	}
 	return true
 }

@@ -180,7 +180,7 @@ func (o *sharing) isSurelyDown(b *events.BudgetSpec, h *host, others counts) boo
 		missed := slices.Contains(o.underBudget, o.placeOf(h)) && o.isSurelyMember(h) && b.Selector == nil && b.Per == "" && b.Deployment == ""
 		return h.open == nil && !isBareSuccessor(h) && (b.Machines != nil || missed)
 	}
-	return o.isSurelyMember(h) && (!h.looksUp() || h.borrowed || h.doubted || h.isTaken(others))
+	return o.isSurelyMember(h) && (!h.looksUp() || h.excluded || h.borrowed || h.doubted || h.isTaken(others))
 }
 
 func (o *sharing) isSurelyTaken(h *host, others counts) bool {
@@ -304,17 +304,17 @@ func (o *sharing) grant(q *request) {
 // overOwners names a floor, the pool or the cap that would not hold for a borrower, of those that the first hosts are under.
 func (o *sharing) overOwners(first, taking []*host) string {
 	out := func(h *host) bool {
-		return slices.Contains(taking, h) || !h.looksUp() || h.borrowed || h.doubted || h.isTaken(anyCommand)
+		return slices.Contains(taking, h) || !h.looksUp() || h.excluded || h.borrowed || h.doubted || h.isTaken(anyCommand)
 	}
 	for _, h := range first {
 		if s := o.spec(h.deployment); s != nil {
 			left := count(o.hosts, func(other *host) bool { return other.deployment == s.name && !out(other) })
-			if spare := max(share(s.strategy.MaxUnavailable, s.replicas, 0, false), 1); left < s.replicas-spare {
+			if spare := max(share(s.strategy.MaxUnavailable, o.members(s), 0, false), 1); left < o.members(s)-spare {
 				return fmt.Sprintf("%d of %s would serve", left, s.name)
 			}
 		}
 		slots := count(o.hosts, func(other *host) bool {
-			return other.inPool() && (slices.Contains(taking, other) || other.nodeLooksDown() || other.borrowed || other.doubted || other.isTaken(anyCommand))
+			return other.inPool() && !other.excluded && (slices.Contains(taking, other) || other.nodeLooksDown() || other.borrowed || other.doubted || other.isTaken(anyCommand))
 		})
 		if h.inPool() && slots > max(share(o.pool().strategy.MaxUnavailable, o.poolSize()+len(o.requests), 1, false), 1) {
 			return fmt.Sprintf("%d of the pool would be out", slots)
@@ -407,8 +407,8 @@ func (o *sharing) review(r *events.Record) {
 
 func (o *sharing) isWellOrTaken(h *host) bool {
 	if h.open != nil {
-		return h.open.Kind == events.UpdateMachine && h.open.working && !h.open.overdue && !h.troubled && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
+		return h.open.Kind == events.UpdateMachine && h.open.working && !h.excluded && !h.open.overdue && !h.troubled && !h.open.orphaned && h.exists() && !h.removed && h.node != nil && !h.node.Gone
 	}
 	lent := slices.ContainsFunc(o.requests, func(q *request) bool { return slices.Contains(q.working, h.name) })
-	return !h.leaving() && (o.looksFlawless(h) && !h.looksSick() || lent && !h.troubled && h.node != nil && !h.node.Gone)
+	return !h.leaving() && !h.excluded && (o.looksFlawless(h) && !h.looksSick() || lent && !h.troubled && h.node != nil && !h.node.Gone)
 }

@@ -57,9 +57,14 @@ func (r *run) populate() {
 		if !r.oneIn(8) {
 			r.settle(d)
 		}
+		if r.crew != nil {
+			r.crew.adopt(d)
+		}
 	}
 	if r.oneIn(2) {
-		r.check = r.drawCheck()
+		if r.check = r.drawCheck(); r.crew != nil {
+			r.crew.shapeCheck(r.check)
+		}
 		r.publish(new(*r.check))
 	}
 	if r.oneIn(4) {
@@ -90,6 +95,9 @@ func (r *run) drawStrategy(name string) events.Strategy {
 	if name == "b" && r.oneIn(2) {
 		s.After = []string{"a"}
 	}
+	if r.crew != nil {
+		r.crew.shape(&s, false)
+	}
 	return s
 }
 
@@ -98,6 +106,9 @@ func (r *run) drawPoolStrategy() events.Strategy {
 	// A pool that waits for a deployment whose nodes it has broken waits for ever, and rightly.
 	if len(r.deployments) > 0 && r.pooled == "" && r.oneIn(3) {
 		s.After = []string{"a"}
+	}
+	if r.crew != nil {
+		r.crew.shape(&s, true)
 	}
 	return s
 }
@@ -156,6 +167,9 @@ func (r *run) storm() {
 	}
 	if r.rivals != nil {
 		r.rivals.enter(length)
+	}
+	if r.crew != nil {
+		r.crew.enter(length)
 	}
 	over := r.now.Add(length)
 	for r.now < over && len(r.agenda)+len(r.inbox) > 0 {

@@ -123,12 +123,24 @@ func (r *run) execute(j *job) {
 	case j.Kind == events.DeleteMachine && outcome == events.Failed:
 		r.answer(j, outcome)
 	case j.Kind == events.DeleteMachine:
-		r.answer(j, outcome)
-		r.outside.seeWork(j.ID)
-		r.delete(b)
+		r.afterDrain(j, b, func() {
+			r.answer(j, outcome)
+			r.outside.seeWork(j.ID)
+			r.delete(b)
+		})
 	default:
-		r.begin(j, b)
-		r.proceed(j, outcome)
+		r.afterDrain(j, b, func() {
+			r.begin(j, b)
+			r.proceed(j, outcome)
+		})
+	}
+}
+
+func (r *run) afterDrain(j *job, b *box, goOn func()) {
+	if r.crew == nil {
+		goOn()
+	} else {
+		r.crew.drain(j, b, goOn)
 	}
 }
 
@@ -203,6 +215,9 @@ func (r *run) complete(j *job, b *box, outcome events.Outcome) {
 		b.finishConfig()
 	default:
 		b.state, b.cordoned, b.reason = events.NodeDegraded, r.oneIn(2), "failed at "+j.ID
+	}
+	if r.crew != nil && j.Kind == events.UpdateMachine {
+		r.crew.updated(b)
 	}
 	r.report(j, b, outcome)
 	r.showNode(b)

@@ -47,7 +47,7 @@ func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 	case events.WithdrawCommand, events.Start, events.Defer, events.PassCheckpoint, events.FailCheckpoint:
 		return s.flagOperation(d, effect)
 	case events.MarkAvailable, events.Judge, events.Postpone, events.Retry, events.EndHold, events.AcceptRemoval, events.MarkFailed,
-		events.ExcludeMachine, events.IncludeMachine:
+		events.ExcludeMachine, events.IncludeMachine, events.SpareMachine:
 		return s.applyToMachine(d, effect)
 	case events.CountFailure, events.Excuse:
 		s.judgeFailure(d)
@@ -93,9 +93,14 @@ func (s *State) applyToMachine(d *events.Decision, effect *events.Effect) error 
 	case events.EndHold:
 		m.Hold = nil
 	case events.ExcludeMachine:
-		m.Excluded = &Exclusion{Note: Note{At: s.position.Wall}, Decision: d.ID, Group: d.Deployment, Toward: d.Set}
+		s.exclude(m, d)
 	case events.IncludeMachine:
 		m.include()
+	case events.SpareMachine:
+		if m.spare(); m.Host == nil && m.Op == nil {
+			s.remove(before) // it was ordered, and never came
+			return nil
+		}
 	case events.MarkFailed:
 		m.setTrouble(func(t *Trouble) {
 			t.spoil(&Operation{Kind: events.UpdateMachine, To: m.Updated.To, InPool: m.Updated.InPool}, effect.Message)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/foldout-dev/foldout/events"
 )
@@ -15,6 +16,8 @@ type Exclusion struct {
 	Decision string `json:"decision,omitempty"`
 	Group    string `json:"group,omitempty"`
 	Toward   string `json:"toward,omitempty"`
+	// GoodBefore is the last good set or config of Group, leaving out the machine's own.
+	GoodBefore string `json:"goodBefore,omitempty"`
 }
 
 // InPlace reports whether this is a deployment that never creates or deletes. D may be nil.
@@ -85,46 +88,64 @@ func (s *State) retry(m *Machine) {
 	}
 }
 
-// BrokenOn reports whether foldout's own update brought the machine to a set or config, where it is now down.
-func (m *Machine) BrokenOn(set string) bool {
-	return m.Ailing() && m.Updated != nil && m.Updated.To == set && (m.Updated.InPool && m.Pool() != "" && m.InPool().Aim == set || m.Set == set)
-}
-
-// placeForExclusion lists m among those that a deployment or pool has excluded, could exclude or could include.
-func (s *State) placeForExclusion(p *placement, group string, m *Machine, o ordering) {
-	ms, key := s.ensureMembers(group), Key{Machine: m.Name}
-	if x := m.Excluded; x != nil {
-		p.queue(&ms.Excluded, key, true)
-		// The way back is open even to a machine that was given up on.
-		leftBehind := x.Toward != o.config && m.BrokenOn(x.Toward)
-		p.queue(&ms.Includable, key, x.Group == group && (m.Recovered() || leftBehind))
-		return
-	}
-	if m.Trouble == nil || m.attended() {
-		return
-	}
-	// Exclusion frees a place in each of the machine's rollouts, so each must have asked for that.
-	allow := func(name string) bool {
-		d := s.Deployment(name)
-		return d == nil || d.Spec.Strategy.ExcludeAfter > 0
-	}
-	key.age = int64(m.Trouble.DownAt)
-	p.queue(&ms.Ailing, key, key.age != 0 && o.excludes && allow(m.Deployment) && allow(m.Pool()))
-	for _, a := range s.Ledger(m.Name).Attempts {
-		if a.Barred == events.ExcludeInstead && m.Unhealthy() {
-			p.queue(&ms.Unrepairable, Key{Machine: m.Name}, true)
-			break
+// exclude sets m aside by a decision of its deployment or pool.
+func (s *State) exclude(m *Machine, d *events.Decision) {
+	m.Excluded = &Exclusion{Note: Note{At: s.position.Wall}, Decision: d.ID, Group: d.Deployment, Toward: d.Set}
+	if group := s.Deployment(d.Deployment); group != nil {
+		if m.Excluded.GoodBefore = group.LastGood; m.AimIn(group.Pool) == group.LastGood {
+			m.Excluded.GoodBefore = group.EarlierGood
 		}
 	}
 }
 
-// Runs reports whether the machine is on the current template of its deployment or pool, or has been told to be.
-func (m *Machine) Runs(group *Deployment) bool {
-	if group.Pool {
-		return m.InPool().Aim == group.Current
-	}
-	return m.Set == group.Current
+// awaitsRescue reports whether an excluded machine is down on a set or config that has
+// since been given up. Once a later rollout has finished, it is merely dead.
+func (o ordering) awaitsRescue(m *Machine) bool {
+	x, aim := m.Excluded, m.AimIn(!o.inPlace)
+	givenUp := aim != o.config && aim != x.GoodBefore && (x.GoodBefore == o.lastGood || x.GoodBefore == o.config)
+	// One that was excluded on the way back has had its turn.
+	return givenUp && x.Toward != o.config && m.Ailing() && o.selects(m)
 }
+
+// placeForExclusion lists m among those that its pool, or else its deployment, has excluded, could exclude or could include.
+func (s *State) placeForExclusion(p *placement, m *Machine, inPool bool) {
+	group, other := m.Deployment, m.Pool()
+	if inPool {
+		group, other = other, group
+	}
+	ms, key := s.ensureMembers(group), Key{Owner: other, Costly: inPool, Machine: m.Name}
+	o := s.deployments.get(group).ordering()
+	if x := m.Excluded; x != nil {
+		p.queue(&ms.Excluded, Key{Costly: inPool, Machine: m.Name}, true)
+		p.queue(&ms.Includable, key, x.Decision != "" && o.config != "" && o.inPlace != inPool && x.Group == group && o.awaitsRescue(m))
+		return
+	}
+	if m.attended() {
+		return
+	}
+	if down := m.Troubles().DownAt; down != 0 && o.excludes {
+		p.queue(&ms.Ailing, Key{Owner: other, Costly: inPool, age: int64(down), Machine: m.Name}, true)
+	}
+	beyondRepair := func(a Attempts) bool { return a.Barred == events.ExcludeInstead }
+	if m.Unhealthy() && slices.ContainsFunc(s.Ledger(m.Name).Attempts, beyondRepair) {
+		key.Group = m.AimIn(false) + "\t" + m.AimIn(true)
+		p.queue(&ms.Unrepairable, key, true)
+	}
+}
+
+// AimIn returns the config that the machine has been told to run in its pool, or else its set.
+func (m *Machine) AimIn(pool bool) string {
+	switch {
+	case !pool:
+		return m.Set
+	case m.Pool() == "":
+		return ""
+	}
+	return m.InPool().Aim
+}
+
+// Runs reports whether the machine is on the current template of its deployment or pool, or has been told to be.
+func (m *Machine) Runs(group *Deployment) bool { return m.AimIn(group.Pool) == group.Current }
 
 // BlamedBy reports whether the present rollout of a deployment or pool has counted the machine as a failure.
 func (m *Machine) BlamedBy(group *Deployment) bool { return m.Troubles().blamedFor(group.Current) }

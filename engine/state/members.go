@@ -47,7 +47,7 @@ type Members struct {
 	Failing Queue
 
 	// Excluded machines are in no other count of an InPlace deployment or a pool. Includable
-	// are those of them whose automatic exclusion is over.
+	// are those of them that the way back is to take.
 	Excluded, Includable Queue
 	// Ailing machines are excluded in time, the longest down first, and Unrepairable ones at once.
 	Ailing, Unrepairable Queue
@@ -69,7 +69,7 @@ type SetMembers struct {
 	Creates, Deletes, Updates Queue
 	// Stranded machines are left down by a creation or an update that nobody is at work on.
 	Stranded Queue
-	// These three are for InPlace. Fallen machines went down some time after their update.
+	// These three are for InPlace. Fallen machines are down for any reason.
 	// Awaited counts the machines of the present stage that are updated when they return.
 	// Excluded ones are no part of Total.
 	Fallen            Queue

@@ -61,7 +61,7 @@ type ordering struct {
 	order     events.DeleteOrder
 	zoneLabel string
 	// config is the current one of a pool, or the current set of an InPlace deployment.
-	config string
+	config, lastGood string
 	// stage is the selector that the rollout keeps to at present, if any.
 	stage             *events.Selector
 	inPlace, excludes bool
@@ -74,6 +74,7 @@ func (d *Deployment) ordering() ordering {
 	o := ordering{order: d.Spec.Strategy.DeleteOrder, zoneLabel: d.Spec.Strategy.ZoneLabel}
 	if !d.Replaces() {
 		o.config, o.stage, o.inPlace, o.excludes = d.Current, d.StageSelector(), !d.Pool, d.Spec.Strategy.ExcludeAfter > 0
+		o.lastGood = d.LastGood
 	}
 	return o
 }
@@ -103,7 +104,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	failing := failed || m.unhealthyUnasked() && m.Excluded == nil
 	p.queue(&ms.Failing, Key{Group: m.Set, Machine: m.Name}, failing && !host.Deleting && !t.blamedFor(m.Set))
 	if o.inPlace {
-		if s.placeForExclusion(p, m.Deployment, m, o); m.Excluded != nil {
+		if s.placeForExclusion(p, m, false); m.Excluded != nil {
 			p.count(&set.Excluded, true)
 			return
 		}
@@ -129,7 +130,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	}
 	p.queue(&set.Stranded, key, m.strandedInSet(class))
 	if o.inPlace && class == Down {
-		p.queue(&set.Fallen, key, m.BrokenOn(m.Set) && !m.Available())
+		p.queue(&set.Fallen, key, m.Ailing() && !m.Available())
 		// It is updated when it returns. Only one that is up, but whose update failed, can be tried now.
 		key.Skip = key.Skip || !m.FailedUpdate() || !m.Ready()
 		p.count(&set.Awaited, key.Skip && !m.offLimits() && o.selects(m))

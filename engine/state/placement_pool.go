@@ -10,7 +10,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	slots := &nodes.Slots
 	st, o := m.InPool(), s.deployments.get(m.Pool()).ordering()
 	if m.Excluded != nil {
-		s.placeForExclusion(p, m.Pool(), m, o)
+		s.placeForExclusion(p, m, true)
 		p.queue(&ms.Failing, Key{Group: o.config, Machine: m.Name}, m.FailedUpdate() && m.Trouble.Aim == o.config && !m.Trouble.blamedFor(o.config))
 		return
 	}
@@ -21,7 +21,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	}
 	aimed, unavailable, zone := st.Aim == o.config, st.Unavailable(), m.Zone(o.zoneLabel)
 	failed, selected := st.failing && aimed, o.placeInStage(p, ms, m, aimed)
-	s.placeForExclusion(p, m.Pool(), m, o)
+	s.placeForExclusion(p, m, true)
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&ms.Borrowed, m.Borrowed)
 	p.count(&ms.Unlabelled, o.zoneLabel != "" && zone == "")

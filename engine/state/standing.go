@@ -23,11 +23,10 @@ const (
 
 // Class returns what the machine counts as in its deployment.
 func (m *Machine) Class() Class {
-	failed := m.Troubles().Failed
 	switch {
 	case m.deleting() || m.Doing(events.CreateMachine) && m.Op.Withdrawing:
 		return Leaving
-	case m.Removal != nil && m.Removal.Accepted, failed == events.CreateMachine, failed == events.DeleteMachine:
+	case m.Removal != nil && m.Removal.Accepted, m.Remains():
 		return Doomed
 	case m.Doing(events.CreateMachine):
 		return Ordered
@@ -37,6 +36,19 @@ func (m *Machine) Class() Class {
 		return Serving
 	}
 	return Down
+}
+
+// Remains reports whether the machine is what a creation or a deletion that failed part-way has left.
+func (m *Machine) Remains() bool {
+	failed := m.Troubles().Failed
+	return failed == events.CreateMachine || failed == events.DeleteMachine
+}
+
+// spare lets a machine stay that was to be deleted.
+func (m *Machine) spare() {
+	if m.Removal = nil; m.Remains() {
+		m.setTrouble(func(t *Trouble) { t.Failed = "" })
+	}
 }
 
 // Phase returns the word that best describes the machine.

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/gate"
 	"github.com/foldout-dev/foldout/engine/internal/settle"
 	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -11,30 +12,44 @@ import (
 // on the template on trial is first counted against that, or a template that kills
 // hosts would be given one after another.
 
-// include ends an automatic exclusion.
-func (p *plan) include() *events.Decision {
+// Include ends an automatic exclusion once the machine serves, or can be replaced after all.
+func Include(v *view.View, m *state.Machine) *events.Decision {
+	if m.Excluded == nil || m.Excluded.Decision == "" {
+		return nil
+	}
+	switch {
+	case m.Recovered():
+		return inclusion(m, events.Reason{Code: events.Recovered})
+	case v.State.Deployment(m.Deployment).Replaces():
+		return inclusion(m, events.Reason{Code: events.NoLongerNeeded})
+	}
+	return nil
+}
+
+// includeForRescue opens the way back to a host that was given up on.
+func (p *plan) includeForRescue() *events.Decision {
 	key, found := p.Members.Includable.First()
 	if !found || p.D.Spec.Shadow {
 		return nil
 	}
-	m, reason := p.machine(key), events.Reason{Code: events.Recovered}
-	if !m.Recovered() {
-		reason = events.Reason{Code: events.Rescue, Name: m.Excluded.Toward}
-	}
+	m := p.machine(key)
+	d := inclusion(m, events.Reason{Code: events.Rescue, Name: m.AimIn(p.D.Pool)})
+	d.Deployment = p.D.Name
+	return d
+}
+
+func inclusion(m *state.Machine, reason events.Reason) *events.Decision {
 	reason.Since = m.Excluded.At
-	return &events.Decision{Kind: events.IncludeMachine, Deployment: p.D.Name, Machine: m.Name, Reason: reason}
+	return &events.Decision{Kind: events.IncludeMachine, Deployment: m.Excluded.Group, Machine: m.Name, Reason: reason}
 }
 
 // exclude returns the next step toward setting aside a host that has been down too long, or is beyond repair.
 func (p *plan) exclude() *events.Decision {
 	m, reason := p.nextToExclude()
-	if m == nil || p.D.Spec.Shadow || p.Suspended() != nil {
+	if m == nil {
 		return nil
 	}
 	reason.Count, reason.Limit = p.Members.Excluded.Len()+1, p.State.MaxExcluded(p.D)
-	if reason.Count > reason.Limit {
-		return nil
-	}
 	if m.Op != nil {
 		return settle.GiveUp(p.View, m, reason)
 	}
@@ -47,28 +62,43 @@ func (p *plan) exclude() *events.Decision {
 	return &events.Decision{Kind: events.ExcludeMachine, Deployment: p.D.Name, Set: p.D.Current, Machine: m.Name, Reason: reason}
 }
 
+// nextToExclude asks the head of each lane, since all machines of one get the same answer or a later one.
 func (p *plan) nextToExclude() (*state.Machine, events.Reason) {
-	for key := range p.Members.Unrepairable.All() {
-		if m := p.machine(key); p.mayExcludeUnrepairable(m) {
+	for key := range p.Members.Unrepairable.Firsts() {
+		m := p.machine(key)
+		// A check must not make room for a template that no failure stop would halt.
+		if p.allAgree(m, func(d *state.Deployment) bool {
+			return !d.OnTrial(d.Current) || !m.Runs(d) || d.Spec.Strategy.FailureStop.Limit(1) > 0
+		}) {
 			return m, events.Reason{Code: events.ExcludeInstead}
 		}
 	}
-	if key, found := p.Members.Ailing.First(); found {
-		m, after := p.machine(key), p.Strategy.ExcludeAfter
-		if down := m.Troubles().DownAt; p.Passed(down.Add(after)) {
-			return m, events.Reason{Code: events.DownTooLong, Since: p.State.WallOf(down), Timeout: after}
+	for key := range p.Members.Ailing.Firsts() {
+		m := p.machine(key)
+		down, longest := m.Troubles().DownAt, events.Duration(0)
+		if p.allAgree(m, func(d *state.Deployment) bool {
+			longest = max(longest, d.Spec.Strategy.ExcludeAfter)
+			return d.Spec.Strategy.ExcludeAfter > 0
+		}) && p.Passed(down.Add(longest)) {
+			return m, events.Reason{Code: events.DownTooLong, Since: p.State.WallOf(down), Timeout: longest}
 		}
 	}
 	return nil, events.Reason{}
 }
 
-// mayExcludeUnrepairable keeps a check from making room for a template that no failure stop would halt.
-func (p *plan) mayExcludeUnrepairable(m *state.Machine) bool {
+// allAgree asks m's deployment and its pool, since an exclusion frees a place in both.
+// Each must be in charge, see all its members and have room for another exclusion.
+func (p *plan) allAgree(m *state.Machine, agrees func(*state.Deployment) bool) bool {
 	for _, name := range [...]string{m.Deployment, m.Pool()} {
 		if name != p.D.Name {
 			p.DependOn(name)
 		}
-		if d := p.State.Deployment(name); d != nil && d.OnTrial(d.Current) && m.Runs(d) && d.Spec.Strategy.FailureStop.Limit(1) == 0 {
+		d := p.State.Deployment(name)
+		if d == nil {
+			continue
+		}
+		r := gate.Look(p.View, d)
+		if d.Replaces() || d.Spec.Shadow || r.Suspended() != nil || r.Members.Excluded.Len() >= p.State.MaxExcluded(d) || !agrees(d) {
 			return false
 		}
 	}

@@ -1,11 +1,20 @@
 package propose
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
 // This file has the rules that only an InPlace deployment needs.
+
+// Spare keeps a machine that was to be deleted before its deployment became InPlace.
+func Spare(v *view.View, m *state.Machine) *events.Decision {
+	if m.Removal == nil && !m.Remains() || !v.State.Deployment(m.Deployment).InPlace() {
+		return nil
+	}
+	return view.About(m, events.SpareMachine, events.Reason{Code: events.NeverReplaced, Owner: m.Deployment})
+}
 
 // followMembers keeps the recorded size equal to the number of members.
 func (p *plan) followMembers() *events.Decision {

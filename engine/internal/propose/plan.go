@@ -118,7 +118,7 @@ func (pl *Planner) Prepare(name string) *events.Decision {
 	if d := health.CountFailure(p.View, p.D, p.Proven); d != nil {
 		return d
 	}
-	return cmp.Or(settle.MadeUp(p.View, p.D), p.include(), p.exclude())
+	return cmp.Or(settle.MadeUp(p.View, p.D), p.includeForRescue(), p.exclude())
 }
 
 // Advance moves a deployment or pool on. Without its turn, it only queues for a
