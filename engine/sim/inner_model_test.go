@@ -36,8 +36,8 @@ type machine struct {
 	// doubted means that a borrower has returned it as failed.
 	borrowed, doubted bool
 	excluded          bool
-	// updatedFrom is the set that its last update was to take it from.
-	updatedFrom string
+	// updatedFrom and updatedTo are the two ends of its last update.
+	updatedFrom, updatedTo string
 }
 
 // An order is an open command.

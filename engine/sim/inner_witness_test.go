@@ -91,7 +91,9 @@ func (c *checker) include(m *machine) {
 	case m.failedAim != "":
 		m.failedAim = ""
 	case m.failed == events.UpdateMachine && g.inPlace() && m.set == g.current && m.updatedFrom != "":
-		m.set, m.updatedFrom = m.updatedFrom, ""
+		if m.set = m.updatedFrom; m.set == g.current {
+			m.set = m.updatedTo
+		}
 	}
 	m.excluded = false
 }
@@ -172,7 +174,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 		// One that its update has reinstalled on another set has fallen back.
 		if op := m.op; !m.gone && op != nil && op.from != "" && (op.granted || op.said != "") && e.Set != op.to {
 			heir.deployment, heir.set, heir.born = m.deployment, op.to, c.now.Add(min(e.Created.Sub(c.wall), 0))
-			heir.updatedFrom = e.Set
+			heir.updatedFrom, heir.updatedTo = e.Set, op.to
 		}
 	}
 	m := c.admit(e.Name)
@@ -341,7 +343,7 @@ func (c *checker) open(d *events.Decision, g *group, m *machine) {
 	case d.Kind == events.UpdateMachine && g.pool:
 		m.op.pool = true
 	case d.Kind == events.UpdateMachine:
-		m.op.from, m.updatedFrom, m.set = m.set, m.set, d.Set
+		m.op.from, m.updatedFrom, m.updatedTo, m.set = m.set, m.set, d.Set, d.Set
 	}
 	if d.Reason.Code == events.Rollout {
 		if g.takes = append(g.takes, c.now); g.strategy.ZoneLabel != "" && (g.pool || m.everReady) {

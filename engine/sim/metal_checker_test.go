@@ -30,7 +30,7 @@ func (o *metal) read(event events.Event, declined bool) {
 		o.exclude(o.host(e.Machine), false)
 	case *events.Include:
 		h := o.host(e.Machine)
-		h.excluded, h.setAside = false, false
+		h.excluded, h.setAside, h.reboots = false, false, 0
 		// A failed update is tried again, and may fail again.
 		for _, s := range o.specs {
 			delete(s.fellBack, h.name)
@@ -82,7 +82,9 @@ func (o *metal) hear(d *events.Decision) {
 	case events.IncludeMachine:
 		h := o.host(d.Machine)
 		o.demand(h.setAside, "inclusion: %s is included, and it was not the engine that excluded it", h.name)
-		h.excluded, h.setAside = false, false
+		if h.excluded, h.setAside = false, false; d.Reason.Code != events.Recovered {
+			h.reboots = 0
+		}
 	case events.SpareMachine:
 		o.host(d.Machine).removed = false
 	case events.PassCheckpoint:
@@ -169,8 +171,8 @@ func (o *metal) breaches(c *command) (all []string) {
 }
 
 // mustRescue reports whether the docs promise to update a host that is down on a bad template.
-func (o *metal) mustRescue(s *spec, b *box) bool {
-	return slices.Index(s.sets, b.set) > slices.Index(s.sets, s.lastGood) && s.lastGood != "" && (s.stage >= len(s.strategy.Stages) || s.current == s.lastGood)
+func (o *metal) mustRescue(s *spec, set string) bool {
+	return slices.Index(s.sets, set) > slices.Index(s.sets, s.lastGood) && s.lastGood != "" && (s.stage >= len(s.strategy.Stages) || s.current == s.lastGood)
 }
 
 func (o *metal) review(r *events.Record) {

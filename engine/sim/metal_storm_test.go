@@ -224,23 +224,39 @@ func (r *crew) answerHolder(s *spec, holder events.Holder, b *box) {
 	switch {
 	case failed && holder.Set == s.current && r.firstTime("retry "+deed):
 		r.publish(&events.Include{Machine: b.name})
-	case (isBad(b.template["version"]) || failed && s.stageRacks != nil) && !r.checker.mustRescue(s, b) && !isBad(s.templates[s.current]["version"]) && r.firstTime("reinstall "+deed):
-		b.set, b.template = s.current, s.templates[s.current]
-		r.reinstall(b)
+	case (isBad(b.template["version"]) || failed && s.stageRacks != nil) && !r.checker.mustRescue(s, holder.Set) && !isBad(s.templates[s.current]["version"]) && r.firstTime("reinstall "+deed):
+		r.mend(b)
 	}
 }
 
-// tend includes what is still excluded, so that it catches up.
+// tend includes what is still excluded, so that it catches up, and mends what is then excluded again.
 func (r *crew) tend() {
 	if in, due := r.engine.Due(r.wall(), r.engineTime()); due && in <= events.Minute {
 		return // a host may be about to serve
 	}
 	for _, h := range r.outside.hosts {
-		if h.excluded && h.exists() {
-			must(!h.setAside || !r.outside.looksWell(h) || h.open != nil, "inclusion: %s serves, and is still excluded", h.name)
+		if !h.excluded || !h.exists() {
+			continue
+		}
+		must(!h.setAside || !r.outside.looksWell(h) || h.open != nil, "inclusion: %s serves, and is still excluded", h.name)
+		deed := fmt.Sprint(h.name, len(r.outside.commands))
+		if b := r.findBox(h.name); !h.setAside || r.firstTime("include "+deed) {
 			r.publish(&events.Include{Machine: h.name})
+		} else if b != nil && r.firstTime("mend "+deed) {
+			r.mend(b)
 		}
 	}
+}
+
+// mend installs by hand what the specs ask for.
+func (r *crew) mend(b *box) {
+	if s := r.outside.spec(b.deployment); s != nil && s.current != "" {
+		b.set, b.template = s.current, s.templates[s.current]
+	}
+	if b.pool != "" {
+		b.running = r.outside.pool().current
+	}
+	r.reinstall(b)
 }
 
 func (r *crew) shortfall() string {

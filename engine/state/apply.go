@@ -95,7 +95,7 @@ func (s *State) applyToMachine(d *events.Decision, effect *events.Effect) error 
 	case events.ExcludeMachine:
 		s.exclude(m, d)
 	case events.IncludeMachine:
-		m.include()
+		s.include(m)
 	case events.SpareMachine:
 		if m.spare(); m.Host == nil && m.Op == nil {
 			s.remove(before) // it was ordered, and never came

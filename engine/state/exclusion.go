@@ -60,10 +60,16 @@ func (s *State) clockDowntime(before, m *Machine) {
 	}
 }
 
-// include ends an exclusion. A machine that is still down has all of excludeAfter again.
-func (m *Machine) include() {
+// include ends the exclusion of m, an edited copy. One that is still down has all of excludeAfter
+// again, and all the attempts of a check that gave up on it, or it would be excluded at once.
+func (s *State) include(m *Machine) {
 	m.Excluded = nil
 	m.setTrouble(func(t *Trouble) { t.DownAt = 0 })
+	for _, a := range s.Ledger(m.Name).Attempts {
+		if c := s.Check(a.Check); c != nil && c.Spec.Then != "" && m.Verdict(a.Check).Verdict == events.Unhealthy {
+			s.editAttempts(m.Name, a.Check, func(a *Attempts) { *a = Attempts{Check: a.Check} })
+		}
+	}
 }
 
 // FailedUpdate reports whether the machine's last update failed, and nothing has been ordered since.
@@ -83,8 +89,15 @@ func (s *State) retry(m *Machine) {
 	case m.Troubles().Aim != "":
 		m.setTrouble(func(t *Trouble) { t.Aim, t.Message = "", "" })
 		m.Updated = nil
-	case d.InPlace() && u != nil && m.Set == d.Current && d.Sets.Get(u.From) != nil:
-		m.Set, m.Updated = u.From, nil
+	case d.InPlace() && u != nil && m.Set == d.Current:
+		// It is somewhere between two sets, and the rollout may since have turned back to the first.
+		other := u.From
+		if other == m.Set {
+			other = u.To
+		}
+		if d.Sets.Get(other) != nil {
+			m.Set = other
+		}
 	}
 }
 

@@ -20,7 +20,7 @@ func (s *State) operate(event events.Event) Mention {
 		return s.mention(s.editMachine(e.Machine, func(m *Machine) { m.Excluded = &Exclusion{Note: *s.note(&e.Meta, e.Note)} }))
 	case *events.Include:
 		return s.mention(s.editMachine(e.Machine, func(m *Machine) {
-			m.include()
+			s.include(m)
 			s.retry(m)
 		}))
 	case *events.Abandon:

@@ -53,8 +53,9 @@ func (p *plan) exclude() *events.Decision {
 	if m.Op != nil {
 		return settle.GiveUp(p.View, m, reason)
 	}
+	cause := events.Reason{Code: events.DownTooLong, Since: reason.Since, Timeout: reason.Timeout}
 	for _, name := range [...]string{m.Deployment, m.Pool()} {
-		if d := blame(p.State.Deployment(name), m, reason); d != nil {
+		if d := blame(p.State.Deployment(name), m, cause); d != nil {
 			return d
 		}
 	}
@@ -106,10 +107,10 @@ func (p *plan) allAgree(m *state.Machine, agrees func(*state.Deployment) bool) b
 }
 
 // blame counts m against the template that a deployment or pool has on trial, if it is down on that. Group may be nil.
-func blame(group *state.Deployment, m *state.Machine, cause events.Reason) *events.Decision {
+func blame(group *state.Deployment, m *state.Machine, reason events.Reason) *events.Decision {
 	if group == nil || !group.OnTrial(group.Current) || !m.Runs(group) || m.BlamedBy(group) {
 		return nil
 	}
-	reason := events.Reason{Code: events.DownTooLong, Since: cause.Since, Timeout: cause.Timeout, Count: group.Rollout.Failures + 1}
+	reason.Count = group.Rollout.Failures + 1
 	return &events.Decision{Kind: events.CountFailure, Deployment: group.Name, Set: group.Current, Machine: m.Name, Reason: reason}
 }

@@ -10,8 +10,15 @@ import (
 
 // Spare keeps a machine that was to be deleted before its deployment became InPlace.
 func Spare(v *view.View, m *state.Machine) *events.Decision {
-	if m.Removal == nil && !m.Remains() || !v.State.Deployment(m.Deployment).InPlace() {
+	d := v.State.Deployment(m.Deployment)
+	if m.Removal == nil && !m.Remains() || !d.InPlace() {
 		return nil
+	}
+	// A failed creation counts against its template before it is forgotten.
+	if m.Troubles().Failed == events.CreateMachine {
+		if failure := blame(d, m, events.Reason{Code: events.Reported}); failure != nil {
+			return failure
+		}
 	}
 	return view.About(m, events.SpareMachine, events.Reason{Code: events.NeverReplaced, Owner: m.Deployment})
 }
