@@ -152,6 +152,7 @@ func (r *run) answerHolder(s *spec, holder events.Holder) {
 	b, h := r.findBox(holder.Machine), r.outside.host(holder.Machine)
 	failed, onDelete := holder.Phase == events.PhaseFailed, s.strategy.Type == events.OnDelete
 	switch {
+	case holder.Phase == "Gone" && h.borrowed: // the loan has to end first
 	case holder.Phase == "Gone":
 		if id := cmp.Or(holder.Command, holder.Machine); r.firstTime(fmt.Sprint("free ", id, holder.Since)) {
 			r.publish(&events.Abandon{ID: id})

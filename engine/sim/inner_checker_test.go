@@ -269,7 +269,7 @@ func (c *checker) vetPace(g *group, m *machine) {
 func (c *checker) closedGate(g *group) string {
 	unfinished := func(name string) bool {
 		other := c.group(name)
-		empty := c.budget(other).Replicas+c.budget(other).Machines == 0
+		empty := c.budget(other).Machines == 0 && (other.replicas == 0 || other.inPlace())
 		return !empty && (!other.finished || !maps.Equal(other.templates[other.current], other.template))
 	}
 	returning, heeds := g.current == c.good(g), func(what events.Skippable) bool { return !slices.Contains(g.skips, what) }

@@ -36,7 +36,7 @@ type machine struct {
 	// doubted means that a borrower has returned it as failed.
 	borrowed, doubted bool
 	excluded          bool
-	// updatedFrom and updatedTo are the two ends of its last update.
+	// updatedFrom and updatedTo are the two ends of its failed update.
 	updatedFrom, updatedTo string
 }
 
@@ -46,7 +46,7 @@ type order struct {
 	kind                            events.DecisionKind
 	reason                          events.Code
 	said                            events.Outcome
-	granted                         bool
+	granted, ran                    bool
 	pool, shown, degraded, fellBack bool
 	withdrawing, abandoned, overdue bool
 }

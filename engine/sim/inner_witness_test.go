@@ -86,16 +86,15 @@ func (c *checker) witnessAction(event events.Event) {
 
 // include also has a failed update tried again.
 func (c *checker) include(m *machine) {
-	switch g := c.group(m.deployment); {
-	case m.op != nil:
-	case m.failedAim != "":
-		m.failedAim = ""
-	case m.failed == events.UpdateMachine && g.inPlace() && m.set == g.current && m.updatedFrom != "":
+	if m.excluded = false; m.op != nil {
+		return
+	}
+	m.failedAim = ""
+	if g := c.group(m.deployment); m.failed == events.UpdateMachine && g.inPlace() && m.set == g.current {
 		if m.set = m.updatedFrom; m.set == g.current {
 			m.set = m.updatedTo
 		}
 	}
-	m.excluded = false
 }
 
 func (c *checker) endLoan(id string, failed bool) {
@@ -174,7 +173,6 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 		// One that its update has reinstalled on another set has fallen back.
 		if op := m.op; !m.gone && op != nil && op.from != "" && (op.granted || op.said != "") && e.Set != op.to {
 			heir.deployment, heir.set, heir.born = m.deployment, op.to, c.now.Add(min(e.Created.Sub(c.wall), 0))
-			heir.updatedFrom, heir.updatedTo = e.Set, op.to
 		}
 	}
 	m := c.admit(e.Name)
@@ -231,10 +229,11 @@ func (c *checker) seeNode(e *events.Node) {
 		return e.Running == config && cmp.Or(e.Desired, config) == config && cmp.Or(e.State, events.NodeDone) == events.NodeDone
 	}
 	if m.changingConfig() {
-		m.op.fellBack = m.op.fellBack || (renewed || last.Running == m.op.to) && e.Running != m.op.to
+		m.op.fellBack = m.op.fellBack || (renewed || m.op.ran || last.Running == m.op.to) && e.Running != m.op.to
+		m.op.ran = m.op.ran || e.Running == m.op.to
 		m.op.shown, m.op.degraded = runs(m.op.to), m.op.degraded || e.State == events.NodeDegraded
 	}
-	if m.failedAim != "" && (runs(m.failedAim) || last.State == events.NodeDegraded && e.State != events.NodeDegraded) {
+	if m.failedAim != "" && (runs(m.failedAim) || !last.Gone && last.State == events.NodeDegraded && e.State != events.NodeDegraded) {
 		m.failedAim = ""
 	}
 	c.clockReadiness(m)
@@ -290,7 +289,7 @@ func (c *checker) enact(d *events.Decision) {
 		if g.pool {
 			m.failedAim = d.Set
 		} else {
-			m.failed, m.updatedFrom = events.UpdateMachine, d.Reason.Name
+			m.failed, m.updatedFrom, m.updatedTo = events.UpdateMachine, d.Reason.Name, d.Set
 		}
 	case events.AcceptRemoval:
 		m.removed, g.replicas = true, d.Number
@@ -343,7 +342,7 @@ func (c *checker) open(d *events.Decision, g *group, m *machine) {
 	case d.Kind == events.UpdateMachine && g.pool:
 		m.op.pool = true
 	case d.Kind == events.UpdateMachine:
-		m.op.from, m.updatedFrom, m.updatedTo, m.set = m.set, m.set, d.Set, d.Set
+		m.op.from, m.set = m.set, d.Set
 	}
 	if d.Reason.Code == events.Rollout {
 		if g.takes = append(g.takes, c.now); g.strategy.ZoneLabel != "" && (g.pool || m.everReady) {
@@ -365,7 +364,7 @@ func (c *checker) close(d *events.Decision, g *group, m *machine) {
 	case (harmed || d.Outcome == events.Superseded) && op.pool:
 		m.failedAim = op.to
 	case harmed || d.Outcome == events.Superseded:
-		m.failed = op.kind
+		m.failed, m.updatedFrom, m.updatedTo = op.kind, op.from, op.to
 	case op.from != "":
 		m.set = op.from
 	}

@@ -85,6 +85,8 @@ func (o *metal) hear(d *events.Decision) {
 		if h.excluded, h.setAside = false, false; d.Reason.Code != events.Recovered {
 			h.reboots = 0
 		}
+	case events.CountFailure:
+		s.countFailure(o.host(d.Machine), d.Set) // or it would count again after a resume
 	case events.SpareMachine:
 		o.host(d.Machine).removed = false
 	case events.PassCheckpoint:

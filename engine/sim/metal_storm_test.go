@@ -239,7 +239,10 @@ func (r *crew) tend() {
 			continue
 		}
 		must(!h.setAside || !r.outside.looksWell(h) || h.open != nil, "inclusion: %s serves, and is still excluded", h.name)
-		deed := fmt.Sprint(h.name, len(r.outside.commands))
+		deed := h.name
+		for _, s := range r.outside.specs {
+			deed += fmt.Sprint(s.current, s.stage)
+		}
 		if b := r.findBox(h.name); !h.setAside || r.firstTime("include "+deed) {
 			r.publish(&events.Include{Machine: h.name})
 		} else if b != nil && r.firstTime("mend "+deed) {

@@ -64,6 +64,10 @@ func (o *outside) issue(issued *events.Command) {
 	if c.spec != nil && c.Kind != events.DeleteMachine && c.Kind != events.RepairMachine && c.aim() == c.spec.current {
 		c.spec.joinedIn[h.name] = c.spec.stage
 	}
+	// What becomes of a host that its deployment has updated since says nothing of its pool's config.
+	if pool := o.pool(); pool != nil && c.Kind == events.UpdateMachine && c.Pool == "" {
+		delete(pool.joinedIn, h.name)
+	}
 	h.open, o.commands = c, append(o.commands, c)
 }
 
@@ -106,7 +110,8 @@ func (o *outside) hearAnswers(answers []answer) {
 
 func (o *outside) grant(c *command) {
 	var breaches []string
-	if c.granted && (c.begun || !o.surelyServes(c.host)) {
+	shown := c.Kind == events.UpdateMachine && c.spec.reportedSet(c.host) == c.aim() && !c.host.looksUp()
+	if shown || c.granted && (c.begun || !o.surelyServes(c.host)) {
 		// Work that is under way is better finished than left.
 		breaches = o.handsOff(c)
 	} else {

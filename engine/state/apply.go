@@ -104,6 +104,9 @@ func (s *State) applyToMachine(d *events.Decision, effect *events.Effect) error 
 	case events.MarkFailed:
 		m.setTrouble(func(t *Trouble) {
 			t.spoil(&Operation{Kind: events.UpdateMachine, To: m.Updated.To, InPool: m.Updated.InPool}, effect.Message)
+			if !m.Updated.InPool {
+				t.From, t.To = m.Updated.From, m.Updated.To
+			}
 		})
 	case events.AcceptRemoval:
 		m.Removal = &Removal{m.Removal.Note, true}

@@ -151,7 +151,9 @@ func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision, eff
 			t.Failures = 0
 			t.makeGood(op)
 		case op.harmed(d.Outcome), d.Outcome == events.Superseded:
-			t.spoil(op, effect.Message)
+			if t.spoil(op, effect.Message); op.From != "" && !s.underRules1() {
+				t.From, t.To = op.From, op.To
+			}
 		case d.Outcome == events.FailedNoEffect:
 			t.Message = effect.Message
 		}

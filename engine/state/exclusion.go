@@ -66,7 +66,7 @@ func (s *State) include(m *Machine) {
 	m.Excluded = nil
 	m.setTrouble(func(t *Trouble) { t.DownAt = 0 })
 	for _, a := range s.Ledger(m.Name).Attempts {
-		if c := s.Check(a.Check); c != nil && c.Spec.Then != "" && m.Verdict(a.Check).Verdict == events.Unhealthy {
+		if c := s.Check(a.Check); c != nil && c.Spec.Then != "" && m.Verdict(a.Check).Verdict == events.Unhealthy && !m.underRepair() {
 			s.editAttempts(m.Name, a.Check, func(a *Attempts) { *a = Attempts{Check: a.Check} })
 		}
 	}
@@ -84,16 +84,16 @@ func (s *State) retry(m *Machine) {
 	if !m.FailedUpdate() {
 		return
 	}
-	u, d := m.Updated, s.Deployment(m.Deployment)
-	switch {
-	case m.Troubles().Aim != "":
+	t, d := m.Troubles(), s.Deployment(m.Deployment)
+	if t.Aim != "" {
 		m.setTrouble(func(t *Trouble) { t.Aim, t.Message = "", "" })
 		m.Updated = nil
-	case d.InPlace() && u != nil && m.Set == d.Current:
-		// It is somewhere between two sets, and the rollout may since have turned back to the first.
-		other := u.From
+	}
+	if d.InPlace() && m.Set == d.Current {
+		// The rollout may have turned back since, to the set that the update was to leave.
+		other := t.From
 		if other == m.Set {
-			other = u.To
+			other = t.To
 		}
 		if d.Sets.Get(other) != nil {
 			m.Set = other

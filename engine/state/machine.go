@@ -227,6 +227,9 @@ type Trouble struct {
 	Booting  bool   `json:"booting,omitempty"`
 	// DownAt is since when it has been down or failed, with nobody at work on it.
 	DownAt events.Instant `json:"downAt,omitempty"`
+	// From and To are the sets that a deployment's failed update has left it between.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
 }
 
 func (t Trouble) blamedFor(set string) bool { return t.Blamed == set || t.BlamedInPool == set }
@@ -253,7 +256,9 @@ func (m *Machine) Troubles() Trouble {
 
 func (m *Machine) setTrouble(change func(*Trouble)) {
 	t := m.Troubles()
-	change(&t)
+	if change(&t); t.Failed != events.UpdateMachine {
+		t.From, t.To = "", ""
+	}
 	m.Trouble = nil
 	if t != (Trouble{}) {
 		m.Trouble = &t

@@ -121,7 +121,9 @@ func (r *Rollout) fulfilled() bool {
 	if r.D.Halt != nil || r.Incomplete() != nil {
 		return false
 	}
-	return r.empty() || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
+	// A template whose every host was excluded for failing on it has not shown itself good.
+	spent := r.Members.Excluded.Len() > 0 && r.D.Rollout.Failures > 0
+	return r.empty() && !spent || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
 func (r *Rollout) signals() *events.Reason {

@@ -40,6 +40,10 @@ func (p *plan) noteStart() *events.Decision {
 	if !p.D.InPlace() || p.D.LastGood != "" || p.D.Current == "" || p.D.Paused != nil || p.Incomplete() != nil {
 		return nil
 	}
+	// A rollback that began under another strategy has named it already.
+	if halt := p.D.Halt; halt != nil && p.D.Sets.Get(halt.Return) != nil {
+		return p.Decision(events.Reopen, halt.Return, events.Reason{Code: events.Adopted, Count: p.Members.Set(halt.Return).Size()})
+	}
 	var most *state.SetMembers
 	for _, set := range p.Old {
 		if most == nil || set.Size() > most.Size() {
