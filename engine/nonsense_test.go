@@ -72,35 +72,62 @@ func (n nonsense) gates() events.Strategy {
 	}
 }
 
+func (n nonsense) labels() map[string]string {
+	return pick(n, nil, map[string]string{"rack": n.name()}, map[string]string{"zone": n.name()})
+}
+
+// lasting may add what is only for a pool or an InPlace deployment.
+func (n nonsense) lasting(s events.Strategy) events.Strategy {
+	if n.IntN(3) == 0 {
+		s.Stages = []events.Stage{{Selector: &events.Selector{MatchLabels: map[string]string{"rack": n.name()}}, Machines: pick[events.Amount](n, "", "1")}}
+	}
+	if n.IntN(2) == 0 {
+		s.ExcludeAfter, s.MaxExcluded, s.FailureStop = events.Minute, pick[events.Amount](n, "", "100%"), &events.FailureStop{MaxFailureShare: "100%", Rollback: n.rarely()}
+	}
+	return s
+}
+
 func (n nonsense) event() events.Event {
-	switch n.IntN(16) {
+	switch n.IntN(18) {
 	case 0, 1, 2, 3:
 		return &events.Machine{
 			Meta: n.meta(), Name: n.machine(), Deployment: n.maybeName(), Set: n.maybeName(), Node: pick(n, "", "", n.machine()), Zone: n.maybeName(),
 			Ready: !n.rarely(), Creating: n.rarely(), Updating: n.rarely(), Deleting: n.rarely(), Gone: n.rarely(), Marks: &events.Marks{Repair: n.rarely()},
-			Repairing: n.rarely(), Command: pick(n, "", "", n.command().ID),
+			Repairing: n.rarely(), Labels: n.labels(), Command: pick(n, "", "", n.command().ID),
 		}
 	case 4, 5, 6:
 		return &events.Node{
-			Meta: n.meta(), Name: n.machine(), Pool: n.maybeName(), Zone: n.maybeName(), Running: pick(n, "", "v1", "v2"), Gone: n.rarely(),
+			Meta: n.meta(), Name: n.machine(), Pool: n.maybeName(), Zone: n.maybeName(), Running: pick(n, "", "v1", "v2"), Gone: n.rarely(), Labels: n.labels(),
 			State:      pick(n, "", "", events.NodeDegraded, events.NodeWorking),
 			Conditions: []events.Condition{{Type: "Ready", Status: pick(n, events.True, events.True, events.Unknown)}},
 		}
 	case 7, 8:
 		strategy := n.gates()
 		strategy.InPlace, strategy.DeleteOrder = pick(n, nil, []string{"version"}), pick(n, "", events.Oldest)
+		if n.IntN(3) == 0 {
+			strategy = n.lasting(strategy)
+			strategy.Type = events.InPlace
+		}
 		return &events.Deployment{Name: n.name(), Replicas: pick(n, nil, new(n.IntN(4)), new(n.IntN(4))), Template: events.Template{"version": n.version()}, Strategy: strategy, Control: n.control()}
 	case 9:
-		return &events.Pool{Name: n.name(), Target: n.version(), Strategy: n.gates(), Control: n.control()}
+		return &events.Pool{Name: n.name(), Target: n.version(), Strategy: n.lasting(n.gates()), Control: n.control()}
 	case 10:
 		return &events.HealthCheck{
 			Name: n.name(), Deployment: n.maybeName(), Repair: pick(n, events.Replace, events.ByCommand), MaxAttempts: n.IntN(2), MaxInFlight: pick[events.Amount](n, "", "1"), ZoneLabel: pick(n, "", "zone"), Control: n.control(),
+			Then:           pick(n, "", "", events.ThenReplace, events.ThenExclude),
 			NodeConditions: []events.Symptom{{Type: "Ready", Status: events.Unknown, Timeout: new(events.Minute)}},
 		}
 	case 11:
 		return &events.Set{Name: n.name(), Deployment: n.name(), Template: events.Template{"version": n.version()}, Gone: n.rarely()}
 	case 12, 13:
-		return &events.Result{Command: n.command().ID, Outcome: pick(n, events.Started, events.Done, events.Failed, events.FailedNoEffect, events.Withdrawn)}
+		return &events.Result{Command: n.command().ID, Outcome: pick(n, events.Started, events.Done, events.Failed, events.FailedNoEffect, events.Withdrawn, events.Started, events.Checkpoint, events.Progress)}
+	case 14, 15:
+		skip := []events.Skippable{pick(n, events.SkipStages, events.SkipGates, events.SkipAfter, events.SkipWindow)}
+		return pick[events.Event](n,
+			&events.Exclude{Machine: n.machine()}, &events.Include{Machine: n.machine()}, &events.Rollback{Deployment: n.name()},
+			&events.Expedite{Deployment: n.name(), Skip: skip, Until: n.wall.Add(10 * events.Minute), Note: "x"}, &events.Expedite{Deployment: n.name(), Cancel: true},
+			&events.Label{Meta: n.meta(), Machine: n.machine(), Labels: n.labels()}, &events.Label{Machine: n.machine(), Remove: []string{"rack"}},
+		)
 	}
 	return pick[events.Event](n,
 		&events.Remove{Machine: n.machine()}, &events.Hold{Meta: n.meta(), Machine: n.machine()}, &events.Release{Machine: n.machine()},

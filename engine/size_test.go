@@ -20,6 +20,11 @@ func FuzzStep(f *testing.F) {
 		`{"kind": "Budget", "name": "b", "maxDown": 1}`,
 		"[" + strings.Repeat(`{"kind": "Hold", "source": "`+strings.Repeat("s", events.MaxNameBytes)+`"},`, events.MaxBatch-1) + "0]",
 		`{"kind": "Deployment", "name": "a", "template": {"v": 2}, "strategy": {"maxSurge": "100%"}}`,
+		`{"kind": "Deployment", "name": "a", "template": {"v": 2}, "strategy": {"type": "InPlace", "excludeAfter": "1s", "failureStop": {"maxFailures": "5%"}, "stages": [{"selector": {"matchLabels": {"rack": "a"}}}]}}`,
+		`[{"kind": "Exclude", "machine": "a-1-1"}, {"kind": "Include", "machine": "a-1-1"}, {"kind": "Rollback", "deployment": "a"}]`,
+		`{"kind": "Expedite", "deployment": "a", "skip": ["stages", "window"], "until": "2026-01-06T00:00:00Z", "note": "n"}`,
+		`{"kind": "Label", "machine": "a-1-1", "labels": {"rack": "a"}, "remove": ["zone"]}`,
+		`{"kind": "Result", "command": "c", "outcome": "Checkpoint"}`,
 	} {
 		f.Add(uint64(seed), []byte(text))
 	}

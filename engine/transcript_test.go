@@ -96,7 +96,7 @@ func arithmetic(r *events.Reason) string {
 	}
 }
 
-// want checks a list of commands, words in a decision, the answer to a claim, or facts about a spec.
+// want checks a list of commands, words in a decision, the answer to a claim, what a command carries, or facts about a spec.
 func (s *script) want(claim string) {
 	if words, ok := strings.CutPrefix(claim, "decision "); ok {
 		if !slices.ContainsFunc(s.said, func(line string) bool { return strings.Contains(line, words) }) {
@@ -114,6 +114,13 @@ func (s *script) want(claim string) {
 		machine, want, _ := strings.Cut(words, " ")
 		if got := s.state.Claim(s.lastCommand(machine).ID); string(got) != want {
 			s.Errorf("want %s\ngot  %s", claim, got)
+		}
+		return
+	}
+	if words, ok := strings.CutPrefix(claim, "command "); ok {
+		machine, want, _ := strings.Cut(words, " ")
+		if c := s.lastCommand(machine); fmt.Sprintf("uid=%s labels=%v", c.UID, c.Labels) != want {
+			s.Errorf("want %s\ngot  %+v", claim, c)
 		}
 		return
 	}
@@ -166,6 +173,6 @@ func (s *script) facts(name string) []string {
 	return strings.Fields(fmt.Sprintf("wait=%s current=%s sets=%d replicas=%d machines=%d serving=%d old=%d surge=%d ",
 		code(d.Wait), d.Current, len(d.Sets), d.Replicas, b.Machines+slots.Machines, b.Serving, b.Old, b.Surge) +
 		fmt.Sprintf("created=%d deleted=%d updated=%d repaired=%d peak=%d lowest=%d ", t.created, t.deleted, t.updated, t.repaired, t.peak, t.lowest) +
-		fmt.Sprintf("lastGood=%s failures=%d disrupted=%d ", d.LastGood, d.Rollout.Failures, s.state.Disrupted()) +
+		fmt.Sprintf("lastGood=%s failures=%d disrupted=%d excluded=%d ", d.LastGood, d.Rollout.Failures, s.state.Disrupted(), s.state.Members(name).Excluded.Len()) +
 		fmt.Sprintf("ready=%d unavailable=%d degraded=%d skipped=%d time=%s", slots.Ready, slots.Unavailable, slots.Degraded, slots.Skipped, s.wall.Std().Format(clockLayout)))
 }

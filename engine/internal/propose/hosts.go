@@ -86,10 +86,12 @@ func (p *plan) rescueHost() *events.Decision {
 	}
 	good := p.D.Sets.Get(p.LastGood)
 	for _, set := range p.Old {
-		if !p.leftBehind(set.Name) {
+		// A host that someone is deleting may be on a set that was never reported.
+		spec := p.D.Sets.Get(set.Name)
+		if spec == nil || !p.leftBehind(set.Name) {
 			continue
 		}
-		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && p.D.Sets.Get(set.Name).Created > good.Created {
+		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && spec.Created > good.Created {
 			consider(&set.Fallen)
 		}
 	}
