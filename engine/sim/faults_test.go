@@ -46,6 +46,11 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
+	for _, seed := range []uint64{321, 747, 2438, 5821, 7509, 8890} {
+		if fault := play(seed, kind{kindOf(seed).contested, true}); fault != "" {
+			t.Errorf("seed %d with -metal: %s", seed, fault)
+		}
+	}
 }
 
 // A finding ends a run. It travels as a panic, so that each check is one line.

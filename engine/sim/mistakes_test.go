@@ -31,6 +31,9 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 	{"a budget forgets faults", "admit/shared.go", "used := g.Down", "used := g.Taken", "budget:"},
 	{"nothing is kept for the first in line", "admit/shared.go", "reserved = b.Reserved > 0 &&", "reserved = b.Reserved < 0 &&", "starvation:"},
 	{"one attempt too many is made", "health/attempts.go", "a.Count >= h.MaxAttempts", "a.Count > h.MaxAttempts", "outside attempts:"},
+	{"InPlace lets a check replace a host", "admit/admit.go", "t.Deletes && l.Deployment.keepsMachines():", "t.Deletes && false:", "outside in place:"},
+	{"an exclusion counts no failure", "propose/exclude.go", "if group == nil ||", "if group == nil || m != nil ||", "outside casualties:"},
+	{"a checkpoint asks no limit", "propose/checkpoint.go", "admit.Admit(t, all),", "", "outside checkpoint:"},
 }
 
 // TestCheckerCatchesMistakes builds the simulator against rules that are wrong on purpose.

@@ -15,6 +15,11 @@ type Obstacle struct {
 	Reason events.Reason
 }
 
+// PartlyKnown reports whether it is a deployment of which some machines or sets have yet to be reported.
+func (o Obstacle) PartlyKnown() bool {
+	return o.Reason.Code == events.UnknownSet || o.Reason.Code == events.PartialView
+}
+
 // Obstacles returns the wishes that are refused.
 func Obstacles(v *view.View, wishes []Wish, who state.Waiter, when admit.Outlook) (all []Obstacle) {
 	for _, wish := range wishes {
@@ -48,7 +53,15 @@ func Impossible(v *view.View, machines []string) *events.Reason {
 // one limit has room, however much the others change.
 func Keep(obstacles []Obstacle, last *events.Reason) (_ Obstacle, kept bool) {
 	for _, o := range obstacles {
-		if last != nil && Same(&o.Reason, last) {
+		if last == nil {
+			break
+		}
+		// Nothing wakes those who wait for a floor when it comes to refuse for this other reason.
+		asFloor := o.Reason
+		if o.PartlyKnown() && !o.Need.Rollout {
+			asFloor.Code = events.AtFloor
+		}
+		if Same(&o.Reason, last) || Same(&asFloor, last) {
 			return o, true
 		}
 	}

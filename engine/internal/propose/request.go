@@ -106,6 +106,10 @@ func waitOfRequest(v *view.View, r *state.Request, obstacles []limits.Obstacle) 
 		limits.WatchRacks(v, name)
 	}
 	o, kept := limits.Keep(obstacles, r.Wait)
+	// A floor's lines hear of room, but not that its deployment has become whole again.
+	if o.PartlyKnown() {
+		v.DependOn(o.Name)
+	}
 	if v.WaitFor(o.Demand, until); kept && inLine == r.InLine {
 		return nil
 	}
