@@ -185,7 +185,8 @@ func (o *outside) abandon(c *command) {
 	if c.outcome != "" && !slices.Contains(o.takes, c) {
 		o.freePlaces(c.host.deployment, 1) // we took a replacement to have freed this place, and the engine another
 	}
-	o.endTake(c)
+	// A rescue works in the place that an earlier take of its host holds.
+	o.takes = slices.DeleteFunc(o.takes, func(t *command) bool { return t == c || t.host == c.host && c.Reason == events.Rescue })
 }
 
 func (o *outside) endTake(c *command) {

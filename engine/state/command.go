@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/foldout-dev/foldout/events"
@@ -30,6 +31,9 @@ func (s *State) issue(d *events.Decision, effect *events.Effect) error {
 		m.Stage = uint8(effect.Stage)
 	}
 	if effect.From != "" {
+		if u := m.Updated; u != nil && !u.InPool && u.To == m.Op.From {
+			m.Op.Earlier = u
+		}
 		m.Updated = &Update{From: shared(effect.From), To: shared(d.Set), InPool: m.Op.InPool}
 		m.setTrouble(func(t *Trouble) { *t.blame(m.Op.InPool) = "" }) // each attempt can fail once
 	}
@@ -169,7 +173,7 @@ func (s *State) settleMachine(m *Machine, op *Operation, d *events.Decision, eff
 		m.Node.Running = op.To
 	}
 	if op.From != "" && hadNoEffect(d.Outcome) {
-		m.Set = op.From
+		m.Set, m.Updated = op.From, cmp.Or(op.Earlier, m.Updated)
 		// The failure that it had there is not a new one.
 		if m.Updated != nil && m.Troubles().Failed != "" {
 			m.setTrouble(func(t *Trouble) { t.Blamed = op.From })

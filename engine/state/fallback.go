@@ -11,7 +11,19 @@ func (s *State) watchHostFallback(m *Machine, e *events.Machine) {
 	if m.Updated == nil || m.Updated.InPool || m.Updated.To != m.Set {
 		return
 	}
-	u, d := *m.Updated, s.Deployment(m.Deployment)
+	m.setUpdated(s.updateAfter(*m.Updated, m, e))
+	// It may also fall back from its last update while the next is still waiting for a worker.
+	if op := m.Op; op != nil && op.Earlier != nil && e.Set != op.To {
+		if u := s.updateAfter(*op.Earlier, m, e); u != *op.Earlier {
+			m.Op = edit(op)
+			m.Op.Earlier = &u
+		}
+	}
+}
+
+// updateAfter returns what is known of an update of m after a report.
+func (s *State) updateAfter(u Update, m *Machine, e *events.Machine) Update {
+	d := s.Deployment(m.Deployment)
 	witnessed := u.Witness != nil && *u.Witness == e.Source
 	// A worker reports once, so it does not displace a source that keeps watching.
 	if (e.Set == u.To || e.Updating) && !witnessed && (u.Witness == nil || e.Command == "") {
@@ -24,7 +36,7 @@ func (s *State) watchHostFallback(m *Machine, e *events.Machine) {
 	case u.Shown && witnessed && d != nil && d.Sets.Get(e.Set) != nil:
 		u.From, u.FellBack = shared(e.Set), true
 	}
-	m.setUpdated(u)
+	return u
 }
 
 func (s *State) watchNodeFallback(m *Machine) {

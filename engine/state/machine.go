@@ -160,6 +160,8 @@ type Operation struct {
 	Deferred events.Code `json:"deferred,omitempty"`
 	// WasDown means that the machine did not serve when the command was issued.
 	WasDown bool `json:"wasDown,omitempty"`
+	// Earlier is the update that brought the machine to From. It holds again if this one has no effect.
+	Earlier *Update `json:"earlier,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	// Progress is the worker's last word on how far it has got.

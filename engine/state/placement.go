@@ -106,6 +106,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	if o.inPlace {
 		if s.placeForExclusion(p, m, false); m.Excluded != nil {
 			p.count(&set.Excluded, true)
+			p.count(&ms.Repairs, m.underRepair()) // an exclusion does not stop a worker
 			return
 		}
 	}
