@@ -81,8 +81,12 @@ func (h *host) looksUp() bool {
 	return h.exists() && !h.nodeLooksDown() && (!h.inPool() || h.node.State != events.NodeWorking)
 }
 
+func (h *host) hasSymptom() bool {
+	return h.nodeLooksDown() || h.machine != nil && h.machine.Marks.Repair
+}
+
 func (h *host) looksSick() bool {
-	return h.nodeLooksDown() || h.machine != nil && h.machine.Marks.Repair || h.node == nil && !h.wasReady
+	return h.hasSymptom() || h.node == nil && !h.wasReady
 }
 
 // looksFlawless reports whether the stored reports give the engine no reason to take it for down.
@@ -232,9 +236,7 @@ func (o *outside) noteHealth(h *host) {
 	if h.healthySince != 0 && o.now.Sub(h.healthySince) >= events.Hour {
 		h.reboots = 0
 	}
-	if h.nodeLooksDown() || h.machine != nil && h.machine.Marks.Repair {
-		h.healthySince = 0
-	} else if h.healthySince == 0 {
+	if !h.hasSymptom() && h.healthySince == 0 {
 		h.healthySince = o.now
 	}
 	if h.machine != nil && h.machine.Ready && !h.wasReady {

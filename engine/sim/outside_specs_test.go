@@ -235,7 +235,7 @@ func (o *outside) timeStage(s *spec) {
 	}
 	selected := func(h *host) bool { return rack == "" || h.rack() == rack }
 	if rack != "" {
-		size = max(count(o.hosts, func(h *host) bool { return s.has(h) && !h.excluded && selected(h) }), 1)
+		size = max(count(o.hosts, func(h *host) bool { return s.has(h) && !h.excluded && !h.leaving() && selected(h) }), 1)
 	}
 	up := count(o.hosts, func(h *host) bool { return o.isUpOnCurrent(s, h) && (selected(h) || h.rack() == "") })
 	if s.stage >= len(s.strategy.Stages) || up < s.stageCap(size) {

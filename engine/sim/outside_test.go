@@ -93,6 +93,10 @@ func (o *outside) review(r *events.Record, stream []events.Event, commands []*ev
 		if h.justLent = false; h.hold != nil && h.hold.Until != 0 && h.hold.Until <= o.wall {
 			h.hold = nil
 		}
+		// A symptom that comes and goes between two plans is never judged.
+		if h.hasSymptom() && !r.Backlog {
+			h.healthySince = 0
+		}
 	}
 	for i := range r.Decisions {
 		d := &r.Decisions[i]

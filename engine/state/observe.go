@@ -219,7 +219,10 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 	s.bury("Machine", m.Name, m.Host.Origin, omitted)
 	if m.Node != nil {
 		s.bury("Node", m.NodeName(), m.Node.Origin, omitted)
-	} else if m.Host.Node == "" {
+	}
+	// A node that is older than its machine is a predecessor's, and the machine's own has yet to be reported.
+	unheard := m.Node == nil || !s.underRules1() && m.Node.Made != 0 && m.Node.Made < m.Host.Made
+	if unheard && m.Host.Node == "" {
 		s.bury("Node", m.Name, Origin{}, omitted)
 	}
 	switch {

@@ -82,11 +82,11 @@ func (d *Deployment) ordering() ordering {
 // selects reports whether the present stage may take m.
 func (o ordering) selects(m *Machine) bool { return o.stage == nil || o.stage.Matches(m.anyLabel) }
 
-// placeInStage counts a machine that the present stage's selector matches.
-func (o ordering) placeInStage(p *placement, ms *Members, m *Machine, aimed bool) (selected bool) {
+// placeInStage counts a machine that the present stage's selector matches, if its rollout counts it at all.
+func (o ordering) placeInStage(p *placement, ms *Members, m *Machine, counts, aimed bool) (selected bool) {
 	selected = o.selects(m)
-	p.count(&ms.Selected, o.stage != nil && selected)
-	p.count(&ms.SelectedAimed, o.stage != nil && selected && aimed)
+	p.count(&ms.Selected, o.stage != nil && selected && counts)
+	p.count(&ms.SelectedAimed, o.stage != nil && selected && counts && aimed)
 	return selected
 }
 
@@ -126,7 +126,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	case events.Newest:
 		key.age = -int64(m.Created)
 	}
-	if !o.placeInStage(p, ms, m, m.Set == o.config) {
+	if !o.placeInStage(p, ms, m, stays, m.Set == o.config) {
 		key.Skip, key.held, key.outside = true, false, class == Serving
 	}
 	p.queue(&set.Stranded, key, m.strandedInSet(class))

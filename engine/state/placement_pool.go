@@ -20,7 +20,7 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 		return
 	}
 	aimed, unavailable, zone := st.Aim == o.config, st.Unavailable(), m.Zone(o.zoneLabel)
-	failed, selected := st.failing && aimed, o.placeInStage(p, ms, m, aimed)
+	failed, selected := st.failing && aimed, o.placeInStage(p, ms, m, true, aimed)
 	s.placeForExclusion(p, m, true)
 	p.count(&ms.Held, m.Hold != nil)
 	p.count(&ms.Borrowed, m.Borrowed)
