@@ -189,7 +189,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 	}
 	m.seen, m.version, m.heardAt, m.zone = true, max(e.Version, m.version), seq, e.Zone
 	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
-	if m.doubted = m.doubted && !e.Ready; c.group(m.deployment).shadow {
+	if m.doubted = m.doubted && !e.Ready; c.group(m.deployment).shadow && (m.op == nil || m.op.from == "") {
 		m.set = e.Set
 	}
 	arrived := e.Set == m.set && !e.Updating

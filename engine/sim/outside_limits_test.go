@@ -220,7 +220,8 @@ func (o *outside) stageBreach(c *command, others counts) string {
 	}
 	size := s.replicas
 	if s.pool {
-		size = o.poolSize()
+		// A node that went before any worker had its command may hold a slot all the same.
+		size = o.poolSize() + count(o.commands, func(other *command) bool { return other.orphaned && !other.granted })
 	}
 	// A host whose labels are in doubt may be among those selected.
 	rack := s.stageRack()

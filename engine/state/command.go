@@ -31,9 +31,7 @@ func (s *State) issue(d *events.Decision, effect *events.Effect) error {
 		m.Stage = uint8(effect.Stage)
 	}
 	if effect.From != "" {
-		if u := m.Updated; u != nil && !u.InPool && u.To == m.Op.From {
-			m.Op.Earlier = u
-		}
+		m.keepLastUpdate()
 		m.Updated = &Update{From: shared(effect.From), To: shared(d.Set), InPool: m.Op.InPool}
 		m.setTrouble(func(t *Trouble) { *t.blame(m.Op.InPool) = "" }) // each attempt can fail once
 	}

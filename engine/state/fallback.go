@@ -8,6 +8,11 @@ import "github.com/foldout-dev/foldout/events"
 // watchHostFallback believes only a source that has seen the update. An inventory
 // that is sent again from a file still names the old set, and means nothing by it.
 func (s *State) watchHostFallback(m *Machine, e *events.Machine) {
+	if d := m.Displaced; d != nil && d.To == m.Set {
+		if u := s.updateAfter(*d, m, e); u != *d {
+			m.Displaced = &u
+		}
+	}
 	if m.Updated == nil || m.Updated.InPool || m.Updated.To != m.Set {
 		return
 	}
@@ -55,6 +60,26 @@ func (s *State) watchNodeFallback(m *Machine) {
 		u.FellBack = true
 	}
 	m.setUpdated(u)
+}
+
+// keepLastUpdate goes on watching its deployment's last update when m is given another.
+func (m *Machine) keepLastUpdate() {
+	last := m.Displaced
+	if u := m.Updated; u != nil && !u.InPool {
+		last = u
+	}
+	if m.Displaced = nil; m.Op.InPool {
+		m.Displaced = last
+	} else if last != nil && last.To == m.Op.From {
+		m.Op.Earlier = last
+	}
+}
+
+// recallFallback brings a displaced update back to be judged, once the pool is done with m.
+func (m *Machine) recallFallback() {
+	if d := m.Displaced; d != nil && d.FellBack && !m.updatingInPool() {
+		m.Updated, m.Displaced = d, nil
+	}
 }
 
 func (m *Machine) setUpdated(u Update) {

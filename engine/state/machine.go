@@ -51,6 +51,8 @@ type Machine struct {
 	Updated *Update        `json:"updated,omitempty"`
 
 	Excluded *Exclusion `json:"excluded,omitempty"`
+	// Displaced is its deployment's last update, if Updated has since been its pool's.
+	Displaced *Update `json:"displaced,omitempty"`
 }
 
 // An Update is the last one that foldout ordered for a machine, kept to notice a fall back.

@@ -32,6 +32,7 @@ func (s *State) update(before, m *Machine) *Machine {
 		m.Proven = m.Deployment == "" || d != nil && d.Spec.MinReady == 0
 	}
 	m.Untried = m.Started && !served && !m.Available() && !s.underRules1()
+	m.recallFallback()
 	s.clockWork(m)
 	s.clockDowntime(before, m)
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
@@ -81,7 +82,9 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 		m.Born = s.position.Now
 	}
 	// Under our control, only our own commands move a machine between the sets we know.
-	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow || d.Sets.Get(m.Set) == nil {
+	// An update that we ordered before shadow mode began is still ours.
+	ours := m.Op != nil && m.Op.From != "" && !s.underRules1()
+	if d := s.Deployment(m.Deployment); d == nil || d.Spec.Shadow && !ours || d.Sets.Get(m.Set) == nil {
 		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment, legacy.deployment)), shared(cmp.Or(e.Set, m.Set, legacy.set))
 	}
 	if u := legacy.update; u != nil {

@@ -88,12 +88,13 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 			s.resize(d, s.ReplicasUnder(e))
 		}
 	}
-	if d.InPlace() {
+	switch {
+	case d.InPlace():
 		// The spec's number is kept only to warn of it.
 		d.AdoptsUpTo, d.Found, d.Shrink, d.Owed, d.Spec.Replicas = events.MaxReplicas, 0, 0, nil, e.Replicas
-	} else if e.Replicas != nil {
+	case e.Replicas != nil:
 		d.AdoptsUpTo = 0
-	} else if e.ReplicaRange != nil && d.AdoptsUpTo > 0 {
+	case e.ReplicaRange != nil && d.AdoptsUpTo > 0:
 		d.AdoptsUpTo = e.ReplicaRange.Max
 	}
 	s.storeDeployment(d.Name, d)

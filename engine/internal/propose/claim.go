@@ -136,8 +136,8 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 		return events.Vanished
 	case op.Kind == events.UpdateMachine && m.Reported().Deleting:
 		return events.NoLongerNeeded
-	case op.Kind == events.DeleteMachine && purpose == events.Rollout && m.Working != 0:
-		return events.Untakeable // someone else is updating it
+	case op.Kind == events.DeleteMachine && purpose == events.Rollout && updatedByOthers(m):
+		return events.Untakeable
 	case p == nil:
 		return ""
 	}
@@ -146,6 +146,13 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 		return events.StageFilling
 	}
 	return code
+}
+
+// updatedByOthers asks what the rollout would ask before it took m, or it would order again what is withdrawn.
+func updatedByOthers(m *state.Machine) bool {
+	idle := *m
+	idle.Op = nil
+	return m.Working != 0 && idle.Class() == state.Updating
 }
 
 // describeAgain returns m's open command as a proposal, and the limits as they would stand without it.
