@@ -46,7 +46,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
-	for _, seed := range []uint64{321, 747, 2438, 5821, 7509, 8890, 14584, 21113, 25252, 28670, 36119, 42973, 44765, 46180, 47087} {
+	for _, seed := range []uint64{321, 747, 2438, 5821, 7509, 8890, 14584, 21113, 25252, 28670, 36119, 42973, 44765, 45766, 46180, 47087} {
 		if fault := play(seed, kind{kindOf(seed).contested, true}); fault != "" {
 			t.Errorf("seed %d with -metal: %s", seed, fault)
 		}

@@ -8,7 +8,7 @@ import "github.com/foldout-dev/foldout/events"
 // watchHostFallback believes only a source that has seen the update. An inventory
 // that is sent again from a file still names the old set, and means nothing by it.
 func (s *State) watchHostFallback(m *Machine, e *events.Machine) {
-	if d := m.Displaced; d != nil && d.To == m.Set {
+	if d := m.Displaced; d != nil && !d.InPool && d.To == m.Set {
 		if u := s.updateAfter(*d, m, e); u != *d {
 			m.Displaced = &u
 		}
@@ -70,15 +70,15 @@ func (m *Machine) keepLastUpdate() {
 	}
 	if m.Displaced = nil; m.Op.InPool {
 		m.Displaced = last
-	} else if last != nil && last.To == m.Op.From {
+	} else if last != nil && !last.InPool && last.To == m.Op.From {
 		m.Op.Earlier = last
 	}
 }
 
 // recallFallback brings a displaced update back to be judged, once the pool is done with m.
 func (m *Machine) recallFallback() {
-	if d := m.Displaced; d != nil && d.FellBack && !m.updatingInPool() {
-		m.Updated, m.Displaced = d, nil
+	if d := m.Displaced; d != nil && !d.InPool && d.FellBack && !m.updatingInPool() {
+		m.Updated, m.Displaced = d, m.Updated
 	}
 }
 

@@ -219,8 +219,12 @@ func (s *State) noteLoss(m *Machine, newUID bool) {
 	}
 	if m.updatingInPool() {
 		note(m.Op.Deployment, m.Op.To)
-	} else if u := m.Updated; u != nil && u.InPool && u.Shown {
-		note(m.Pool(), u.To)
+		return
+	}
+	for _, u := range [...]*Update{m.Updated, m.Displaced} {
+		if u != nil && u.InPool && u.Shown {
+			note(m.Pool(), u.To)
+		}
 	}
 }
 

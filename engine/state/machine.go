@@ -51,7 +51,8 @@ type Machine struct {
 	Updated *Update        `json:"updated,omitempty"`
 
 	Excluded *Exclusion `json:"excluded,omitempty"`
-	// Displaced is its deployment's last update, if Updated has since been its pool's.
+	// Displaced is its deployment's last update, if Updated has since been its pool's. The two
+	// change places when the machine falls back from the first.
 	Displaced *Update `json:"displaced,omitempty"`
 }
 
