@@ -141,7 +141,9 @@ func (r *Rollout) fulfilled() bool {
 	// Another controller's deployment may never be given machines here. One that has
 	// sets has been seen, and is without machines because they are down or being replaced.
 	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines+len(r.D.Sets) == 0
-	return r.empty() || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
+	// A template whose every host was excluded for failing on it has not shown itself good.
+	spent := r.Members.Excluded.Len() > 0 && r.D.Rollout.Failures > 0
+	return r.empty() && !spent || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
 func (r *Rollout) signals() *events.Reason {

@@ -1,11 +1,27 @@
 package propose
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
 // This file has the rules that only an InPlace deployment needs.
+
+// Spare keeps a machine that was to be deleted before its deployment became InPlace.
+func Spare(v *view.View, m *state.Machine) *events.Decision {
+	d := v.State.Deployment(m.Deployment)
+	if m.Removal == nil && !m.Remains() || !d.InPlace() {
+		return nil
+	}
+	// A failed creation counts against its template before it is forgotten.
+	if m.Troubles().Failed == events.CreateMachine {
+		if failure := blame(d, m, events.Reason{Code: events.Reported}); failure != nil {
+			return failure
+		}
+	}
+	return view.About(m, events.SpareMachine, events.Reason{Code: events.NeverReplaced, Owner: m.Deployment})
+}
 
 // followMembers keeps the recorded size equal to the number of members.
 func (p *plan) followMembers() *events.Decision {
@@ -23,6 +39,10 @@ func (p *plan) followMembers() *events.Decision {
 func (p *plan) noteStart() *events.Decision {
 	if !p.D.InPlace() || p.D.LastGood != "" || p.D.Current == "" || p.D.Paused != nil || p.Incomplete() != nil {
 		return nil
+	}
+	// A rollback that began under another strategy has named it already.
+	if halt := p.D.Halt; halt != nil && p.D.Sets.Get(halt.Return) != nil {
+		return p.Decision(events.Reopen, halt.Return, events.Reason{Code: events.Adopted, Count: p.Members.Set(halt.Return).Size()})
 	}
 	var most *state.SetMembers
 	for _, set := range p.Old {
@@ -66,10 +86,12 @@ func (p *plan) rescueHost() *events.Decision {
 	}
 	good := p.D.Sets.Get(p.LastGood)
 	for _, set := range p.Old {
-		if !p.leftBehind(set.Name) {
+		// A host that someone is deleting may be on a set that was never reported.
+		spec := p.D.Sets.Get(set.Name)
+		if spec == nil || !p.leftBehind(set.Name) {
 			continue
 		}
-		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && p.D.Sets.Get(set.Name).Created > good.Created {
+		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && spec.Created > good.Created {
 			consider(&set.Fallen)
 		}
 	}
