@@ -149,12 +149,14 @@ func (s *service) serveQuery(request *nats.Msg) error {
 		if s.config.Answer == nil {
 			return errors.New("this daemon answers no queries")
 		}
-		if s.health.trouble(lastingTrouble) == nil {
+		trouble := s.health.trouble(lastingTrouble)
+		if trouble == nil {
 			err = s.catchUp()
+			trouble = s.health.trouble(lastingTrouble)
 		}
 		halted := context.Cause(s.serving)
 		stuck := asHalt(halted) != nil
-		if trouble := s.health.trouble(lastingTrouble); halted == nil && trouble != nil {
+		if halted == nil && trouble != nil {
 			halted, stuck = fmt.Errorf("fleet %q cannot decide at present: %w", s.name, trouble), true
 		}
 		switch {

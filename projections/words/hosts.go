@@ -17,6 +17,10 @@ func onHosts(d *events.Decision) string {
 		return fmt.Sprintf("Exclude %s: it has been down for %s (%d of at most %d excluded)%s", m, Span(r.Timeout), r.Count, r.Limit, quoting(r.Text))
 	case d.Kind == events.IncludeMachine && r.Code == events.Rescue:
 		return fmt.Sprintf("Include %s again: it is down on %s, which %s no longer wants", m, Short(r.Name), name)
+	case d.Kind == events.IncludeMachine && r.Code == events.NoLongerNeeded:
+		return fmt.Sprintf("Include %s again: %s replaces its machines now, and excludes none", m, name)
+	case d.Kind == events.SpareMachine:
+		return fmt.Sprintf("%s stays after all: %s is InPlace now, and deletes no machine", m, name)
 	case d.Kind == events.IncludeMachine:
 		return fmt.Sprintf("Include %s again: it serves", m)
 	case d.Kind == events.PassCheckpoint:
