@@ -25,6 +25,9 @@ type command struct {
 	orphaned bool
 	// said is the last stored result other than Started, and outcome how it was settled.
 	said, outcome events.Outcome
+	// attempt is that of its spec when it was issued, and inPlace says that its host could not be replaced then.
+	attempt int
+	inPlace bool
 }
 
 func (c *command) String() string {
@@ -50,6 +53,9 @@ func (o *outside) issue(issued *events.Command) {
 		h.deployment = c.Deployment
 	}
 	c.working, c.capped = o.surelyServes(h), c.Reason == events.Rollout && o.maxDisrupted > 0
+	if c.inPlace = o.spec(h.deployment).inPlace(); c.spec != nil {
+		c.attempt = c.spec.attempt
+	}
 	o.judgeReason(c)
 	// Budget is spent when a command is issued, so all that are open count.
 	for _, breach := range o.breaches(c, func(*command) bool { return true }) {
@@ -57,6 +63,10 @@ func (o *outside) issue(issued *events.Command) {
 	}
 	if c.spec != nil && c.Kind != events.DeleteMachine && c.Kind != events.RepairMachine && c.aim() == c.spec.current {
 		c.spec.joinedIn[h.name] = c.spec.stage
+	}
+	// What becomes of a host that its deployment has updated since says nothing of its pool's config.
+	if pool := o.pool(); pool != nil && c.Kind == events.UpdateMachine && c.Pool == "" {
+		delete(pool.joinedIn, h.name)
 	}
 	h.open, o.commands = c, append(o.commands, c)
 }
@@ -100,7 +110,8 @@ func (o *outside) hearAnswers(answers []answer) {
 
 func (o *outside) grant(c *command) {
 	var breaches []string
-	if c.granted && (c.begun || !o.surelyServes(c.host)) {
+	shown := c.Kind == events.UpdateMachine && c.spec.reportedSet(c.host) == c.aim() && !c.host.looksUp()
+	if shown || c.granted && (c.begun || !o.surelyServes(c.host)) {
 		// Work that is under way is better finished than left.
 		breaches = o.handsOff(c)
 	} else {
@@ -131,7 +142,7 @@ func (o *outside) readResult(e *events.Result) {
 	c := o.command(e.Command)
 	if e.Outcome == events.Started {
 		c.claimedInFreeze = o.frozenFor(c) || o.inventoryBegan != 0
-	} else if c.outcome == "" {
+	} else if c.outcome == "" && e.Outcome != "Checkpoint" && e.Outcome != "Progress" {
 		c.said = e.Outcome
 	}
 }
@@ -174,7 +185,8 @@ func (o *outside) abandon(c *command) {
 	if c.outcome != "" && !slices.Contains(o.takes, c) {
 		o.freePlaces(c.host.deployment, 1) // we took a replacement to have freed this place, and the engine another
 	}
-	o.endTake(c)
+	// A rescue works in the place that an earlier take of its host holds.
+	o.takes = slices.DeleteFunc(o.takes, func(t *command) bool { return t == c || t.host == c.host && c.Reason == events.Rescue })
 }
 
 func (o *outside) endTake(c *command) {
@@ -194,7 +206,7 @@ func (o *outside) seeBox(b *box) {
 // freePlaces ends takes whose hosts are gone: one for each replacement that has
 // just become ready, and then all that the deployment needs no replacement for.
 func (o *outside) freePlaces(deployment string, replacements int) {
-	if deployment == "" {
+	if deployment == "" || o.spec(deployment).inPlace() {
 		return
 	}
 	lost := func(c *command) bool { return c.host.deployment == deployment && (c.orphaned || c.host.gone) }

@@ -19,6 +19,7 @@ func shared[T ~string](s T) T {
 // update stores m, an edited copy of before, after bringing its clocks up to date.
 func (s *State) update(before, m *Machine) *Machine {
 	served := m.hasServed()
+	m.damaged = s.isDamaged(m)
 	m.Borrowed = len(s.lent) > 0 && s.borrowerOf(m.Name, m) != nil
 	switch {
 	case !m.Ready():
@@ -32,6 +33,7 @@ func (s *State) update(before, m *Machine) *Machine {
 		m.Proven = m.Deployment == "" || d != nil && d.Spec.MinReady == 0
 	}
 	m.Untried = m.Started && !served && !m.Available() && !s.underRules1()
+	m.recallFallback()
 	s.clockWork(m)
 	s.clockDowntime(before, m)
 	if before != nil && before.Phase() != m.Phase() || m.Since == 0 {
@@ -47,6 +49,9 @@ func (s *State) update(before, m *Machine) *Machine {
 	s.confirmZone(m)
 	return m
 }
+
+// isDamaged reports whether a failed command keeps m's pool from counting on its node, as rules 1 did.
+func (s *State) isDamaged(m *Machine) bool { return m.Troubles().Failed != "" && !s.underRules1() }
 
 // clockWork notes since when a machine or its node has reported a change under way.
 func (s *State) clockWork(m *Machine) {
@@ -88,7 +93,9 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 		m.Born = s.position.Now
 	}
 	// Under our control, only our own commands move a machine between the sets we know.
-	if d := s.Deployment(m.Deployment); d == nil || d.Observed() || d.Sets.Get(m.Set) == nil {
+	// An update that we ordered before shadow mode began is still ours.
+	ours := m.Op != nil && m.Op.From != "" && !s.underRules1()
+	if d := s.Deployment(m.Deployment); d == nil || d.Observed() && !ours || d.Sets.Get(m.Set) == nil {
 		m.Deployment, m.Set = shared(cmp.Or(e.Deployment, m.Deployment, legacy.deployment)), shared(cmp.Or(e.Set, m.Set, legacy.set))
 	}
 	if u := legacy.update; u != nil {
@@ -227,7 +234,10 @@ func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 	s.bury("Machine", m.Name, m.Host.Origin, omitted)
 	if m.Node != nil {
 		s.bury("Node", m.NodeName(), m.Node.Origin, omitted)
-	} else if m.Host.Node == "" {
+	}
+	// A node that is older than its machine is a predecessor's, and the machine's own has yet to be reported.
+	unheard := m.Node == nil || !s.underRules1() && m.Node.Made != 0 && m.Node.Made < m.Host.Made
+	if unheard && m.Host.Node == "" {
 		s.bury("Node", m.Name, Origin{}, omitted)
 	}
 	switch {

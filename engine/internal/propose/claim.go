@@ -136,8 +136,8 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 		return events.Vanished
 	case op.Kind == events.UpdateMachine && m.Reported().Deleting:
 		return events.NoLongerNeeded
-	case op.Kind == events.DeleteMachine && purpose == events.Rollout && m.Working != 0:
-		return events.Untakeable // someone else is updating it
+	case op.Kind == events.DeleteMachine && purpose == events.Rollout && updatedByOthers(m):
+		return events.Untakeable
 	case p == nil:
 		return ""
 	case p.leftToCreator(m):
@@ -150,6 +150,13 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 	return code
 }
 
+// updatedByOthers asks what the rollout would ask before it took m, or it would order again what is withdrawn.
+func updatedByOthers(m *state.Machine) bool {
+	idle := *m
+	idle.Op = nil
+	return m.Working != 0 && idle.Class() == state.Updating
+}
+
 // describeAgain returns m's open command as a proposal, and the limits as they would stand without it.
 // A machine that is draining is taken to serve, whatever it reports.
 func (pl *Planner) describeAgain(m *state.Machine, draining bool) (admit.Take, admit.Limits) {
@@ -159,6 +166,11 @@ func (pl *Planner) describeAgain(m *state.Machine, draining bool) (admit.Take, a
 	t.BackingOff, t.Deletes, all.Fleet = false, op.Kind == events.DeleteMachine, capOf(v.State)
 	if draining {
 		t.Serves, t.Available = true, m.Pool() != "" && m.InPool().Managed
+	}
+	// Shadow mode stops a pool's claim only where it would have stopped the command.
+	if op.InPool && all.Deployment != nil {
+		r := gate.Look(v, v.State.Deployment(m.Deployment))
+		all.Deployment.Stop = limits.Stop(&r, limits.KeepsFloor(&r))
 	}
 	// A machine that has come back by itself has lost its exemptions.
 	switch c := v.State.Check(op.Check); {
