@@ -216,7 +216,7 @@ func TestUnclearEndingsKeepTheBudget(t *testing.T) {
 	for script, message := range map[string]string{
 		`kill -9 $$`: "signal: killed",
 		`echo '{"kind": "Machine", "nam": "a"}' > "$FOLDOUT_EVENTS"`: `did you mean "name"`,
-		`echo '{"kind": "Freeze"}' > "$FOLDOUT_EVENTS"`:              "only a Machine or a Node",
+		`echo '{"kind": "Freeze"}' > "$FOLDOUT_EVENTS"`:              "only a Machine, a Node or a Label",
 	} {
 		t.Run(message, func(t *testing.T) {
 			r := start(t, web(1, "v1"))

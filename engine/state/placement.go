@@ -131,7 +131,12 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 	}
 	p.queue(&set.Stranded, key, m.strandedInSet(class))
 	if o.inPlace && class == Down {
-		p.queue(&set.Fallen, key, m.Ailing() && !m.Available())
+		// Hosts that foldout has updated come first, since on an adopted set only they are rescued.
+		fallen := key
+		if fallen.Rank = 1; m.Updated != nil {
+			fallen.Rank = 0
+		}
+		p.queue(&set.Fallen, fallen, m.Ailing() && !m.Available())
 		// It is updated when it returns. Only one that is up, but whose update failed, can be tried now.
 		key.Skip = key.Skip || !m.FailedUpdate() || !m.Ready()
 		p.count(&set.Awaited, key.Skip && !m.offLimits() && o.selects(m))

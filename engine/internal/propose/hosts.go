@@ -71,15 +71,17 @@ func (p *plan) awaited() (count int) {
 }
 
 // rescueHost retargets a host that an unwanted template has left down. One that went
-// down on a template which had proved good is merely dead, and an update would only fail.
+// down on a template which had proved good, or on which it was adopted, is merely dead,
+// and an update would only fail.
 func (p *plan) rescueHost() *events.Decision {
 	if p.Outdated == 0 || p.D.Current == "" || p.Stopped() != nil || p.StageFull() {
 		return nil
 	}
 	var best candidate
-	consider := func(q *state.Queue) {
+	consider := func(q *state.Queue, onlyUpdated bool) {
 		for key := range q.Firsts() {
-			if m := p.machine(key); m.Phase() != events.PhaseWarming && p.mayRescue(m, events.UpdateMachine) {
+			m := p.machine(key)
+			if (!onlyUpdated || m.Updated != nil) && m.Phase() != events.PhaseWarming && p.mayRescue(m, events.UpdateMachine) {
 				best.offer(candidate{Key: key, rank: events.RankDown})
 			}
 		}
@@ -91,8 +93,8 @@ func (p *plan) rescueHost() *events.Decision {
 		if spec == nil || !p.leftBehind(set.Name) {
 			continue
 		}
-		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && spec.Created > good.Created {
-			consider(&set.Fallen)
+		if consider(&set.Stranded, false); set.Name == p.LastGood || good != nil && spec.Created > good.Created {
+			consider(&set.Fallen, spec.Decision == "")
 		}
 	}
 	if !best.found() {
