@@ -65,7 +65,12 @@ func (o *outside) judgeReason(c *command) {
 
 func (o *outside) frozenFor(c *command) bool {
 	stopped := func(s *spec) bool { return s != nil && (s.control.Frozen || s.control.Shadow) }
-	return o.frozen || stopped(c.spec) || stopped(o.spec(c.host.deployment)) || c.Reason == events.Repair && o.check.Frozen
+	owner := o.spec(c.host.deployment)
+	// A pool takes nothing from a controller that lets all its machines be down.
+	if c.spec != nil && c.spec.pool && owner != nil && !owner.control.Frozen && owner.strategy.MaxUnavailable == "100%" {
+		owner = nil
+	}
+	return o.frozen || stopped(c.spec) || stopped(owner) || c.Reason == events.Repair && o.check.Frozen
 }
 
 // handsOff names what stops even work that is under way from being taken up again.
