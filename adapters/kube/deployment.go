@@ -111,7 +111,7 @@ func (d *machineDeployment) translate(warnFunc) (entry, error) {
 }
 
 func (s *machineSet) translate(warnFunc) (entry, error) {
-	return entry{reported: int(s.Status.Replicas), event: &events.Set{
+	return entry{reported: int(s.Status.Replicas), paused: bool(s.Metadata.Annotations.Paused), event: &events.Set{
 		Name:       s.Metadata.fullName(),
 		Deployment: s.Metadata.controller("MachineDeployment", deploymentLabel),
 		Template:   s.Spec.Template.fields(),

@@ -22,7 +22,7 @@ type Driving struct {
 
 // Drive puts foldout in charge of deletions in the deployments that have the annotation
 // foldout.dev/drive. It must be called before Apply.
-func (t *Translator) Drive(d Driving) { t.driving = &d }
+func (t *Translator) Drive(d Driving) { t.driving, t.byNode = &d, map[string]map[string]*entry{} }
 
 // drives reports whether a deployment has opted in, just as the admission policy reads that. E may be nil.
 func (t *Translator) drives(e *entry) bool {
@@ -40,8 +40,14 @@ func (t *Translator) linkDriven(e *entry, event events.Event) {
 		if err := addStrategy(event, *e.drive); err != nil {
 			event.Frozen, event.FrozenFor = true, shorten("its annotation foldout.dev/drive is wrong: "+err.Error(), events.MaxTextBytes)
 			t.warnf("%s is frozen, repairs too: %s", event.Name, event.FrozenFor)
+		} else if set := t.pausedSet(event.Name); set != "" {
+			// Cluster API would neither delete that set's machines nor replace them.
+			event.Frozen, event.FrozenFor = true, "its MachineSet "+set+" has the annotation cluster.x-k8s.io/paused"
 		}
 	case *events.Machine:
+		if t.hasNamesake(e) {
+			event.Node = shorten(event.Node+" in "+event.Cluster, events.MaxNameBytes)
+		}
 		// Cluster API's repair gets no further than its wish. That counts, since it may see nodes that foldout does not.
 		if t.drives(t.known[deploymentKind][event.Deployment]) {
 			marks := *event.Marks
@@ -55,6 +61,16 @@ func (t *Translator) linkDriven(e *entry, event events.Event) {
 			event.Shadow = t.driving.Advise
 		}
 	}
+}
+
+// pausedSet returns the first paused set of a deployment, if there is one.
+func (t *Translator) pausedSet(deployment string) (first string) {
+	for name, e := range t.known[setKind] {
+		if e.paused && ownerOf(e) == deployment && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
 }
 
 // drivenUnder returns the first driven deployment whose machines a check may select, if there is one.
@@ -86,6 +102,10 @@ func addStrategy(d *events.Deployment, annotation string) error {
 	} else if !strings.Contains(text, ":") {
 		return fmt.Errorf(`it is %.64q, and must be "true", "false" or a strategy such as "stages: [{machines: 1, manual: true}]"`, text)
 	}
+	// The parser would read the first document, and drop the gates of a second.
+	if strings.Contains(strings.TrimSpace(annotation), "\n---") {
+		return errors.New("it has more than one YAML document")
+	}
 	strategy, err := yaml.YAMLToJSONStrict([]byte(annotation))
 	if err != nil {
 		return errors.New(strings.Join(strings.Fields(err.Error()), " "))
@@ -109,7 +129,7 @@ func addStrategy(d *events.Deployment, annotation string) error {
 			s.After[i] = namespace + "/" + name
 		}
 		if s.After[i] == d.Name {
-			return errors.New("after names the deployment itself")
+			return errors.New("after names the deployment itself; a control plane that shares its name is " + name + groupSuffixes[controlPlaneKind])
 		}
 	}
 	if err := events.Validate(&next); err != nil {

@@ -14,6 +14,7 @@ type machine struct {
 		ClusterName   string `json:"clusterName"`
 		FailureDomain string `json:"failureDomain"`
 		Version       string `json:"version" optional:""`
+		ProviderID    string `json:"providerID" optional:""`
 	} `json:"spec"`
 	Status struct {
 		conditionStatus
@@ -77,7 +78,7 @@ func (m *machine) translate(warnFunc) (entry, error) {
 	if m.Status.FailureReason+m.Status.FailureMessage != "" {
 		markFailed(e, m.Status.FailureReason, m.Status.FailureMessage)
 	}
-	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership(), condemned: m.condemned()}, nil
+	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership(), condemned: m.condemned(), providerID: m.Spec.ProviderID}, nil
 }
 
 // membership returns nil unless a control plane or a MachinePool owns the machine.

@@ -9,7 +9,8 @@ import (
 type node struct {
 	memberHeader
 	Spec struct {
-		Unschedulable bool `json:"unschedulable"`
+		Unschedulable bool   `json:"unschedulable"`
+		ProviderID    string `json:"providerID" optional:""`
 	} `json:"spec"`
 	Status struct {
 		Conditions conditions `json:"conditions"`
@@ -46,7 +47,7 @@ func (n *node) translate(warn warnFunc) (entry, error) {
 	if a.CurrentImage != "" || a.DesiredImage != "" {
 		warn("some nodes use image layering, which foldout does not follow: only their configs are compared")
 	}
-	return entry{event: e}, nil
+	return entry{event: e, providerID: n.Spec.ProviderID}, nil
 }
 
 // nodeState counts a missing or unfamiliar state as work under way, as OpenShift does.

@@ -48,9 +48,10 @@ type entry struct {
 	availableByAge bool
 	group          *group
 	member         *membership
-	// drive is a deployment's annotation, and condemned is for a machine.
-	drive     *string
-	condemned bool
+	// drive is a deployment's annotation, condemned is for a machine, and paused for a set.
+	drive             *string
+	condemned, paused bool
+	providerID        string // a machine's or a node's
 }
 
 func (e *entry) membership() *membership {
@@ -71,6 +72,8 @@ type Translator struct {
 	warned  map[string]bool
 	// driving is nil unless the deployments that opt in are driven.
 	driving *Driving
+	// byNode holds the machines that name each node, while driving.
+	byNode map[string]map[string]*entry
 }
 
 // NewTranslator returns a Translator that knows no objects. It passes each
@@ -100,7 +103,7 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 		t.store(kind, next)
 		next.inherit(prev)
 	}
-	out := t.reportWithGroups(kind, prev, next)
+	out := slices.Concat(t.noteNamesakes(kind, prev, t.known[kind][name]), t.reportWithGroups(kind, prev, next))
 	switch {
 	case kind == poolKind && (prev == nil || change == Deleted || !reflect.DeepEqual(prev.claim, next.claim)):
 		out = append(out, t.reportAgain(t.known[nodeKind], func(*entry) bool { return true })...)
@@ -111,6 +114,9 @@ func (t *Translator) Apply(change Change, o Object) ([]events.Event, error) {
 	}
 	if kind == deploymentKind && t.drives(prev) != (change != Deleted && t.drives(next)) {
 		out = slices.Concat(out, t.reportAgain(t.known[machineKind], func(*entry) bool { return true }))
+	}
+	if kind == setKind && (next.paused || prev != nil && prev.paused) {
+		out = slices.Concat(out, t.reportAgain(t.known[deploymentKind], t.drives))
 	}
 	if kind == deploymentKind && t.driving != nil {
 		out = slices.Concat(out, t.reportAgain(t.known[checkKind], func(*entry) bool { return true }))
