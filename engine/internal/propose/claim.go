@@ -147,6 +147,9 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 	if rolling := purpose == events.Rollout || purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {
 		return events.StageFilling
 	}
+	if code == "" && purpose == events.Rollout && p.sparedForCanary(m) {
+		return events.NewNotServing
+	}
 	return code
 }
 

@@ -51,12 +51,38 @@ func (p *plan) aboutToShrink() (oldest *state.SetMembers) {
 	return oldest
 }
 
+// unproven reports whether a careful rollout has yet to see a new machine serve. The surge
+// machines come whatever foldout's gates say, so they are the first canaries.
+func (p *plan) unproven() bool {
+	careful := len(p.Strategy.Stages) > 0 || p.Strategy.FailureStop != nil
+	return p.D.Driven() && careful && p.Budget.Surge > 0 && p.Proven == 0 && p.D.Current != p.LastGood
+}
+
+// lacksRoomForCanary reports whether the machines of earlier templates fill the surge, as when a canary
+// is followed by a fix. The controller then creates nothing until one goes. Chosen counts the
+// machines that have a command, but could still stay.
+func (p *plan) lacksRoomForCanary(chosen int) bool {
+	return p.Budget.Current == 0 && p.Budget.Old+chosen >= p.Budget.Ceiling()
+}
+
+// sparedForCanary reports whether the rollout must leave m alone until a new machine serves.
+func (p *plan) sparedForCanary(m *state.Machine) bool {
+	chosen := 0
+	if m.Op != nil {
+		chosen = 1 + p.Members.Returning
+	}
+	if !p.unproven() || p.lacksRoomForCanary(chosen) {
+		return false
+	}
+	idle := *m
+	idle.Op = nil
+	return idle.Serves()
+}
+
 // drivenWait returns what keeps a driven rollout from choosing at all, or nil.
 func (p *plan) drivenWait() *events.Reason {
-	// The surge machines come whatever foldout's gates say, so they are the first canaries.
-	careful := len(p.Strategy.Stages) > 0 || p.Strategy.FailureStop != nil
-	unproven := careful && p.Budget.Surge > 0 && p.Proven == 0 && p.D.Current != p.LastGood && p.Budget.Old == p.Budget.Serving
-	if !p.D.Driven() || p.D.Current != "" && !unproven && len(p.takeable()) > 0 {
+	allSpared := p.unproven() && !p.lacksRoomForCanary(0) && p.Budget.Old == p.Budget.Serving
+	if !p.D.Driven() || p.D.Current != "" && !allSpared && len(p.takeable()) > 0 {
 		return nil
 	}
 	return p.creatorWait()

@@ -34,6 +34,9 @@ func (p *plan) roll() *events.Decision {
 		return nil
 	}
 	m := p.machine(next.Key)
+	if p.sparedForCanary(m) {
+		return p.block(*p.creatorWait())
+	}
 	return p.take(kind, m, events.Reason{Code: events.Rollout, Name: p.D.Current, Diff: p.changeOf(m), Rank: next.rank})
 }
 
