@@ -90,7 +90,10 @@ type reference struct {
 	Name       string `json:"name"`
 }
 
-func (d *machineDeployment) translate(warnFunc) (entry, error) {
+func (d *machineDeployment) translate(warn warnFunc) (entry, error) {
+	if d.Metadata.Annotations.MiscasedDrive != nil {
+		warn("%s has foldout.dev/drive with a capital letter in its key, which opts nothing in", d.Metadata.fullName())
+	}
 	e, err := d.Spec.deployment(d.Spec.Replicas, d.Metadata.Annotations)
 	if err != nil {
 		return entry{}, err

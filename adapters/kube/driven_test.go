@@ -106,3 +106,8 @@ func TestPausedSetFreezesItsDrivenDeployment(t *testing.T) {
 	step(kube.Modified, set(`'cluster.x-k8s.io/paused':''`), `'name':'d','frozenFor':'its MachineSet s has the annotation cluster.x-k8s.io/paused','frozen':true`)
 	step(kube.Modified, set(""), `'name':'d','frozen':null`)
 }
+
+func TestKeyInAnotherCaseOptsNothingIn(t *testing.T) {
+	drive(t)(kube.Added, object(t, beta2, "MachineDeployment", `'metadata':{'name':'d','annotations':{'foldout.dev/Drive':'true'}},'spec':{'template':{'spec':{'version':'v1'}}}`),
+		`'shadow':true,'createdBy':null`)
+}

@@ -119,7 +119,10 @@ type metadata struct {
 // annotations lists the few that matter, so that the rest, which can hold
 // whole manifests, are never kept.
 type annotations struct {
-	Drive *string `json:"foldout.dev/drive" optional:""`
+	// A key that differs only in case goes to the first field that it resembles. The admission
+	// policy reads no such key, so it must not reach Drive.
+	MiscasedDrive *string `json:"foldout.dev/DRIVE" optional:""`
+	Drive         *string `json:"foldout.dev/drive" optional:""`
 
 	Paused          present `json:"cluster.x-k8s.io/paused"`
 	DeleteMachine   present `json:"cluster.x-k8s.io/delete-machine"`

@@ -1,10 +1,12 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +17,10 @@ import (
 	"github.com/foldout-dev/foldout/adapters/kube/live"
 	"github.com/foldout-dev/foldout/events"
 )
+
+// freshFor is how long a reading may be acted on. A claim that an outage has held up for
+// longer may have been judged before the engine heard of a hand-back, or of a failure.
+const freshFor = 5 * time.Second
 
 var errNotNow = errors.New("the command may not start at present")
 
@@ -38,7 +44,14 @@ func (d *Driver) handle(ctx context.Context, cmd *events.Command) error {
 // delete reads the deployment anew and has the engine judge the command on that. The uid
 // keeps the deletion from any other machine that bears the name.
 func (d *Driver) delete(ctx context.Context, cmd *events.Command) error {
-	reading, err := d.readAgain(ctx, cmd)
+	fresh, cancel := context.WithTimeout(ctx, freshFor)
+	defer cancel()
+	// This comes first, so that the reading shows what became of an earlier attempt.
+	before, err := d.client.Inspect(fresh, cmp.Or(cmd.Node, cmd.Machine), "")
+	if err != nil {
+		return err
+	}
+	reading, err := d.readAgain(fresh, cmd.Deployment, cmd.Node)
 	if errors.Is(err, errNoPolicy) {
 		return d.client.Report(ctx, cmd, events.FailedNoEffect, err.Error())
 	} else if err != nil {
@@ -52,7 +65,14 @@ func (d *Driver) delete(ctx context.Context, cmd *events.Command) error {
 	if i >= 0 && !optsIn(reading.Deployment) {
 		return d.client.Report(ctx, cmd, events.FailedNoEffect, "its deployment has been handed back to Cluster API")
 	}
-	switch claim, err := d.client.Claim(ctx, cmd); {
+	// The engine never withdraws what it has granted, since it cannot know what was done. The driver
+	// can, and lets it choose again: the machine may have recovered since, or be needed after all.
+	if open := before.Command; i >= 0 && (open == nil || open.ID != cmd.ID) {
+		return d.client.Report(ctx, cmd, events.FailedNoEffect, "it has another node than when it was chosen")
+	} else if i >= 0 && open.Outcome == events.Started {
+		return d.client.Report(ctx, cmd, events.FailedNoEffect, "an earlier attempt did not delete it; the driver's log may say why")
+	}
+	switch claim, err := d.client.Claim(fresh, cmd); {
 	case err != nil || claim == events.ClaimSettled:
 		return err
 	case claim == events.ClaimWithdrawn:
@@ -61,6 +81,8 @@ func (d *Driver) delete(ctx context.Context, cmd *events.Command) error {
 		return errNotNow
 	case i < 0:
 		return d.client.Report(ctx, cmd, events.FailedNoEffect, "it is not among the Machines of its deployment")
+	case fresh.Err() != nil:
+		return fresh.Err()
 	}
 	namespace, name := events.SplitName(cmd.Machine)
 	err = d.cluster.Resource(clusterAPI("machines")).Namespace(namespace).Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(cmd.UID))}})
@@ -77,14 +99,12 @@ func (d *Driver) delete(ctx context.Context, cmd *events.Command) error {
 	return d.client.Report(ctx, cmd, events.Done, "")
 }
 
-func (d *Driver) readAgain(ctx context.Context, cmd *events.Command) (reading live.Reading, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
+func (d *Driver) readAgain(ctx context.Context, deployment, node string) (reading live.Reading, _ error) {
 	var both errgroup.Group
 	both.Go(func() error { return d.checkPolicy(ctx) })
 	both.Go(func() (err error) {
-		if reading, err = d.mirror.CatchUp(ctx, cmd.Deployment, cmd.Node); err != nil {
-			return fmt.Errorf("reading %s again: %w", cmd.Deployment, err)
+		if reading, err = d.mirror.CatchUp(ctx, deployment, node); err != nil {
+			return fmt.Errorf("reading %s again: %w", deployment, err)
 		}
 		return nil
 	})
@@ -97,6 +117,6 @@ func optsIn(deployment *unstructured.Unstructured) bool {
 	if deployment == nil {
 		return false
 	}
-	value, found := deployment.GetAnnotations()["foldout.dev/drive"]
+	value, found := deployment.GetAnnotations()[annotation]
 	return found && value != "false"
 }

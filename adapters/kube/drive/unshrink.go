@@ -25,11 +25,15 @@ var errChanged = errors.New("the object changed while it was being read")
 func (d *Driver) unshrinkAll(ctx context.Context, status *projections.Status) (err error) {
 	for _, dep := range status.Deployments {
 		i := slices.IndexFunc(dep.Sets, func(set projections.SetStatus) bool { return set.Current && set.Intended != nil })
-		if i >= 0 && !dep.Shadow && dep.State != projections.Frozen && *dep.Sets[i].Intended < min(dep.Current, dep.Replicas) {
+		if i >= 0 && mayResize(dep) && *dep.Sets[i].Intended < min(dep.Current, dep.Replicas) {
 			err = errors.Join(err, d.unshrink(ctx, dep))
 		}
 	}
 	return err
+}
+
+func mayResize(dep projections.DeploymentStatus) bool {
+	return !dep.Shadow && dep.State != projections.Frozen
 }
 
 func (d *Driver) unshrink(ctx context.Context, seen projections.DeploymentStatus) error {
@@ -41,8 +45,13 @@ func (d *Driver) unshrink(ctx context.Context, seen projections.DeploymentStatus
 	if err != nil {
 		return err
 	}
-	if reading, err := d.mirror.CatchUp(ctx, seen.FullName(), ""); err != nil || !optsIn(reading.Deployment) {
+	reading, err := d.readAgain(ctx, seen.FullName(), "")
+	if err != nil || !optsIn(reading.Deployment) {
 		return err
+	}
+	// Cluster API sizes the sets of a paused deployment in proportion, and would undo the write.
+	if paused, _, _ := unstructured.NestedBool(reading.Deployment.Object, "spec", "paused"); paused {
+		return nil
 	}
 	status, err := d.status(ctx, seen.FullName())
 	if err != nil || len(status.Deployments) != 1 {
@@ -51,7 +60,7 @@ func (d *Driver) unshrink(ctx context.Context, seen projections.DeploymentStatus
 	now := status.Deployments[0]
 	size := int64(min(now.Current, now.Replicas))
 	was, _, _ := unstructured.NestedInt64(scale.Object, "spec", "replicas")
-	if now.CurrentSet != seen.CurrentSet || was >= size {
+	if !mayResize(now) || now.CurrentSet != seen.CurrentSet || was >= size {
 		return nil
 	}
 	scale.Object["spec"] = map[string]any{"replicas": size}

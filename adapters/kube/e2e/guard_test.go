@@ -114,3 +114,40 @@ func TestScaleDownsByTheAutoscalerAndByHand(t *testing.T) {
 		t.Errorf("want Cluster API to delete %s and foldout one more, got %v", drained, report)
 	}
 }
+
+func TestDeletionThatFailedIsNotRepeatedOnceTheMachineIsNeeded(t *testing.T) {
+	t.Parallel()
+	f, d, recorder := driven(t, lab.DeploymentSpec{Replicas: 2, Annotations: optIn("true")})
+	// The driver does not take this answer for a refusal, so to it the deletion may have worked.
+	f.lab.Apply(t, strings.ReplaceAll(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: NAME}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAME}}
+    resourceRules: [{apiGroups: [cluster.x-k8s.io], apiVersions: [v1beta2], resources: [machines], operations: [DELETE]}]
+  validations: [{expression: "false", reason: RequestEntityTooLarge, message: out of order}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: NAME}
+spec: {policyName: NAME, validationActions: [Deny]}
+`, "NAME", f.Name))
+	lab.Await(t, "deletions to fail", func() bool {
+		_, err := f.lab.Kubectl("", "delete", "machine", d.Machines()[0].Name, "--namespace", f.Name, "--dry-run=server")
+		return err != nil
+	})
+	d.Patch(`{"spec": {"replicas": 1}}`)
+	lab.Await(t, "a deletion to fail", func() bool { return strings.Contains(f.driver.output(), "out of order") })
+	d.Patch(`{"spec": {"replicas": 2}}`)
+	lab.Await(t, "foldout to count on both again", func() bool {
+		status := f.run("status", d.Name, "-o", "json")
+		return strings.Contains(status, `"replicas": 2`) && strings.Contains(status, `"openCommands": 0`)
+	})
+	if _, err := f.lab.Kubectl("", "delete", "validatingadmissionpolicybinding", f.Name); err != nil {
+		t.Fatal(err)
+	}
+	f.awaitSettled(d)
+	wantDeleted(t, recorder, 0, "after the scale-down was taken back")
+}

@@ -221,3 +221,50 @@ func TestRepairRaceLosesNoHealthyMachine(t *testing.T) {
 	wantDeleted(t, recorder, 11, "in all")
 	f.checkDeletions(recorder.Report(), 7, 9)
 }
+
+func TestFixThatFollowsACanaryGetsACanaryOfItsOwn(t *testing.T) {
+	t.Parallel()
+	f, d, recorder := driven(t, lab.DeploymentSpec{Replicas: 2, Annotations: optIn("stages: [{machines: 1, manual: true}]")})
+	d.SetVersion(lab.NextVersion)
+	f.awaitWait(d, "AwaitingPromote")
+	awaitRefusal(t, recorder)
+	d.SetVersion("v1.34.1")
+	lab.Await(t, "the second canary", func() bool { return len(recorder.Report().Machines) == 4 })
+	f.awaitWait(d, "AwaitingPromote")
+	wantDeleted(t, recorder, 1, "to make room")
+	f.run("promote", d.Name)
+	f.awaitSettled(d)
+	f.checkDeletions(recorder.Report(), 2, 3)
+}
+
+func TestWorkersGoAfterTheirControlPlane(t *testing.T) {
+	t.Parallel()
+	f, d, recorder := driven(t, lab.DeploymentSpec{Replicas: 1, Annotations: optIn("after: [cp]")})
+	cp := d.Cluster.NewKubeadmControlPlane("cp")
+	old := cp.AddMachine(lab.FirstVersion)
+	serving := func(count string) {
+		lab.Await(t, count+" of the control plane to serve", func() bool {
+			status, _ := f.try("status", cp.Name, "-o", "json")
+			return strings.Contains(status, `"serving": `+count)
+		})
+	}
+	serving("1")
+
+	cp.SetVersion(lab.NextVersion)
+	d.SetVersion(lab.NextVersion)
+	f.awaitEvent("AwaitingOther", cp.Name)
+	awaitRefusal(t, recorder)
+	cp.AddMachine(lab.NextVersion)
+	serving("2")
+	f.awaitWait(d, "AwaitingOther")
+	wantDeleted(t, recorder, 0, "while the control plane has an old machine")
+
+	if _, err := f.lab.Kubectl("", "delete", "machine", old, "--namespace", f.Name, "--wait=false"); err != nil {
+		t.Fatal(err)
+	}
+	f.awaitSettled(d)
+	f.checkDeletions(recorder.Report(), 1, 2)
+	if chosen := f.chosen(); len(chosen) != 1 {
+		t.Errorf("want foldout to choose the one worker, got %v", chosen)
+	}
+}

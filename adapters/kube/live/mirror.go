@@ -57,7 +57,9 @@ func (w *Watch) Mirror(c *client.Client, fleet string, driving kube.Driving) *Mi
 func (m *Mirror) Run(ctx context.Context) error {
 	first := sync.OnceFunc(func() { close(m.listed) })
 	return m.watch.run(ctx, func(ctx context.Context, b batch) error {
-		if err := m.publisher.publish(ctx, m.translation.events(b)); err != nil {
+		if err := m.publisher.publish(ctx, m.translation.events(b)); errors.Is(err, errInCharge) {
+			return fmt.Errorf("%w (only `foldout watch` has that flag)", err)
+		} else if err != nil {
 			return err
 		}
 		m.note(b)

@@ -27,6 +27,8 @@ var (
 	fakeBootstrap    = schema.GroupVersionKind{Group: "bootstrap.cluster.x-k8s.io", Version: version, Kind: "FakeBootstrap"}
 )
 
+var kubeadmControlPlane = fakeControlPlane.GroupVersion().WithKind("KubeadmControlPlane")
+
 // coreResources are the resources of the group cluster.x-k8s.io.
 var coreResources = []string{
 	"clusterclasses", "clusters", "machinedeployments", "machinedrainrules",
@@ -52,7 +54,7 @@ func (l *Lab) installKinds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range []schema.GroupVersionKind{fakeCluster, fakeMachine, fakeControlPlane, fakeBootstrap} {
+	for _, kind := range []schema.GroupVersionKind{fakeCluster, fakeMachine, fakeControlPlane, fakeBootstrap, kubeadmControlPlane} {
 		definitions = append(definitions, fakeDefinition(kind.Group, kind.Kind), fakeDefinition(kind.Group, kind.Kind+"Template"))
 	}
 	for _, definition := range definitions {
