@@ -69,7 +69,7 @@ func RequestAccount(s *state.State, r *state.Request, now events.Time) (a words.
 			a.Add("Waiting for takes to end will not be enough, so it keeps no room from others.")
 		}
 		if r.Spec.Until != 0 {
-			a.Add("It gives up at %s.", words.Moment(r.Spec.Until, now))
+			a.Add("It lapses at %s, unless its sender ends it sooner.", words.Moment(r.Spec.Until, now))
 		}
 	}
 	if r.Asked.Text != "" {

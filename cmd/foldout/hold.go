@@ -77,7 +77,7 @@ func confirmStop(ctx context.Context, s *sender, what string, machines []string)
 			return false, fmt.Errorf("the %s is recorded, but whether a command had started already is unknown: %w", what, err)
 		}
 		if x.Started != "" {
-			out.line(yellow.of("The %s came too late: the %s of %s (command %s) has already started, and stops only at a checkpoint.", what, words.Work(x.Started), words.Short(name), words.ID(x.Decision)))
+			out.line(yellow.of("The %s of %s (command %s) had started before the %s, and stops only at a checkpoint.", words.Work(x.Started), words.Short(name), words.ID(x.Decision), what))
 			late = true
 		}
 	}

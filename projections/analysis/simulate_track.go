@@ -108,6 +108,9 @@ func (t *track) sample(s *state.State, offset events.Duration) bool {
 		b := s.Budget(d)
 		p, wanted = ForecastPoint{offset, b.Machines, b.Serving, b.CurrentServing}, b.Replicas
 		t.Floor, t.Ceiling = b.Floor(), b.Ceiling()
+		if d.InPlace() {
+			t.Ceiling = b.Machines // the excluded are among them
+		}
 	}
 	t.PeakMachines, t.LowestAvailable = max(t.PeakMachines, p.Machines), min(t.LowestAvailable, p.Available)
 	if t.latest.Offset = offset; p != t.latest || len(t.Series) == 0 {

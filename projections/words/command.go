@@ -36,6 +36,10 @@ func Command(d *events.Decision) Account {
 		a.Add("With it there were %d, counting those on order or leaving, within %s.", b.Machines+1, ceiling(b))
 	case r.Rank == events.RankServing:
 		a.Add("That left %d serving, not below %s.", b.Serving-1, floor(b))
+		if d.Kind == events.UpdateMachine && d.Effect != nil { // what was said of rules 1 stays as it was
+			a.Add("It was next in line.")
+			break
+		}
 		a.Add("It was next in the deletion order.")
 	case r.Rank != "":
 		a.Add("%s served before it was taken, against %s.", Count(b.Serving, "machine"), floor(b))
