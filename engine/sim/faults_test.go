@@ -51,6 +51,11 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 			t.Errorf("seed %d with -metal: %s", seed, fault)
 		}
 	}
+	for _, seed := range []uint64{6474, 63546, 65510} {
+		if fault := play(seed, kindOf(seed)); fault != "" {
+			t.Errorf("seed %d: %s", seed, fault)
+		}
+	}
 }
 
 // A finding ends a run. It travels as a panic, so that each check is one line.

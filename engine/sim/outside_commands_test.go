@@ -211,7 +211,11 @@ func (o *outside) freePlaces(deployment string, replacements int) {
 	}
 	lost := func(c *command) bool { return c.host.deployment == deployment && (c.orphaned || c.host.gone) }
 	missing := o.spec(deployment).replicas - count(o.hosts, func(h *host) bool { return h.deployment == deployment && h.wasReady })
-	for c := find(o.takes, lost); c != nil && (replacements > 0 || count(o.takes, lost) > missing); c = find(o.takes, lost) {
+	// A replacement restores what the take of a working host cost, before it makes up for a dead one.
+	next := func() *command {
+		return cmp.Or(find(o.takes, func(c *command) bool { return lost(c) && c.working }), find(o.takes, lost))
+	}
+	for c := next(); c != nil && (replacements > 0 || count(o.takes, lost) > missing); c = next() {
 		o.endTake(c)
 		replacements--
 	}
