@@ -156,11 +156,12 @@ func (p *plan) next() *events.Decision {
 		return d
 	}
 	rules := deploymentRules
-	if p.D.Pool {
+	switch {
+	case p.D.Pool:
 		rules = poolRules
-	} else if p.D.InPlace() {
+	case p.D.InPlace():
 		rules = inPlaceRules
-	} else if p.D.Driven() {
+	case p.D.Driven():
 		rules = drivenRules
 	}
 	for _, rule := range rules {
