@@ -16,6 +16,8 @@ type Progress struct {
 	// Began and Finished are those of the latest rollout.
 	Began    events.Time `json:"began,omitempty"`
 	Finished events.Time `json:"finished,omitempty"`
+	// Finish is given while a rollout is under way.
+	Finish *Finish `json:"finish,omitempty"`
 }
 
 // The states of a deployment or pool.

@@ -26,6 +26,8 @@ type Explanation struct {
 	Chain    []Link         `json:"chain"`
 	// Started is the kind of a machine's open command, if work on that has begun and no hold can stop it.
 	Started events.DecisionKind `json:"started,omitempty"`
+	// Finish is given for a deployment or pool whose rollout is under way.
+	Finish *Finish `json:"finish,omitempty"`
 }
 
 // Why explains a machine, deployment, pool, health check, budget or request at a time,

@@ -37,6 +37,8 @@ type Request struct {
 	Selector *events.Selector `json:"selector,omitempty"`
 	// Format is for "snapshot": the newest that the asker reads, and 1 if absent.
 	Format int `json:"format,omitempty"`
+	// Brief spares "status" and "why" the forecast of finish times.
+	Brief bool `json:"brief,omitempty"`
 }
 
 // An answerer writes the answer to one verb.
@@ -44,12 +46,8 @@ type answerer func(ctx context.Context, src projections.Source, req Request, out
 
 // answerers holds every verb. Other files add theirs.
 var answerers = map[string]answerer{
-	"status": func(_ context.Context, src projections.Source, req Request, out encoder) error {
-		return out.send(src.Status(req.Name, req.At))
-	},
-	"why": func(_ context.Context, src projections.Source, req Request, out encoder) error {
-		return out.send(src.Why(req.Name, req.At))
-	},
+	"status": answerStatus,
+	"why":    answerWhy,
 	"log": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		for line, err := range src.Log(req.Filter) {
 			if err := out.send(line, err); err != nil {

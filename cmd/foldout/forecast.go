@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -27,7 +28,11 @@ func printForecast(out *screen, f *analysis.Forecast) {
 	if a.Seed != 0 {
 		exactness = fmt.Sprintf("give or take half (seed %d)", a.Seed)
 	}
-	out.paragraph("", dim, fmt.Sprintf("Assumed: ready after %s, deleted after %s, updated after %s, %s.",
+	assumed := "Assumed"
+	if slices.ContainsFunc(f.Deployments, func(d analysis.DeploymentForecast) bool { return len(d.Timings) > 0 }) {
+		assumed = "Assumed of all other work"
+	}
+	out.paragraph("", dim, fmt.Sprintf(assumed+": ready after %s, deleted after %s, updated after %s, %s.",
 		words.Span(a.ReadyAfter), words.Span(a.DeleteAfter), words.Span(a.UpdateAfter), exactness))
 	if a.Broken {
 		out.line(dim.of("Assumed: no machine on the new template ever serves."))
@@ -49,6 +54,9 @@ func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecas
 	}
 	out.printf("  %d created, %d deleted, %d updated. At most %d machines (ceiling %d), at least %d available (floor %d).",
 		d.Created, d.Deleted, d.Updated, d.PeakMachines, d.Ceiling, d.LowestAvailable, d.Floor)
+	if len(d.Timings) > 0 {
+		out.paragraph("  ", plain, "The times go by "+projections.DescribeTimings(d.Timings)+".")
+	}
 	if d.Wait != nil {
 		printAccount(out, "  ", yellow, words.Wait(d.Name, d.Wait, f.Start.Add(d.Duration)))
 	}

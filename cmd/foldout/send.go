@@ -57,7 +57,7 @@ func (s *sender) look(ctx context.Context) (err error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, 3*time.Second, errors.New("the engine is slow to answer"))
 		defer cancel()
 	}
-	s.before, err = query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+	s.before, err = query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status", Brief: true})
 	switch {
 	case err == nil || errors.Is(err, client.ErrNoEngine):
 	case stops && s.cmd.Context().Err() == nil:
@@ -106,7 +106,7 @@ func (s *sender) send(ctx context.Context, batch ...events.Event) (applied bool,
 		return true, fmt.Errorf("stored, but the engine's verdict is unknown: %w", err)
 	}
 	if s.afterwards != nil {
-		status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status"})
+		status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status", Brief: true})
 		if err != nil {
 			return true, err
 		}

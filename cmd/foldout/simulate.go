@@ -93,6 +93,16 @@ settled, healthy fleet; a dump starts as it is, so without --to it shows how its
 	return cmd
 }
 
+// unstatedKinds returns the kinds of command that no flag has given a duration.
+func unstatedKinds(cmd *cobra.Command) (kinds []events.DecisionKind) {
+	for flag, kind := range map[string]events.DecisionKind{"ready-after": events.CreateMachine, "delete-after": events.DeleteMachine, "update-after": events.UpdateMachine} {
+		if !cmd.Flags().Changed(flag) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
 // rehearse forecasts a change to a fleet as it stands.
 func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, assume *assumptions) error {
 	assumed, err := assume.assumed()
@@ -114,7 +124,9 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 				warn(cmd, "the engine would refuse it: "+err.Error())
 			}
 		}
-		forecast, err := analysis.SimulateFrom(s, change, simulateOptions(assumed, events.TimeOf(time.Now())))
+		options := simulateOptions(assumed, events.TimeOf(time.Now()))
+		options.Timed = unstatedKinds(cmd)
+		forecast, err := analysis.SimulateFrom(s, change, options)
 		if err != nil {
 			return err
 		}

@@ -72,6 +72,13 @@ func printDeployment(out *screen, d projections.DeploymentStatus) {
 		rows = append(rows, []span{{plain, set.Name}, {plain, role}, {plain, counts}, {dim, words.Template(set.Template)}})
 	}
 	out.table("  ", rows)
+	printFinish(out, d.Finish)
+}
+
+func printFinish(out *screen, f *projections.Finish) {
+	if f != nil {
+		out.paragraph("  ", plain, f.Summary)
+	}
 }
 
 func printPool(out *screen, p projections.PoolStatus) {
@@ -92,6 +99,7 @@ func printPool(out *screen, p projections.PoolStatus) {
 	if p.Skipped > 0 {
 		out.paragraph("  ", dim, "Skipped, since they report no config: "+words.List(p.SkippedNodes, p.Skipped))
 	}
+	printFinish(out, p.Finish)
 }
 
 func printSteering(out *screen, st projections.Steering, now events.Time) {

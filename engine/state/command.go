@@ -117,7 +117,11 @@ func (s *State) settle(d *events.Decision, effect *events.Effect) error {
 	if op == nil {
 		return fmt.Errorf("command %s is not open", d.Command)
 	}
-	s.editDeployment(op.Deployment, func(dep *Deployment) { s.settleDeployment(dep, name, op, d, effect) })
+	s.editDeployment(op.Deployment, func(dep *Deployment) {
+		if s.settleDeployment(dep, name, op, d, effect); d.Outcome == events.Done {
+			s.timeCommand(dep, op, before)
+		}
+	})
 	s.settleLedger(name, op, d.Outcome, effect)
 	defer s.endTake(name)
 	if before == nil {

@@ -66,6 +66,8 @@ type Deployment struct {
 	Expedite *Expedite `json:"expedite,omitempty"`
 	// PausedByHand means that a driven deployment's pause is an operator's, which its spec does not end.
 	PausedByHand bool `json:"pausedByHand,omitempty"`
+	// Took is nil until a command has been timed.
+	Took *Durations `json:"took,omitempty"`
 }
 
 // An Expedite lets a rollout pass some of its gates, until a decision ends it.

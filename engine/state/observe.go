@@ -25,6 +25,9 @@ func (s *State) update(before, m *Machine) *Machine {
 	case !m.Ready():
 		m.ReadyAt, m.Proven = 0, false
 	case m.ReadyAt == 0:
+		if before != nil && !m.Started {
+			s.timeCreation(before)
+		}
 		m.ReadyAt, m.Started = s.position.Now, true
 		if m.Host != nil && (before == nil || before.Host == nil && !before.Ordered) {
 			m.ReadyAt = m.Host.ReadyChanged

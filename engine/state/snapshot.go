@@ -132,7 +132,10 @@ func Restore(data []byte) (*State, error) {
 }
 
 // Clone returns a State that goes its own way from here. It has no watcher.
-func (s *State) Clone() *State { return s.Snapshot().sorted().index() }
+func (s *State) Clone() *State { return s.Snapshot().State() }
+
+// State returns a State that goes its own way from the snapshot.
+func (p *Snapshot) State() *State { return p.sorted().index() }
 
 func (p *storedSnapshot) index() *State {
 	s := New()

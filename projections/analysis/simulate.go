@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,8 @@ type SimulateOptions struct {
 	// Broken means that only the last good template serves.
 	Broken bool
 	Zones  engine.Zones
+	// Timed lists the kinds of command that take as long as they have in the fleet, where it has timed any.
+	Timed []events.DecisionKind
 	// adjust, if set, has the last word on how the machines behave.
 	adjust func(*sim.Behaviour)
 	// loans says how long some requests keep their machines.
@@ -62,13 +65,15 @@ func Simulate(now, next []events.Event, opt SimulateOptions) (*Forecast, error) 
 			return nil, err
 		}
 	}
-	return r.forecast(next)
+	return r.forecast(context.Background(), next)
 }
 
 // SimulateFrom is Simulate for a fleet with a history. It takes over s, plays
 // the open commands and the work under way, and treats shadowed specs as ours.
 func SimulateFrom(s *state.State, next []events.Event, opt SimulateOptions) (*Forecast, error) {
-	return newRehearsal(s, opt).forecast(next)
+	r := newRehearsal(s, opt)
+	r.timings = timingsOf(s, r.wall, opt.Timed, 0)
+	return r.forecast(context.Background(), next)
 }
 
 // A rehearsal is the real engine and a fake fleet on a clock that jumps.
@@ -85,6 +90,9 @@ type rehearsal struct {
 	warnings          []string
 	// budgets holds how full each has got.
 	budgets map[string]*BudgetForecast
+	// timings, if set, replace the options' durations. Promotes means that no stage waits for a person.
+	timings  *timings
+	promotes bool
 }
 
 func newRehearsal(s *state.State, opt SimulateOptions) *rehearsal {
@@ -96,7 +104,7 @@ func newRehearsal(s *state.State, opt SimulateOptions) *rehearsal {
 	return r
 }
 
-func (r *rehearsal) forecast(next []events.Event) (*Forecast, error) {
+func (r *rehearsal) forecast(ctx context.Context, next []events.Event) (*Forecast, error) {
 	r.world = sim.NewWorld(r.behaviour())
 	if err := r.submit(next); err != nil {
 		return nil, err
@@ -111,7 +119,7 @@ func (r *rehearsal) forecast(next []events.Event) (*Forecast, error) {
 		r.tracks[d.Name] = newTrack(r.state, d)
 	}
 	for more := true; more; more = r.jump() {
-		if err := r.playMoment(); err != nil {
+		if err := cmp.Or(ctx.Err(), r.playMoment()); err != nil {
 			return nil, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -69,6 +70,8 @@ type DeploymentForecast struct {
 	Commands []ForecastCommand `json:"commands,omitempty"`
 	// Series has at most 256 points, and includes the first and the last.
 	Series []ForecastPoint `json:"series"`
+	// Timings are the fleet's own durations, which stand in for the assumed ones of their kinds.
+	Timings []projections.Timing `json:"timings,omitempty"`
 }
 
 // TimeWaited is the time spent waiting for one reason.
@@ -144,7 +147,11 @@ func (r *rehearsal) result() *Forecast {
 		if d.Pool && r.state.Slots(d).Machines == 0 {
 			r.warn("pool %s has no nodes in the input, and a spec does not say how many there are: add its nodes to forecast it", d.Name)
 		}
-		f.Deployments = append(f.Deployments, r.tracks[d.Name].result(d))
+		course := r.tracks[d.Name].result(d)
+		if r.timings != nil {
+			course.Timings, _ = r.timings.usedBy(d.Name)
+		}
+		f.Deployments = append(f.Deployments, course)
 	}
 	for _, b := range r.state.Budgets() {
 		f.Budgets = append(f.Budgets, *r.sampleBudget(b.Spec.Name))

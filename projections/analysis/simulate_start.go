@@ -47,6 +47,9 @@ func (r *rehearsal) respecify(shadow bool) {
 		spec := *d.Spec
 		// No other controller plays in a forecast, so foldout creates the machines in its stead.
 		spec.Shadow, spec.CreatedBy = shadow, ""
+		if r.promotes {
+			spec.Strategy.Stages = promoted(spec.Strategy.Stages)
+		}
 		if d.Pool {
 			r.state.Accept(d.Heard, &events.Pool{Name: d.Name, Target: d.Target, Strategy: spec.Strategy, Control: spec.Control})
 		} else {
@@ -97,6 +100,9 @@ func (r *rehearsal) behaviour() sim.Behaviour {
 			aim := cmp.Or(c.Set, c.Target)
 			return aim != "" && aim != good[cmp.Or(c.Deployment, c.Pool)]
 		}
+	}
+	if r.timings != nil {
+		b.Takes = r.timings.takes
 	}
 	if r.opt.adjust != nil {
 		r.opt.adjust(&b)

@@ -122,7 +122,7 @@ func (d *Driver) following(see func(context.Context, *projections.Status) error)
 
 // status returns that of one deployment, or of all if the name is empty.
 func (d *Driver) status(ctx context.Context, name string) (*projections.Status, error) {
-	return query.Ask[projections.Status](ctx, query.Remote(d.client.Conn(), d.Fleet), query.Request{Verb: "status", Name: name})
+	return query.Ask[projections.Status](ctx, query.Remote(d.client.Conn(), d.Fleet), query.Request{Verb: "status", Name: name, Brief: true})
 }
 
 // watchHealth keeps Trouble up to date.

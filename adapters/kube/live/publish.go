@@ -113,7 +113,7 @@ func (p *publisher) closeInventories(ctx context.Context, batch []events.Event, 
 }
 
 func (p *publisher) status(ctx context.Context) (*projections.Status, error) {
-	return query.Ask[projections.Status](ctx, query.Remote(p.client.Conn(), p.Fleet), query.Request{Verb: "status"})
+	return query.Ask[projections.Status](ctx, query.Remote(p.client.Conn(), p.Fleet), query.Request{Verb: "status", Brief: true})
 }
 
 // controlled returns the specs that foldout is in charge of, among those that a batch would change.
