@@ -15,7 +15,8 @@ import (
 type job int
 
 const (
-	judgeMachine job = iota
+	lapseGate job = iota
+	judgeMachine
 	prepare
 	answerClaim
 	repair
@@ -25,7 +26,7 @@ const (
 	explainCheck
 )
 
-// A task is a job for one machine, deployment, check or request.
+// A task is a job for one gate, machine, deployment, check or request.
 type task struct {
 	job  job
 	name string
@@ -107,8 +108,8 @@ func (a *agenda) reconsider(t task) {
 		a.add(judgeMachine, t.name)
 	case repair, explainCheck:
 		a.add(repair, t.name)
-	case answerRequest:
-		a.add(answerRequest, t.name)
+	case answerRequest, lapseGate:
+		a.add(t.job, t.name)
 	default:
 		a.add(prepare, t.name)
 	}

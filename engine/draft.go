@@ -82,7 +82,7 @@ func weigh(d *events.Decision) int {
 		size += 60 + len(r.Owner)
 	}
 	if e := d.Effect; e != nil {
-		size += 40 + len(e.From) + len(e.Message) + len(e.Zone) + len(e.Wants) + len(e.Spoils)*events.MaxNameBytes
+		size += 40 + len(e.From) + len(e.Message) + len(e.Zone) + len(e.Wants) + len(e.Gate) + len(e.Spoils)*events.MaxNameBytes
 	}
 	if d.Advice != nil {
 		size += 2 * propose.MaxAdvice * events.MaxNameBytes

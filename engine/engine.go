@@ -140,11 +140,11 @@ func (e *Engine) takeIn(in Input) []state.Mention {
 		}
 		for i, item := range batch {
 			id := events.ID{Seq: message.Seq, Index: i}
-			arrival := intake.Arrival{Decoded: item, Class: message.Class, Unattended: message.Seq <= in.Unattended}
+			arrival := intake.Arrival{Decoded: item, Class: message.Class, Stored: message.At, Unattended: message.Seq <= in.Unattended}
 			if o := intake.Examine(&e.view, arrival, e.Amend); o != nil {
 				decline(id, message.Class, item.Event, o)
 			} else {
-				mentions = append(mentions, e.state.Accept(id, item.Event))
+				mentions = append(mentions, e.state.AcceptStored(id, item.Event, message.At))
 			}
 		}
 	}

@@ -133,7 +133,7 @@ func (n nonsense) event() events.Event {
 		&events.Remove{Machine: n.machine()}, &events.Hold{Meta: n.meta(), Machine: n.machine()}, &events.Release{Machine: n.machine()},
 		&events.Abandon{ID: n.command().ID}, &events.TakeOver{Deployment: n.name()}, &events.Restart{Deployment: n.name(), ID: n.name()},
 		&events.Pause{Deployment: n.name()}, &events.Resume{Deployment: n.name()}, &events.Promote{Deployment: n.name(), Stage: 1},
-		&events.Gate{Name: "g", Open: n.rarely()}, &events.Fleet{MaxDisrupted: n.IntN(2)}, &events.Cluster{Name: "a", Frozen: n.rarely(), Starting: n.rarely()},
+		&events.Gate{Name: "g", Open: n.rarely()}, &events.Gate{Name: "g", Open: true, For: events.Minute, Reading: "fine"}, &events.Fleet{MaxDisrupted: n.IntN(2)}, &events.Cluster{Name: "a", Frozen: n.rarely(), Starting: n.rarely()},
 		&events.InventoryBegin{ID: "i", Covers: []string{"Machine", "Node", "Set", "Deployment"}, Scope: []string{n.name()}},
 		&events.BudgetSpec{Name: n.name(), Per: "zone", MaxGroupsDown: "1", Gone: n.rarely()}, &events.BudgetSpec{Name: n.name(), Machines: []string{n.machine()}, Quorum: true},
 		&events.Request{Meta: n.meta(), ID: n.name(), Machines: []string{n.machine()}}, &events.Return{ID: n.name(), Failed: n.rarely()}, &events.Heartbeat{},

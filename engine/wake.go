@@ -37,6 +37,8 @@ func (e *Engine) touch(c state.Change) {
 		a.specs.ReplaceOrInsert(c.Name)
 	case state.OfCheck:
 		a.add(repair, c.Name)
+	case state.OfGate:
+		a.add(lapseGate, c.Name)
 	case state.OfPolicy:
 		a.policy = true
 	case state.OfEverything:
@@ -121,6 +123,11 @@ func (e *Engine) expand() {
 	a := &e.agenda
 	if e.expandLimits(); a.everything {
 		e.checks = health.NewIndex(e.state.Checks())
+		for _, g := range e.state.Fleet().Gates {
+			if g.Until != 0 {
+				a.add(lapseGate, g.Name)
+			}
+		}
 		for _, m := range e.state.Machines() {
 			a.add(judgeMachine, m.Name)
 		}

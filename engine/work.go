@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/gate"
 	"github.com/foldout-dev/foldout/engine/internal/health"
 	"github.com/foldout-dev/foldout/engine/internal/propose"
 	"github.com/foldout-dev/foldout/engine/internal/settle"
@@ -95,6 +96,8 @@ func (e *Engine) run(t task, hasTurn bool) {
 // perform returns a task's decision, if any, and the job that follows it.
 func (e *Engine) perform(t task, hasTurn bool) (*events.Decision, job) {
 	switch t.job {
+	case lapseGate:
+		return gate.Lapse(&e.view, t.name), t.job
 	case judgeMachine:
 		m := e.state.Machine(t.name)
 		if m != nil && m.Op != nil && m.Op.Asks() {
@@ -147,7 +150,7 @@ func (e *Engine) judgeMachine(name string, m *state.Machine) *events.Decision {
 // causeOf returns the last event of this record that mattered to a task's deployment or check.
 func (e *Engine) causeOf(t task) events.ID {
 	switch t.job {
-	case judgeMachine, answerClaim, answerRequest:
+	case lapseGate, judgeMachine, answerClaim, answerRequest:
 		return events.ID{}
 	case repair, explainCheck:
 		return e.draft.causes[task{repair, t.name}]

@@ -93,7 +93,8 @@ const (
 	TooManyFailures  Code = "TooManyFailures"  // Name: the set; Count, Limit. Also the reason for a Halt.
 	DeadlinePassed   Code = "DeadlinePassed"   // Name: the set; Timeout. Also the reason for a Halt.
 	AwaitingOther    Code = "AwaitingOther"    // Name: the deployment; Text is "unknown" if there is none
-	GateClosed       Code = "GateClosed"       // Name; By, Text, Since
+	GateClosed       Code = "GateClosed"       // Name; By, Text, Since; Until if it lapsed; Stage if its soak needs it open
+	GateUnheard      Code = "GateUnheard"      // Name was never reported, and the soak of Stage needs it open
 	WindowClosed     Code = "WindowClosed"     // Until
 	UnknownTimeZone  Code = "UnknownTimeZone"  // Name
 	Soaking          Code = "Soaking"          // Stage, Limit, Timeout, Until

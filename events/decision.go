@@ -77,6 +77,8 @@ type Effect struct {
 	Ended RequestState `json:"ended,omitempty"`
 	// Demotes has a Halt make the set that it returns to the last good one again.
 	Demotes bool `json:"demotes,omitempty"`
+	// Gate is the one that LapseGate closes.
+	Gate string `json:"gate,omitempty"`
 }
 
 // A DecisionKind says what was decided.
@@ -141,6 +143,9 @@ const (
 	EndExpedite   DecisionKind = "EndExpedite" // its time is up
 )
 
+// LapseGate closes a gate that was not renewed in time.
+const LapseGate DecisionKind = "LapseGate"
+
 // Decisions on requests, which also get Wait and Alarm.
 const (
 	Grant      DecisionKind = "Grant"
@@ -154,7 +159,7 @@ func DecisionKinds() []DecisionKind {
 		Reject, Skip, Forget, MarkAvailable, Judge, Settle, Alarm, Postpone, Retry, EndHold, AcceptRemoval,
 		UseSet, RetireSet, StartSoak, StopSoak, PassStage, Halt, Finish, Wait, EndWait, Advise, LearnTimeZone,
 		Start, Defer, MarkFailed, CountFailure, Excuse, FreePlace, Resize, Reopen, Grant, EndRequest,
-		ExcludeMachine, IncludeMachine, PassCheckpoint, FailCheckpoint, EndExpedite, SpareMachine,
+		ExcludeMachine, IncludeMachine, PassCheckpoint, FailCheckpoint, EndExpedite, SpareMachine, LapseGate,
 	}
 }
 

@@ -91,6 +91,21 @@ type Gate struct {
 	Name string `json:"name"`
 	Open bool   `json:"open"`
 	Note string `json:"note,omitempty"`
+	// For and Until each make an open gate close by itself, unless it is renewed. For counts
+	// from when the event was stored. With both, the earlier holds, so that neither a
+	// delay on the way nor a publisher's clock that is ahead keeps the gate open for longer.
+	For   Duration `json:"for,omitempty"`
+	Until Time     `json:"until,omitempty"`
+	// Reading is what a poller saw. An event that has one leaves a gate alone that was closed without one.
+	Reading string `json:"reading,omitempty"`
+}
+
+// Lapse returns when the gate closes by itself if the event was stored at some time, or 0 if it never does.
+func (e *Gate) Lapse(stored Time) Time {
+	if end := stored.Add(e.For); e.For != 0 && (e.Until == 0 || end < e.Until) {
+		return end
+	}
+	return e.Until
 }
 
 // About implements Event.
@@ -179,4 +194,10 @@ func (e *Abandon) check(c *checker) {
 func (e *Gate) check(c *checker) {
 	c.name("name", e.Name)
 	c.text("note", e.Note)
+	c.text("reading", e.Reading)
+	c.duration("for", e.For)
+	c.time("until", e.Until)
+	const neverOpens = "needs open: true, since a closed gate never opens by itself"
+	c.that(e.Open || e.For == 0, "for", neverOpens)
+	c.that(e.Open || e.Until == 0, "until", neverOpens)
 }

@@ -75,6 +75,9 @@ type Stage struct {
 	Manual bool `json:"manual,omitempty"`
 	// Selector keeps the stage to the machines that match. It is for InPlace and for pools.
 	Selector *Selector `json:"selector,omitempty"`
+	// GatesStayOpen counts the soak only while all of the strategy's gates are open, and
+	// starts it again if one closes, however briefly.
+	GatesStayOpen bool `json:"gatesStayOpen,omitempty"`
 }
 
 func (s *Strategy) check(c *checker) {
@@ -96,6 +99,7 @@ func (s *Strategy) check(c *checker) {
 	c.length("strategy.stages", len(s.Stages), maxListLength)
 	for i, stage := range s.Stages {
 		stage.check(c, fmt.Sprintf("strategy.stages[%d]", i), s.Stages[:min(i, maxListLength)])
+		c.that(!stage.GatesStayOpen || len(s.Gates) > 0 && stage.Soak > 0, fmt.Sprintf("strategy.stages[%d].gatesStayOpen", i), "needs a soak, and strategy.gates")
 	}
 	s.FailureStop.check(c)
 	c.duration("strategy.excludeAfter", s.ExcludeAfter)

@@ -25,8 +25,9 @@ type Status struct {
 	Budgets  []BudgetStatus  `json:"budgets,omitzero"`
 	Requests []RequestStatus `json:"requests,omitzero"`
 
-	Frozen      *Mark  `json:"frozen,omitempty"`
-	ClosedGates []Mark `json:"closedGates,omitempty"`
+	Frozen      *Mark        `json:"frozen,omitempty"`
+	ClosedGates []Mark       `json:"closedGates,omitempty"`
+	Gates       []GateStatus `json:"gates,omitempty"`
 	// UnusedGates are closed, but stop nothing, since no spec lists them.
 	UnusedGates  []string `json:"unusedGates,omitempty"`
 	Holds        []Mark   `json:"holds,omitempty"`
@@ -90,6 +91,11 @@ func subjectOf(st *state.State, fullName string, shadow bool, o state.Outlook, n
 			account = words.ShadowWait
 		}
 		s.Waiting = &Waiting{*o.Wait, account(fullName, withLastWords(st, o.Wait), now), o.WaitingSince, o.Decision}
+		if o.Wait.Code == events.GateClosed && st.Rules() > 1 {
+			if g := st.Fleet().Gate(o.Wait.Name); g.Closed != nil {
+				s.Waiting.Account = gateAccount(fullName, *o.Wait, g, now)
+			}
+		}
 		if o.Wait.Machine != "" {
 			s.Waiting.Details = append(limitDetails(st, fullName, o.Wait, now), s.Waiting.Details...)
 		}
@@ -211,14 +217,7 @@ func (status *Status) addFleet(s *state.State, deployments []*state.Deployment, 
 	if fleet.Frozen != nil {
 		status.Frozen = new(markOf("", fleet.Frozen))
 	}
-	for _, gate := range fleet.Gates {
-		if gate.Closed != nil {
-			status.ClosedGates = append(status.ClosedGates, markOf(gate.Name, gate.Closed))
-			if !slices.ContainsFunc(deployments, func(d *state.Deployment) bool { return slices.Contains(d.Spec.Strategy.Gates, gate.Name) }) {
-				status.UnusedGates = append(status.UnusedGates, gate.Name)
-			}
-		}
-	}
+	status.addGates(s, deployments)
 	for _, name := range firstNames(&attention.Held, listed) {
 		hold := s.Machine(name).Hold
 		mark := markOf(name, &hold.Note)

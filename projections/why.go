@@ -15,7 +15,7 @@ import (
 // An Explanation says why something is as it is: a lead sentence, the
 // arithmetic, and the chain of causes.
 type Explanation struct {
-	// Kind is Machine, Deployment, Pool, HealthCheck, Budget, Request or Decision.
+	// Kind is Machine, Deployment, Pool, HealthCheck, Budget, Request, Gate or Decision.
 	Kind string      `json:"kind"`
 	Name string      `json:"name"`
 	At   events.Time `json:"at"`
@@ -57,6 +57,8 @@ func (src Source) Why(name string, t events.Time) (*Explanation, error) {
 			steps = x.explainBudget(s, b)
 		} else if r := s.Request(x.Name); r != nil && r.Returned == nil && s.Machine(x.Name) == nil {
 			causes, steps = x.explainRequest(s, r)
+		} else if g := s.Fleet().Gate(name); g.Last != nil && s.Machine(x.Name) == nil {
+			steps = x.explainGate(s, g)
 		} else {
 			facts = factsOf(s, x.Name, now)
 		}
@@ -182,6 +184,7 @@ func (x *Explanation) explainDeployment(s *state.State, d *state.Deployment) (ca
 			causes = append(causes, h.Command)
 		}
 	}
+	x.addReadings(s, d)
 	return causes, append(steps, x.addSteering(s, d)...)
 }
 

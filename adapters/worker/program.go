@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/foldout-dev/foldout/adapters/internal/group"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -61,7 +62,7 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 	process.Env = append(environment(cmd), "FOLDOUT_EVENTS="+file.Name(), socket)
 	process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(append(input, '\n')), &output, &output
 	process.WaitDelay = outputWait
-	if err := startGroup(process); err != nil {
+	if err := group.Start(process); err != nil {
 		return ending{outcome: events.FailedNoEffect, message: err.Error()}, nil
 	}
 	stopped := w.wait(ctx, process)
@@ -99,12 +100,12 @@ func (w *worker) wait(ctx context.Context, process *exec.Cmd) error {
 		return nil
 	case <-ctx.Done():
 	}
-	interruptGroup(process.Process)
+	group.Interrupt(process.Process)
 	select {
 	case <-exited:
 	case <-time.After(grace):
 	}
-	killGroup(process.Process)
+	group.Kill(process.Process)
 	<-exited
 	return context.Cause(ctx)
 }

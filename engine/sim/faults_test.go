@@ -47,12 +47,12 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		}
 	}
 	for _, seed := range []uint64{321, 747, 2438, 5821, 7509, 8890, 14584, 21113, 25252, 28670, 36119, 42973, 44765, 45766, 46180, 47087} {
-		if fault := play(seed, kind{kindOf(seed).contested, true}); fault != "" {
+		if fault := play(seed, kind{kindOf(seed).contested, true, false}); fault != "" {
 			t.Errorf("seed %d with -metal: %s", seed, fault)
 		}
 	}
 	for _, seed := range []uint64{6474, 63546, 65510} {
-		if fault := play(seed, kindOf(seed)); fault != "" {
+		if fault := play(seed, kind{kindOf(seed).contested, kindOf(seed).metal, false}); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
@@ -73,10 +73,11 @@ func value[T any](v T, err error) T {
 }
 
 // A kind says what a run has besides the usual. A contested one has budgets,
-// requests and priorities, and a metal one has hosts that cannot be replaced.
-type kind struct{ contested, metal bool }
+// requests and priorities, and a metal one has hosts that cannot be replaced. The gate
+// of a polled one lapses.
+type kind struct{ contested, metal, polled bool }
 
-func kindOf(seed uint64) kind { return kind{seed%4 >= 2, *metalOnly || seed%8 >= 4} }
+func kindOf(seed uint64) kind { return kind{seed%4 >= 2, *metalOnly || seed%8 >= 4, seed%3 == 0} }
 
 // play returns what is wrong in one run, a finding a line.
 func play(seed uint64, k kind) (fault string) {
@@ -92,7 +93,9 @@ func play(seed uint64, k kind) (fault string) {
 		}
 		fault = strings.Join(faults, "\n")
 	}()
-	r.populate()
+	if r.populate(); r.poller != nil {
+		r.poller.enter()
+	}
 	r.storm()
 	r.converge()
 	r.expectSilence()

@@ -51,6 +51,7 @@ func (c *checker) review(r *events.Record, stream []events.Event, s *state.State
 		d := &decisions[i]
 		c.vet(d)
 		c.enact(d)
+		c.gateClosed = c.gateClosed || d.Kind == events.LapseGate
 	}
 	c.recount(s)
 	if !r.Backlog {

@@ -21,7 +21,8 @@ type outside struct {
 	// sharing judges budgets and requests, in the runs that have any.
 	sharing sharingChecker
 	// metal judges what is done for hosts that cannot be replaced, in the runs that have any.
-	metal metalChecker
+	metal  metalChecker
+	poller gatePoller
 	// draining is the host whose checkpoint is being judged. It is taken to serve.
 	draining *host
 
@@ -88,6 +89,9 @@ func (o *outside) review(r *events.Record, stream []events.Event, commands []*ev
 		if o.metal != nil {
 			o.metal.read(e, declined)
 		}
+	}
+	if o.poller != nil {
+		o.poller.judge(r)
 	}
 	for _, h := range o.hosts {
 		if h.justLent = false; h.hold != nil && h.hold.Until != 0 && h.hold.Until <= o.wall {

@@ -27,6 +27,7 @@ import (
 func newInnerChecker() innerChecker       { return nil }
 func newRivals(*run) rivals               { return nil }
 func newMetalCrew(*run) metalCrew         { return nil }
+func newGatePoller(*run) gatePoller       { return nil }
 func setUnattended(*engine.Input, uint64) {}
 func setCommand(events.Event, string)     {}
 func commandOf(events.Event) string       { return "" }
@@ -60,7 +61,7 @@ func TestOutsideCheckerFindsTheFaultsOfRelease1(t *testing.T) {
 		if name == "release_test.go" {
 			source = []byte(release1Source)
 		}
-		if !strings.HasPrefix(name, "inner_") && !strings.HasPrefix(name, "sharing_") && !strings.HasPrefix(name, "metal_") {
+		if !strings.HasPrefix(name, "inner_") && !strings.HasPrefix(name, "sharing_") && !strings.HasPrefix(name, "metal_") && name != "poller_test.go" {
 			stopOn(t, os.WriteFile(filepath.Join(root, "engine", "sim", name), source, 0o600))
 		}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // This file holds all that would not compile against release 1, apart from the
-// inner checker and the files on sharing and on metal.
+// inner checker and the files on sharing, on metal and on the poller.
 // TestOutsideCheckerFindsTheFaultsOfRelease1 swaps it for another.
 
 func newInnerChecker() innerChecker { return newChecker() }
@@ -14,6 +14,8 @@ func newInnerChecker() innerChecker { return newChecker() }
 func newRivals(r *run) rivals { return newBorrowers(r) }
 
 func newMetalCrew(r *run) metalCrew { return newCrew(r) }
+
+func newGatePoller(r *run) gatePoller { return newFlakyPoller(r) }
 
 func setUnattended(in *engine.Input, seq uint64) { in.Unattended = seq }
 

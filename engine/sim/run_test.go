@@ -42,6 +42,7 @@ type run struct {
 	inner    innerChecker // nil when the outside checker judges alone
 	rivals   rivals       // nil in a run without budgets, requests and priorities
 	crew     metalCrew    // nil in a run without hosts that cannot be replaced
+	poller   gatePoller   // nil in a run whose gate never lapses
 	onRecord func(*events.Record)
 	// follower only folds records. A twin is restored from it, and lives for a few.
 	follower *state.State
@@ -83,6 +84,14 @@ type metalCrew interface {
 	shortfall() string
 }
 
+// A gatePoller keeps the gate open for a time, and is the outside checker's part for that.
+type gatePoller interface {
+	shape(s *events.Strategy)
+	enter()
+	note(messages []events.Message)
+	judge(r *events.Record)
+}
+
 type happening struct {
 	at events.Instant
 	do func()
@@ -99,6 +108,10 @@ func newRun(seed uint64, k kind) *run {
 	}
 	if k.metal {
 		r.crew = newMetalCrew(r)
+	}
+	if k.polled {
+		r.poller = newGatePoller(r)
+		r.outside.poller = r.poller
 	}
 	// The clocks change in Berlin soon after either start.
 	start := pick(r, time.Date(2026, 3, 28, 23, 0, 0, 0, time.UTC), time.Date(2026, 10, 24, 23, 0, 0, 0, time.UTC))
@@ -201,6 +214,9 @@ func (r *run) step(messages int, backlog bool) {
 	var commands []*events.Command
 	for _, out := range record.Commands {
 		commands = append(commands, value(events.DecodeCommand(out.Data)))
+	}
+	if r.poller != nil {
+		r.poller.note(in.Messages)
 	}
 	r.outside.review(record, r.stream, commands)
 	if r.inner != nil {

@@ -137,6 +137,9 @@ func (r *run) drawGates() events.Strategy {
 	if r.oneIn(4) {
 		s.Gates = []string{gateName}
 	}
+	if r.poller != nil {
+		r.poller.shape(&s)
+	}
 	if r.rivals != nil {
 		r.rivals.rank(&s)
 	}

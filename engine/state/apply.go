@@ -31,6 +31,10 @@ func (s *State) apply(d *events.Decision, effect *events.Effect) error {
 		}
 		s.graveyard.forget(d.Event.Seq)
 		s.forgetAttempts()
+	case events.LapseGate:
+		if !s.lapseGate(effect.Gate) {
+			return fmt.Errorf("gate %q is not open for a time", effect.Gate)
+		}
 	case events.LearnTimeZone:
 		if d.TimeZone == nil {
 			return errors.New("it holds no time zone")

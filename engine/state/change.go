@@ -25,6 +25,7 @@ const (
 	OfEverything      // something that bears on every machine as well
 	OfLedger          // what is kept under a machine's name, or who is in line for it
 	OfRequest
+	OfGate // when it lapses; whether it is open is policy
 )
 
 // Watch has f called after each change, in place of any earlier watcher.

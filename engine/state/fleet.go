@@ -21,21 +21,6 @@ type Fleet struct {
 	Tickets   uint64 `json:"tickets,omitempty"`
 }
 
-// A Gate is an outside signal. Closed is nil while it is open.
-type Gate struct {
-	Origin
-	Name   string `json:"name"`
-	Closed *Note  `json:"closed,omitempty"`
-}
-
-// Gate returns the named gate, which is open if it was never reported.
-func (f *Fleet) Gate(name string) Gate {
-	if i := slices.IndexFunc(f.Gates, func(g Gate) bool { return g.Name == name }); i >= 0 {
-		return f.Gates[i]
-	}
-	return Gate{Name: name}
-}
-
 // TimeZone returns the recorded offsets of a zone, or nil.
 func (f *Fleet) TimeZone(name string) *events.TimeZone {
 	if i := slices.IndexFunc(f.TimeZones, func(z events.TimeZone) bool { return z.Name == name }); i >= 0 {

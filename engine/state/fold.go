@@ -52,7 +52,7 @@ func (s *State) FoldEvents(r *events.Record, run []events.Message) ([]Mention, e
 			case item.Err != nil:
 				return nil, fmt.Errorf("record %d accepted event %v, which is unreadable: %w", r.Number, id, item.Err)
 			default:
-				mentions = append(mentions, s.Accept(id, item.Event))
+				mentions = append(mentions, s.AcceptStored(id, item.Event, message.At))
 			}
 		}
 	}
@@ -113,8 +113,13 @@ func (s *State) Advance(r *events.Record) {
 	s.adoptRules(r.Rules)
 }
 
-// Accept applies an event that the engine has admitted.
+// Accept applies an event that the engine has admitted, as if it was stored just now.
 func (s *State) Accept(id events.ID, event events.Event) Mention {
+	return s.AcceptStored(id, event, s.position.Wall)
+}
+
+// AcceptStored is Accept for an event that may have waited in its stream since some time.
+func (s *State) AcceptStored(id events.ID, event events.Event, stored events.Time) Mention {
 	s.event = id
 	defer func() { s.event = events.ID{} }()
 	switch e := event.(type) {
@@ -130,6 +135,8 @@ func (s *State) Accept(id events.ID, event events.Event) Mention {
 	case *events.Label:
 		return s.mention(s.relabel(e))
 	case *events.Heartbeat:
+	case *events.Gate:
+		s.setGate(e, stored)
 	case *events.Cluster:
 		s.observeCluster(e)
 	case *events.InventoryBegin:

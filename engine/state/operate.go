@@ -35,8 +35,6 @@ func (s *State) operate(event events.Event) Mention {
 	case *events.Thaw:
 		s.fleet.Frozen = nil
 		s.notify(OfEverything, "")
-	case *events.Gate:
-		s.setGate(e)
 	case *events.TakeOver:
 		s.takeOver(e.Deployment)
 		return Mention{Event: s.event, Deployment: e.Deployment}
@@ -91,18 +89,6 @@ func (s *State) editMachine(name string, change func(*Machine)) *Machine {
 	m := edit(before)
 	change(m)
 	return s.update(before, m)
-}
-
-func (s *State) setGate(e *events.Gate) {
-	gate := s.fleet.Gate(e.Name)
-	gate.Origin = gate.after(&e.Meta, s.event)
-	if e.Open {
-		gate.Closed = nil
-	} else if gate.Closed == nil {
-		gate.Closed = s.note(&e.Meta, e.Note)
-	}
-	s.fleet.Gates = append(without(s.fleet.Gates, func(g Gate) bool { return g.Name == e.Name }), gate)
-	s.notify(OfPolicy, "")
 }
 
 func (s *State) takeOver(deployment string) {

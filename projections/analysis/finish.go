@@ -71,6 +71,11 @@ func (r *rehearsal) playPeople() {
 		s.Accept(gate.Heard, &events.Gate{Name: gate.Name, Open: true})
 	}
 	for _, d := range s.Deployments() {
+		for _, name := range d.Spec.Strategy.Gates {
+			if !s.Fleet().Gate(name).Reported() {
+				s.Accept(d.Heard, &events.Gate{Name: name, Open: true})
+			}
+		}
 		if d.Paused != nil && (d.Halt == nil || d.RollingBack()) {
 			s.Accept(d.Heard, &events.Resume{Deployment: d.Name})
 		}
@@ -114,7 +119,7 @@ func assumptionsOf(s *state.State, d *state.Deployment) (clauses []string) {
 			continue // the way back has no gates and no stages
 		}
 		for _, gate := range d.Spec.Strategy.Gates {
-			if s.Fleet().Gate(gate).Closed != nil {
+			if g := s.Fleet().Gate(gate); g.Closed != nil || !g.Reported() && slices.ContainsFunc(d.Spec.Strategy.Stages, func(s events.Stage) bool { return s.GatesStayOpen }) {
 				assume("gate %s opens now and stays open", gate)
 			} else {
 				assume("gate %s stays open", gate)

@@ -111,6 +111,7 @@ func (r *rehearsal) forecast(ctx context.Context, next []events.Event) (*Forecas
 	}
 	r.warnings = append(r.warnings, projections.StatusOf(r.state, "", r.wall).Warnings...)
 	r.respecify(false)
+	r.renewGates()
 	r.resumeWork()
 	if err := r.countAdopted(); err != nil {
 		return nil, err

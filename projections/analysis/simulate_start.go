@@ -159,3 +159,12 @@ func workOf(m *state.Machine) *events.Command {
 	}
 	return c
 }
+
+// renewGates keeps the gates open that would lapse, as their pollers do.
+func (r *rehearsal) renewGates() {
+	for _, gate := range r.state.Fleet().Gates {
+		if gate.Until > r.wall {
+			r.state.Accept(gate.Heard, &events.Gate{Name: gate.Name, Open: true})
+		}
+	}
+}

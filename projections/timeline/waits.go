@@ -113,6 +113,7 @@ var waitLabels = map[events.Code]struct {
 	events.Frozen:           {ByPolicy, "frozen"},
 	events.Paused:           {ByPolicy, "paused"},
 	events.AwaitingOther:    {ByPolicy, "behind another deployment"},
+	events.GateUnheard:      {ByPolicy, "gate never reported"},
 	events.GateClosed:       {ByPolicy, "gate closed"},
 	events.WindowClosed:     {ByPolicy, "outside the window"},
 	events.Soaking:          {ByPolicy, "soaking"},

@@ -32,7 +32,7 @@ func Decision(d *events.Decision, at events.Time) Account {
 	case events.Skip:
 		a.say("Skipped %s: %s.", declined(d), r.Text)
 	default:
-		a.Summary = cmp.Or(onHosts(d), onMachine(d, at), onEvidence(d), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
+		a.Summary = cmp.Or(onGates(d, at), onHosts(d), onMachine(d, at), onEvidence(d), onRollout(d), string(d.Kind)+": "+string(r.Code)) + "."
 		a.holders(r, at)
 	}
 	return a

@@ -73,10 +73,7 @@ func Gist(event events.Event) string {
 		}
 		return "Abandon " + ID(e.ID) + quoting(e.Note)
 	case *events.Gate:
-		if e.Open {
-			return "Open gate " + name + quoting(e.Note)
-		}
-		return "Close gate " + name + quoting(e.Note)
+		return gateEvent(e, name)
 	}
 	return steering(event)
 }

@@ -200,9 +200,8 @@ func (w *waiting) forGate() bool {
 		if w.Text != "" {
 			w.because("it goes after %s, and there is no deployment or pool of that name", w.Name)
 		}
-	case events.GateClosed:
-		w.because("gate %s was closed%s at %s%s", w.Name, by(w.By), Moment(w.Since, w.now), quoting(w.Text))
-		w.Add("`foldout gate open %s` continues the rollout.", w.Name)
+	case events.GateClosed, events.GateUnheard:
+		w.closedGate("")
 	case events.WindowClosed:
 		w.because("its maintenance window is closed until %s", Moment(w.Until, w.now))
 	case events.Soaking:

@@ -146,15 +146,6 @@ func (r *Rollout) fulfilled() bool {
 	return r.empty() && !spent || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
-func (r *Rollout) signals() *events.Reason {
-	for _, name := range r.Strategy.Gates {
-		if note := r.State.Fleet().Gate(name).Closed; note != nil {
-			return &events.Reason{Code: events.GateClosed, Name: name, By: note.By, Text: view.Clip(note.Text, view.NoteBytes), Since: note.At, Events: view.Trail(note.Event)}
-		}
-	}
-	return nil
-}
-
 // EndExpedite puts the gates back once an Expedite has run out.
 func (r *Rollout) EndExpedite() *events.Decision {
 	x := r.D.Expedite

@@ -52,12 +52,18 @@ func (r *Rollout) StageSparesOld() bool {
 	return old > r.Size-r.StageCap()
 }
 
-// StopSoak makes a soak start again once a machine stops serving, however briefly.
-// It judges and does not act, so not even a freeze holds it up.
+// StopSoak makes a soak start again once a machine stops serving or, if the stage says
+// so, a gate closes, however briefly. It judges and does not act, so not even a freeze holds it up.
 func (r *Rollout) StopSoak() *events.Decision {
 	progress, stage := r.D.Rollout, r.Stage()
 	fewest := min(r.Proven, progress.Fewest)
-	if progress.Soaking == 0 || stage != nil && fewest >= max(r.StageCap(), 1) && !r.stageEmpty() {
+	if progress.Soaking == 0 {
+		return nil
+	}
+	if gate := r.gateAgainstSoak(progress.Soaking); gate != nil {
+		return r.Decision(events.StopSoak, r.D.Current, *gate)
+	}
+	if stage != nil && fewest >= max(r.StageCap(), 1) && !r.stageEmpty() {
 		return nil
 	}
 	reason := events.Reason{Code: events.NoLongerNeeded}
@@ -78,6 +84,8 @@ func (r *Rollout) PassStage() *events.Decision {
 	// The canary may have died since the promotion was accepted.
 	case progress.Promoted != nil && (serves || progress.Confirmed):
 		reason.By, reason.Text, reason.Events = progress.Promoted.By, "promoted", view.Trail(progress.Promoted.Event)
+	case r.gateAgainstSoak(r.Now) != nil:
+		return nil
 	case serves && progress.Soaking == 0:
 		reason.Code = events.Soaking
 		d := r.Decision(events.StartSoak, r.D.Current, reason)
@@ -100,6 +108,8 @@ func (r *Rollout) StageWait() *events.Reason {
 	wait := &events.Reason{Code: events.AwaitingPromote, Stage: progress.Stage + 1, Count: r.Proven, Limit: r.StageCap()}
 	if end := progress.Soaking.Add(stage.Soak); r.stageEmpty() {
 		wait.Code = events.EmptyStage
+	} else if gate := r.gateAgainstSoak(r.Now); gate != nil && r.StageServes() {
+		wait = gate
 	} else if progress.Soaking == 0 {
 		wait.Code, wait.Stalled = events.StageFilling, true
 	} else if !r.Passed(end) {

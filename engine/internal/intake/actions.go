@@ -16,8 +16,6 @@ func (e examiner) examineAction(event events.Event) *Objection {
 		return repeatedIf(fleet.Frozen != nil, "the fleet is already frozen")
 	case *events.Thaw:
 		return repeatedIf(fleet.Frozen == nil, "the fleet is not frozen")
-	case *events.Gate:
-		return outdated(fleet.Gate(a.Name).Origin, &a.Meta)
 	case *events.Abandon:
 		m := e.State.MachineOfCommand(a.ID)
 		if m != nil && m.Hold != nil && m.Host == nil && m.Ordered {
@@ -46,6 +44,20 @@ func (e examiner) examineAction(event events.Event) *Objection {
 		return reject(events.Refused, "%s is in shadow mode: another controller is in charge of it", d.Name)
 	}
 	return e.examineSteering(d, event)
+}
+
+// examineGate judges lateness by when the event was stored. After an outage, renewals
+// that have since run out still show that the gate was open all along.
+func (e examiner) examineGate(g *events.Gate, stored events.Time) *Objection {
+	known := e.State.Fleet().Gate(g.Name)
+	switch {
+	// On a gate that is open for good, even a late event is applied: the gate then lapses at once.
+	case g.Until != 0 && g.Until <= min(stored, e.Wall) && (known.Closed != nil || known.Until != 0):
+		return skip(events.Stale, "it would open gate %s until %v, and came only at %v", g.Name, g.Until, stored)
+	case g.Reading != "" && known.ClosedByHand():
+		return skip(events.Held, "gate %s was closed by hand, so no reading changes it", g.Name)
+	}
+	return outdated(known.Origin, &g.Meta)
 }
 
 func (e examiner) examineSteering(d *state.Deployment, event events.Event) *Objection {

@@ -87,6 +87,8 @@ func attribute(s *state.State, d *events.Decision, event events.Event) {
 type Arrival struct {
 	events.Decoded
 	Class events.Class
+	// Stored is the stream's timestamp.
+	Stored events.Time
 	// Unattended means that it was stored while no engine led.
 	Unattended bool
 }
@@ -123,6 +125,9 @@ func Examine(v *view.View, item Arrival, amend func(events.Event)) *Objection {
 	case events.ClassResult:
 		return e.examineResult(event.(*events.Result), item.Unattended)
 	default:
+		if gate, ok := event.(*events.Gate); ok {
+			return e.examineGate(gate, item.Stored)
+		}
 		o = e.examineAction(event)
 	}
 	if o != nil {
