@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/foldout-dev/foldout/adapters/daemon/internal/notify"
 	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/engine"
 	"github.com/foldout-dev/foldout/events"
@@ -43,6 +44,10 @@ type Config struct {
 	Decided func(fleet string, latency time.Duration)
 	// Clock is the system's if nil.
 	Clock Clock
+	// Notify is the URL of a webhook to tell of what needs a person. It is never logged.
+	Notify string
+	// StallAfter is how long without progress is told as a stall; an hour if zero.
+	StallAfter time.Duration
 }
 
 // Access says who may use the embedded server. Beyond loopback it needs a token,
@@ -56,6 +61,7 @@ type Access struct {
 func (c Config) withDefaults() Config {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:4222")
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.StallAfter = cmp.Or(c.StallAfter, time.Hour)
 	if len(c.Fleets) == 0 {
 		c.Fleets = []string{"default"}
 	}
@@ -75,6 +81,9 @@ func (c Config) check() error {
 		return fmt.Errorf("streams of %d bytes would have no room for a large record: give at least 2097152", c.MaxBytes)
 	case c.Replicas > 1 && c.NATS == "":
 		return errors.New("the embedded NATS server keeps one replica: for more, join a cluster with --nats")
+	}
+	if _, err := notify.NewWebhook(c.Notify); err != nil && c.Notify != "" {
+		return err
 	}
 	for i, name := range c.Fleets {
 		if err := events.CheckToken(name); err != nil {

@@ -10,8 +10,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/foldout-dev/foldout/adapters/daemon/internal/notify"
 	"github.com/foldout-dev/foldout/adapters/internal/stream"
 	"github.com/foldout-dev/foldout/adapters/internal/wait"
+	"github.com/foldout-dev/foldout/events"
 )
 
 const (
@@ -38,6 +40,8 @@ type fleet struct {
 	seat    *seat
 	service *service
 	keeper  *keeper
+	// notifier is nil without a webhook.
+	notifier *notify.Notifier
 	// helpers are the goroutines that close must wait for.
 	helpers sync.WaitGroup
 	// started says, once, whether the fleet came up.
@@ -70,7 +74,13 @@ func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*flee
 		started: make(chan bool, 1),
 	}
 	r.quickStart, r.snapshotted = true, f.keeper.offer
-	return f, nil
+	if config.Notify != "" {
+		f.notifier = &notify.Notifier{
+			Fleet: name, Streams: streams, Bookmark: streams.Bookmark(config.Replicas), StallAfter: events.Duration(config.StallAfter), Log: r.log,
+		}
+		f.notifier.Webhook, err = notify.NewWebhook(config.Notify)
+	}
+	return f, err
 }
 
 // run returns nil when ctx ends, and otherwise the reason for halting.
@@ -94,6 +104,9 @@ func (f *fleet) prepare(ctx context.Context) error {
 	clustered := f.service.nc.ConnectedClusterName() != ""
 	for began := time.Now(); ; {
 		err := f.streams.SetUp(ctx, f.config.Replicas)
+		if err == nil && f.notifier != nil {
+			err = f.notifier.Prepare(ctx)
+		}
 		if err == nil {
 			break
 		}

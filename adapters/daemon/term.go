@@ -54,7 +54,7 @@ func together(ctx context.Context, tasks ...func(context.Context) error) error {
 }
 
 func (f *fleet) leadTerm(ctx context.Context, messages *stream.Reader, end ends) error {
-	return together(ctx, f.keepLease, f.audit, f.proveWritable, func(ctx context.Context) error {
+	return together(ctx, f.keepLease, f.audit, f.proveWritable, f.notify, func(ctx context.Context) error {
 		if err := f.resumeRelay(ctx, end.commands); err != nil {
 			return err
 		}
@@ -75,6 +75,15 @@ func (f *fleet) leadTerm(ctx context.Context, messages *stream.Reader, end ends)
 		}
 		return err
 	})
+}
+
+// notify runs beside the engine, and no failure of its own ends the term.
+func (f *fleet) notify(ctx context.Context) error {
+	if f.notifier != nil {
+		src := f.source()
+		f.notifier.Run(ctx, src.Journal, src.Live)
+	}
+	return nil
 }
 
 // keepLease lets the lease run out while this host's disk does not answer, so that a standby takes over.

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +32,7 @@ $NATS_TOKEN, or $NATS_USER and $NATS_PASSWORD, if they are set, and beyond loopb
 Of several daemons that serve a fleet, one leads and the others stand by.`,
 		Example: `  foldout serve --data ./data
   foldout serve --data ./data --http 127.0.0.1:8080
+  foldout serve --data ./data --notify-file /etc/foldout/webhook
   foldout serve --data /var/lib/foldout --nats nats://nats.internal:4222 --fleet eu --fleet us`,
 	}
 	config := daemon.Config{Zones: analysis.Zones, Answer: query.Serve}
@@ -41,6 +45,10 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 	flags.StringArrayVar(&config.Fleets, "fleet", []string{"default"}, "`NAME` of a fleet to serve; may be repeated")
 	flags.IntVar(&config.Replicas, "replicas", 1, "copies of each stream on a NATS cluster")
 	flags.Int64Var(&config.MaxBytes, "max-bytes", 0, "make each stream with this size, for a NATS account with max_bytes_required")
+	flags.StringVar(&config.Notify, "notify", "", "POST halts, approvals, finishes and stalls to this `URL` (or $FOLDOUT_NOTIFY, which ps does not show)")
+	notifyFile := flags.String("notify-file", "", "`FILE` with that URL")
+	flags.DurationVar(&config.StallAfter, "notify-stall", time.Hour, "tell of a rollout that has made no progress for this long")
+	cmd.MarkFlagsMutuallyExclusive("notify", "notify-file")
 	access.register(cmd)
 	listener := listenerFlags(cmd, "", "also serve the timeline, the API, metrics and FleetLock on `HOST:PORT`")
 	flags.StringVar(&listener.borrowTokenFile, "http-borrow-token-file", "", "`FILE` with a token that may only borrow and return (or $FOLDOUT_HTTP_BORROW_TOKEN)")
@@ -57,6 +65,9 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 			}
 		}
 		if config.NATSOptions, err = access.options(); err != nil {
+			return err
+		}
+		if config.Notify, err = webhookURL(cmd, config, *notifyFile); err != nil {
 			return err
 		}
 		if err := refuseImported(config.Data); err != nil {
@@ -78,6 +89,30 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 		return d.Wait()
 	}
 	return cmd
+}
+
+// webhookURL returns "" only if no notifications are asked for. An empty flag is more likely an unset variable.
+func webhookURL(cmd *cobra.Command, config daemon.Config, file string) (url string, err error) {
+	flags := cmd.Flags()
+	switch {
+	case flags.Changed("notify"):
+		url = config.Notify
+	case flags.Changed("notify-file"):
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return "", fmt.Errorf("--notify-file: %w", err)
+		}
+		url = strings.TrimPrefix(string(data), "\ufeff")
+	default:
+		url = os.Getenv("FOLDOUT_NOTIFY")
+	}
+	if url = strings.TrimSpace(url); url == "" && slices.ContainsFunc([]string{"notify", "notify-file", "notify-stall"}, flags.Changed) {
+		return "", usagef("there is no URL to notify: give one with --notify, --notify-file or $FOLDOUT_NOTIFY")
+	}
+	if config.StallAfter <= 0 {
+		return "", usagef("--notify-stall must be above 0s")
+	}
+	return url, nil
 }
 
 func serveWithHTTP(cmd *cobra.Command, config daemon.Config, listener *httpListener, fleetLock string) error {

@@ -28,7 +28,10 @@ type Holder struct {
 // A Lease is the key that names a fleet's leader. It has no expiry: rivals
 // judge by their own clocks how long its revision has stood still, so a jump of
 // the server's clock cannot move it. One goroutine at a time may use it.
-type Lease struct {
+type Lease struct{ keyBucket }
+
+// A keyBucket is a key-value bucket that is made on first use.
+type keyBucket struct {
 	js     jetstream.JetStream
 	name   string
 	config jetstream.StreamConfig
@@ -38,16 +41,20 @@ type Lease struct {
 // Lease returns the fleet's lease without contacting the server. One kept in
 // memory spares the disk, and suits a server that ends with its daemon.
 func (f *Fleet) Lease(replicas int, inMemory bool) *Lease {
+	l := &Lease{f.keyBucket("LEASE", replicas)}
+	if inMemory {
+		l.config.Storage = jetstream.MemoryStorage
+	}
+	return l
+}
+
+func (f *Fleet) keyBucket(role string, replicas int) keyBucket {
 	// The bucket's stream is spelt out, since nats.go asks for a duplicate window that a server may not allow.
-	name := streamName(f.name, "LEASE")
-	config := jetstream.StreamConfig{
+	name := streamName(f.name, role)
+	return keyBucket{js: f.js, name: name, config: jetstream.StreamConfig{
 		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"}, Replicas: replicas, MaxBytes: min(f.MaxBytes, 1<<20),
 		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true, AllowDirect: true,
-	}
-	if inMemory {
-		config.Storage = jetstream.MemoryStorage
-	}
-	return &Lease{js: f.js, name: name, config: config}
+	}}
 }
 
 // Read returns the holder and the revision, which is 0 if there never was one.
@@ -93,7 +100,7 @@ func (l *Lease) Write(ctx context.Context, h Holder, revision uint64) (uint64, e
 	return revision, nil
 }
 
-func (l *Lease) open(ctx context.Context) (err error) {
+func (l *keyBucket) open(ctx context.Context) (err error) {
 	if l.bucket != nil {
 		return nil
 	}
