@@ -45,7 +45,7 @@ empty answer and the death of the poller all close the gate. It never opens one 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "poll" {
 			by, _ := cmd.Flags().GetString("by") // senderFlags has made it
-			config := poller.Config{Gate: args[1], Every: p.every, For: cmp.Or(*lasts, 4*p.every), By: cmp.Or(by, userName()), Note: *note}
+			config := poller.Config{Gate: args[1], Every: p.every, For: cmp.Or(*lasts, 4*p.every), By: cmp.Or(by, "poller"), Note: *note}
 			return p.run(cmd, t, config, args[2:])
 		}
 		return withSender(func(ctx context.Context, s *sender) error {
