@@ -2,6 +2,7 @@ package projections
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -11,18 +12,20 @@ import (
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-// A Line is a decision with its time and its lead sentence.
+// A Line is a decision with its time and its lead sentence. For an action it has no ID, the
+// kind of the event, and the event itself in Action.
 type Line struct {
 	events.Decision
-	At     events.Time `json:"at"`
-	Record uint64      `json:"record"`
-	Text   string      `json:"text"`
+	At     events.Time     `json:"at"`
+	Record uint64          `json:"record"`
+	Text   string          `json:"text"`
+	Action json.RawMessage `json:"action,omitempty"`
 }
 
 // LineOf returns the line for decision i of a record.
 func LineOf(r *events.Record, i int) Line {
 	d := &r.Decisions[i]
-	return Line{*d, r.Wall, r.Number, words.Decision(d, r.Wall).Summary}
+	return Line{Decision: *d, At: r.Wall, Record: r.Number, Text: words.Decision(d, r.Wall).Summary}
 }
 
 // A Filter narrows the log. The zero Filter passes all but routine decisions.
@@ -38,6 +41,8 @@ type Filter struct {
 	AfterRecord uint64 `json:"afterRecord,omitempty"`
 	// All includes routine decisions, as naming their kind does.
 	All bool `json:"all,omitempty"`
+	// Actions includes what operators did and the specs that were applied, ahead of the decisions taken on them.
+	Actions bool `json:"actions,omitempty"`
 	// Last keeps only so many lines, from the end.
 	Last int `json:"last,omitempty"`
 }
@@ -81,16 +86,33 @@ func (src Source) scan(f Filter, newestFirst bool, emit func(Line) bool) error {
 	if err != nil {
 		return err
 	}
-	for r, err := range src.records(cmp.Or(f.Machine, f.Deployment), from, to, newestFirst) {
+	name := cmp.Or(f.Machine, f.Deployment)
+	var actions *actionReader
+	if f.Actions {
+		// No index lists a freeze, or the hold of a machine, under a deployment.
+		name = f.Machine
+		if actions, err = src.newActionReader(&f); err != nil {
+			return err
+		}
+	}
+	for r, err := range src.recordsWith(name, f.Actions, from, to, newestFirst) {
+		var lines []Line
+		if err == nil && actions != nil {
+			lines, err = actions.lines(r)
+		}
 		if err != nil {
 			return err
 		}
-		decisions := slices.All(r.Decisions)
-		if newestFirst {
-			decisions = slices.Backward(r.Decisions)
+		for i := range r.Decisions {
+			if d := &r.Decisions[i]; f.passesKind(d.Kind, Routine(d)) && f.passesNames(d) && f.passesTime(r) {
+				lines = append(lines, LineOf(r, i))
+			}
 		}
-		for i := range decisions {
-			if f.passes(r, &r.Decisions[i]) && !emit(LineOf(r, i)) {
+		if newestFirst {
+			slices.Reverse(lines)
+		}
+		for _, line := range lines {
+			if !emit(line) {
 				return nil
 			}
 		}
@@ -127,16 +149,27 @@ func (src Source) narrow(f *Filter) (from, to uint64, err error) {
 	return from, to, nil
 }
 
-func (f *Filter) passes(r *events.Record, d *events.Decision) bool {
-	named := slices.ContainsFunc(f.Kinds, func(kind string) bool { return strings.EqualFold(kind, string(d.Kind)) })
-	return (named || len(f.Kinds) == 0 && (f.All || !Routine(d))) &&
-		(f.Machine == "" || f.Machine == d.Machine || slices.Contains(d.Machines, f.Machine)) &&
-		(f.Deployment == "" || f.Deployment == d.Deployment || f.Deployment == d.Check || f.Deployment == d.Request) &&
-		r.Wall >= f.Since && (f.Until == 0 || r.Wall <= f.Until)
+func (f *Filter) passesKind(kind events.DecisionKind, routine bool) bool {
+	named := slices.ContainsFunc(f.Kinds, func(wanted string) bool { return strings.EqualFold(wanted, string(kind)) })
+	return named || len(f.Kinds) == 0 && (f.All || !routine)
+}
+
+func (f *Filter) passesNames(d *events.Decision) bool {
+	return (f.Machine == "" || f.Machine == d.Machine || slices.Contains(d.Machines, f.Machine)) &&
+		(f.Deployment == "" || f.Deployment == d.Deployment || f.Deployment == d.Check || f.Deployment == d.Request)
+}
+
+func (f *Filter) passesTime(r *events.Record) bool {
+	return r.Wall >= f.Since && (f.Until == 0 || r.Wall <= f.Until)
 }
 
 // records yields those in a range that have a decision on name, or all if it is empty.
 func (src Source) records(name string, from, to uint64, newestFirst bool) iter.Seq2[*events.Record, error] {
+	return src.recordsWith(name, false, from, to, newestFirst)
+}
+
+// recordsWith is records, and may also yield those that only have an event about name.
+func (src Source) recordsWith(name string, withEvents bool, from, to uint64, newestFirst bool) iter.Seq2[*events.Record, error] {
 	return func(yield func(*events.Record, error) bool) {
 		if name == "" {
 			for i := uint64(0); from+i <= to; i++ {
@@ -156,7 +189,7 @@ func (src Source) records(name string, from, to uint64, newestFirst bool) iter.S
 				yield(nil, err)
 				return
 			}
-			if place.Event.Seq == 0 && place.Record != last {
+			if (withEvents || place.Event.Seq == 0) && place.Record != last {
 				if last = place.Record; !yield(src.Journal.Record(last)) {
 					return
 				}

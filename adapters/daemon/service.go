@@ -71,6 +71,7 @@ func (s *service) start() error {
 		s.listen(claimSubject(s.name), "", maxClaims, s.serveClaim),
 		s.listen(grantSubject(s.name), queueGroup, 2*events.MaxRequests, s.serveGrant),
 		s.listen(querySubject(s.name), queueGroup, maxQueries, s.serveQuery),
+		s.listen(verdictSubject(s.name), queueGroup, maxQueries, s.serveVerdict),
 		s.listen(trimSubject(s.name), queueGroup, maxQueries, s.serveTrim),
 		s.nc.Flush(),
 	)

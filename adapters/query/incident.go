@@ -38,7 +38,7 @@ func (req Request) Within(scope incident.Scope) (Request, error) {
 	if f.Machine == "" && req.Verb != "whatif" {
 		f.Deployment = cmp.Or(f.Deployment, scope.Deployment)
 	}
-	if req.Verb == "status" {
+	if req.Verb == "status" || req.Verb == "machines" {
 		req.Name = cmp.Or(req.Name, scope.Deployment)
 	}
 	return req, nil

@@ -41,9 +41,9 @@ func laneOf(req Request) *lane {
 			return nil
 		}
 		return moments
-	case "receipt", "resolve", "select", "machine":
+	case "receipt", "verdict", "resolve", "select", "machine", "endings":
 		return nil
-	case "replay", "timeline", "snapshot":
+	case "replay", "timeline", "snapshot", "machines":
 		return moments
 	case "log":
 		return logs

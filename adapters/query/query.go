@@ -25,7 +25,7 @@ type Request struct {
 	At   events.Time `json:"at,omitempty"`
 	// Filter is for verbs that cover a stretch of history.
 	Filter projections.Filter `json:"filter,omitzero"`
-	// After and Through are for "receipt".
+	// After and Through are for "receipt", and Through alone for "verdict".
 	After   uint64 `json:"after,omitempty"`
 	Through uint64 `json:"through,omitempty"`
 	// Timeline is for "timeline".
@@ -33,8 +33,10 @@ type Request struct {
 	// Stall is for "audit", and Set for "whatif".
 	Stall events.Duration `json:"stall,omitempty"`
 	Set   []string        `json:"set,omitempty"`
-	// Selector is for "select".
+	// Selector is for "select" and "machines".
 	Selector *events.Selector `json:"selector,omitempty"`
+	// Names is for "endings".
+	Names []string `json:"names,omitempty"`
 	// Format is for "snapshot": the newest that the asker reads, and 1 if absent.
 	Format int `json:"format,omitempty"`
 }
@@ -49,6 +51,12 @@ var answerers = map[string]answerer{
 	},
 	"why": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Why(req.Name, req.At))
+	},
+	"machines": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Machines(req.Name, req.Selector, req.At))
+	},
+	"endings": func(_ context.Context, src projections.Source, req Request, out encoder) error {
+		return out.send(src.Endings(req.Names))
 	},
 	"log": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		for line, err := range src.Log(req.Filter) {

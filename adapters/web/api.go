@@ -29,7 +29,7 @@ var questions = map[string]func(*params) query.Request{
 	},
 	"log": func(p *params) query.Request {
 		return query.Request{Filter: projections.Filter{
-			Machine: p.text("machine"), Deployment: p.text("deployment"), Kinds: p.kinds("kind"), All: p.flag("all"),
+			Machine: p.text("machine"), Deployment: p.text("deployment"), Kinds: p.kinds("kind"), All: p.flag("all"), Actions: p.flag("actions"),
 			Since: p.time("since"), Until: p.time("until"), AfterRecord: uint64(p.count("afterRecord")), Last: p.count("last"),
 		}}
 	},

@@ -12,7 +12,6 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/events"
-	"github.com/foldout-dev/foldout/projections"
 )
 
 // A receipt says what came of the events in a request.
@@ -148,22 +147,18 @@ func (rc *receipt) store(ctx context.Context, f Fleet, batch []events.Event) ([]
 
 // collect waits for the engine, and notes its objections to the stored messages.
 func (rc *receipt) collect(ctx context.Context, f Fleet, stored []storedMessage) error {
-	all, err := query.Ask[projections.Receipt](ctx, f.Ask, query.Request{Verb: "receipt", After: stored[0].seq - 1, Through: stored[len(stored)-1].seq})
-	if err != nil {
-		return err
-	}
-	offsets := map[uint64]int{}
 	for _, m := range stored {
-		offsets[m.seq] = m.offset
-	}
-	for _, line := range all.Objections {
-		offset, ours := offsets[line.Event.Seq]
-		o := objection{Index: offset + line.Event.Index, Code: line.Reason.Code, Text: line.Text, Decision: line.ID}
-		if ours && line.Kind == events.Reject {
-			rc.Rejected = append(rc.Rejected, o)
-		} else if ours {
-			rc.Skipped = append(rc.Skipped, o)
+		verdict, err := query.Ask[receipt](ctx, f.Ask, query.Request{Verb: "verdict", Through: m.seq})
+		if err != nil {
+			return err
 		}
+		inBatch := func(objections []objection) []objection {
+			for i := range objections {
+				objections[i].Index += m.offset
+			}
+			return objections
+		}
+		rc.Rejected, rc.Skipped = append(rc.Rejected, inBatch(verdict.Rejected)...), append(rc.Skipped, inBatch(verdict.Skipped)...)
 	}
 	return nil
 }

@@ -18,7 +18,9 @@ func auditCommand() *cobra.Command {
 		Short: "Check what a controller did against the declared limits",
 		Long: `Audit counts what was really started and really down, whoever was in charge. A breach is an action
 that broke a limit: a serving machine taken below the floor or beyond a budget, a held machine taken,
-or a machine created above the ceiling. It exits with 3 if there is one.`,
+or a machine created above the ceiling. It exits with 3 if there is one.
+
+It also adds up the hours in which machines did not serve, by cause.`,
 		Example: `  foldout audit -f trace.jsonl.gz
   foldout audit --data ./data --deployment workers --since -2h
   foldout audit -f night.incident -o markdown > postmortem.md`,
@@ -63,6 +65,11 @@ func printAudit(out *screen, r *analysis.Report) {
 		out.line()
 		printGrid(out, countsOf(r))
 	}
+	if len(r.Lost) > 0 {
+		out.line()
+		out.line(span{bold, lossesTitle})
+		printGrid(out, lossesOf(r))
+	}
 	for _, s := range sectionsOf(r) {
 		out.line()
 		out.line(span{bold, s.title})
@@ -74,6 +81,7 @@ func printAudit(out *screen, r *analysis.Report) {
 				out.line(dim.of("  … and %d more; -o markdown lists them.", len(s.findings)-i))
 				break
 			}
+			out.now = f.At
 			out.line(dim.of("  %s  %s  %s", clock(f.At, r.From), f.evidence(), f.owner(r)))
 			out.paragraph("    ", s.style, f.text)
 		}

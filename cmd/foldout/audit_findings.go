@@ -89,7 +89,7 @@ func verdictOf(r *analysis.Report) string {
 	if r.From == 0 {
 		return verdict + ": there is no history yet."
 	}
-	return fmt.Sprintf("%s from %s to %s UTC.", verdict, clock(r.From, 0), clock(r.Through, r.From))
+	return fmt.Sprintf("%s from %s to %s %s.", verdict, clock(r.From, 0), clock(r.Through, r.From), zoneAt(r.Through))
 }
 
 // countsOf returns a table with its heading.
@@ -112,6 +112,28 @@ func countsOf(r *analysis.Report) [][]string {
 		})
 	}
 	return rows
+}
+
+var lossWords = map[string]string{
+	"update": "being updated", "deletion": "being deleted", "startup": "new, and not yet serving", "repair": "under repair", "loan": "borrowed",
+	"failure": "down after a failed command or loan", "exclusion": "down, and excluded", "cordon": "cordoned", "outage": "down by themselves",
+}
+
+const lossesTitle = "Machine-hours lost"
+
+// lossesOf returns a table with its heading, and last the total.
+func lossesOf(r *analysis.Report) [][]string {
+	hours := func(h float64) string {
+		if h < 0.005 {
+			return "<0.01"
+		}
+		return fmt.Sprintf("%.2f", h)
+	}
+	rows, total := [][]string{{"Cause", "Hours", "Machines", "They were"}}, 0.0
+	for _, l := range r.Lost {
+		rows, total = append(rows, []string{l.Cause, hours(l.MachineHours), strconv.Itoa(l.Machines), lossWords[l.Cause]}), total+l.MachineHours
+	}
+	return append(rows, []string{"total", hours(total), "", ""})
 }
 
 func footnotesOf(r *analysis.Report) []string {

@@ -29,13 +29,17 @@ func printPostmortem(out *screen, r *analysis.Report) {
 	out.printf("# Rollout audit")
 	paragraph(verdictOf(r))
 	table(countsOf(r))
+	if len(r.Lost) > 0 {
+		paragraph("## " + lossesTitle)
+		table(lossesOf(r))
+	}
 	for _, s := range sectionsOf(r) {
 		if paragraph("## " + s.title); s.caveat != "" {
 			paragraph(s.caveat)
 		}
-		rows := [][]string{{"Time (UTC)", "What", "Evidence"}}
+		rows := [][]string{{"Time (" + zone.String() + ")", "What", "Evidence"}}
 		for _, f := range s.findings {
-			rows = append(rows, []string{clock(f.At, r.From), f.text, strings.TrimSpace(f.evidence() + " " + f.owner(r))})
+			rows = append(rows, []string{clock(f.At, r.From), inZone(f.text, f.At), strings.TrimSpace(f.evidence() + " " + f.owner(r))})
 		}
 		table(rows)
 	}

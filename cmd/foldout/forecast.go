@@ -10,9 +10,11 @@ import (
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-func printForecast(out *screen, f *analysis.Forecast) {
+// printForecast is told which deployments and pools get another spec, since a new strategy shows in no command.
+func printForecast(out *screen, f *analysis.Forecast, respecified map[string]bool) {
+	out.now = f.Start
 	for _, d := range f.Deployments {
-		printCourse(out, f, d)
+		printCourse(out, f, d, respecified[d.Name])
 		out.line()
 	}
 	budgets := slices.SortedStableFunc(slices.Values(f.Budgets), func(a, b analysis.BudgetForecast) int { return b.PeakDown - a.PeakDown })
@@ -37,8 +39,11 @@ func printForecast(out *screen, f *analysis.Forecast) {
 	}
 }
 
-func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecast) {
+func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecast, respecified bool) {
 	switch {
+	case d.Finished && len(d.Commands) == 0 && d.Duration == 0 && respecified:
+		out.line(bold.of("%s", d.Name), plain.of(" gets a new spec, and no machine is touched."))
+		return
 	case d.Finished && len(d.Commands) == 0 && d.Duration == 0:
 		out.line(bold.of("%s", d.Name), plain.of(" stays as it is."))
 		return

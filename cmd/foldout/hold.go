@@ -24,7 +24,7 @@ func holdCommand() *cobra.Command {
   foldout hold -l rack=a01 --until +2h`,
 	}
 	note, until := noteFlag(cmd), new(typedTime)
-	cmd.Flags().Var(until, "until", "when the hold ends by itself: +2h, 18:00 (UTC) or RFC 3339")
+	cmd.Flags().Var(until, "until", "when the hold ends by itself: +2h, 18:00 or RFC 3339")
 	return machinesVerb(cmd, func(machine string) (events.Event, error) {
 		now := events.TimeOf(time.Now())
 		hold := &events.Hold{Machine: machine, Note: *note, Until: until.ahead(now)}

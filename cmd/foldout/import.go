@@ -47,7 +47,7 @@ It sends nothing anywhere. The folder can be read by every verb, and served by n
 			return err
 		}
 		return show(cmd, f, done, func(out *screen, done *imported) {
-			out.printf("Imported %s, from %s to %s UTC, in shadow mode. Ask it:", words.Count(done.Events, "event"), clock(done.From, 0), clock(done.Through, done.From))
+			out.printf("Imported %s, from %s to %s %s, in shadow mode. Ask it:", words.Count(done.Events, "event"), clock(done.From, 0), clock(done.Through, done.From), zoneAt(done.Through))
 			for _, verb := range []string{"audit", "status", "log"} {
 				if *fleet != "default" {
 					verb += " --fleet " + *fleet

@@ -3,9 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,10 +21,14 @@ func init() { verbs = append(verbs, logCommand) }
 func logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "log", GroupID: groupAsk, Args: takes(),
-		Short: "List the decisions",
-		Long: `Log lists decisions, oldest first, with times in UTC. It leaves out routine ones, such as healthy
-verdicts and commands that ended well, unless --all or --kind asks for them.`,
+		Short: "List the decisions, and what operators did",
+		Long: `Log lists decisions, oldest first. It leaves out routine ones, such as healthy verdicts and commands
+that ended well, unless --all or --kind asks for them.
+
+Among them are the actions of operators: specs, holds, pauses, freezes and the like, with who sent
+each. In JSON they appear only with --actions, or when --kind names one.`,
 		Example: `  foldout log --since -20m
+  foldout log --kind Hold,Release --tz Europe/Berlin
   foldout log --machine workers-1-4 --all
   foldout log --kind DeleteMachine -o json | jq -r .machine`,
 	}
@@ -31,9 +36,10 @@ verdicts and commands that ended well, unless --all or --kind asks for them.`,
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Machine, "machine", "", "only decisions on the machine `NAME`")
 	flags.StringVar(&filter.Deployment, "deployment", "", "only decisions on the deployment, pool or health check `NAME`")
-	flags.StringSliceVar(&filter.Kinds, "kind", nil, "only decisions of this `KIND`, such as DeleteMachine, Wait or Reject; may be repeated")
+	flags.StringSliceVar(&filter.Kinds, "kind", nil, "only decisions or actions of this `KIND`, such as DeleteMachine, Reject or Hold; may be repeated")
 	flags.BoolVar(&filter.All, "all", false, "include routine decisions, and every change of a wait")
 	flags.IntVarP(&filter.Last, "last", "n", 0, "only the last `N`")
+	flags.BoolVar(&filter.Actions, "actions", false, "include the actions of operators (default: yes in text, no in JSON)")
 	follow := flags.Bool("follow", false, "wait for more")
 	when := periodFlags(cmd)
 	t, f := targetFlags(cmd), outputFlag(cmd)
@@ -41,6 +47,9 @@ verdicts and commands that ended well, unless --all or --kind asks for them.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkKinds(filter.Kinds); err != nil {
 			return err
+		}
+		if !flags.Changed("actions") {
+			filter.Actions = !f.isJSON() && len(filter.Kinds) == 0 || slices.ContainsFunc(filter.Kinds, projections.IsAction)
 		}
 		printer := logPrinter{out: newScreen(cmd.OutOrStdout()), everyWait: filter.All || filter.Last > 0}
 		lines := jsonLines(cmd)
@@ -70,8 +79,8 @@ func checkKinds(kinds []string) error {
 		known = append(known, string(kind))
 	}
 	for _, kind := range kinds {
-		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, kind) }) {
-			return usagef("--kind %q is not a kind of decision; they are %s", kind, strings.Join(known, ", "))
+		if !projections.IsAction(kind) && !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, kind) }) {
+			return usagef("--kind %q is not a kind of decision; they are %s. An action goes by its event, such as Hold, Pause or Deployment", kind, strings.Join(known, ", "))
 		}
 	}
 	return nil
@@ -81,16 +90,22 @@ func checkKinds(kinds []string) error {
 type logPrinter struct {
 	out       *screen
 	everyWait bool
-	last      events.Time
+	day       string
+	gates     map[string]events.Gate
 	outlook   map[string]string
 }
 
 func (p *logPrinter) print(line *projections.Line) {
 	if p.outlook == nil {
-		p.outlook = map[string]string{}
+		p.outlook, p.gates = map[string]string{}, map[string]events.Gate{}
 	}
 	subject, outlook := cmp.Or(line.Check, line.Deployment), line.Text
+	label, st := words.ID(line.ID), kindStyle(line.Kind)
 	switch {
+	case line.Action != nil:
+		if label, st = fmt.Sprintf("%-8s", "event "+line.Event.String()), cyan; p.renewsGate(line) && !p.everyWait {
+			return
+		}
 	case line.Kind == events.Wait:
 		outlook = string(line.Reason.Code)
 		fallthrough
@@ -102,11 +117,24 @@ func (p *logPrinter) print(line *projections.Line) {
 	case line.Kind.IsCommand() || line.Kind == events.Finish:
 		delete(p.outlook, subject)
 	}
-	if day := line.At.Std().Format(time.DateOnly); day != p.last.Std().Format(time.DateOnly) {
-		p.out.line(dim.of("%s (UTC)", day))
+	// The heading comes again when the clocks change.
+	if day := local(line.At).Format("2006-01-02 (MST)"); day != p.day {
+		p.day = day
+		p.out.line(dim.of("%s", day))
 	}
-	p.last = line.At
-	p.out.line(dim.of("%s  %s  ", clock(line.At, line.At), words.ID(line.ID)), kindStyle(line.Kind).of("%s", line.Text))
+	p.out.now = line.At
+	p.out.line(dim.of("%s  %s  ", clock(line.At, line.At), label), st.of("%s", line.Text))
+}
+
+// renewsGate reports whether an action leaves a gate as the same sender last set it, as a poller's often does.
+func (p *logPrinter) renewsGate(line *projections.Line) bool {
+	var gate events.Gate
+	if line.Kind != "Gate" || json.Unmarshal(line.Action, &gate) != nil {
+		return false
+	}
+	last, known := p.gates[gate.Name]
+	p.gates[gate.Name] = gate
+	return known && last.Open == gate.Open && last.By == gate.By
 }
 
 func kindStyle(kind events.DecisionKind) style {

@@ -63,7 +63,7 @@ func expediteCommand() *cobra.Command {
 	skip := cmd.Flags().StringSlice("skip", nil, "`LIST` of window, gates, after and stages")
 	cancel := cmd.Flags().Bool("cancel", false, "end it now")
 	note, until := noteFlag(cmd), new(typedTime)
-	cmd.Flags().Var(until, "until", "when it ends, within 30 days: +2h, 18:00 (UTC) or RFC 3339")
+	cmd.Flags().Var(until, "until", "when it ends, within 30 days: +2h, 18:00 or RFC 3339")
 	return operatorVerb(cmd, true, func(_ context.Context, _ *sender, args []string) (events.Event, error) {
 		expedite := &events.Expedite{Deployment: args[0], Until: until.ahead(events.TimeOf(time.Now())), Note: *note, Cancel: *cancel}
 		for _, what := range *skip {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,10 +26,12 @@ type screen struct {
 	colour   bool
 	width    int // 0 if lines are not to be wrapped
 	lines    int // printed so far
+	// now is when the sentences being printed were made, which dates the times in them.
+	now events.Time
 }
 
 func newScreen(w io.Writer) *screen {
-	s := &screen{w: w}
+	s := &screen{w: w, now: events.TimeOf(time.Now())}
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		s.terminal, s.colour = true, os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		s.width, _, _ = term.GetSize(int(file.Fd()))
@@ -46,6 +49,7 @@ const (
 	red    style = "31"
 	green  style = "32"
 	yellow style = "33"
+	cyan   style = "36"
 )
 
 // A span is text in one style.
@@ -64,8 +68,19 @@ func (s *screen) render(sp span) string {
 	return "\x1b[" + string(sp.style) + "m" + text + "\x1b[0m"
 }
 
-// line prints spans on one line.
-func (s *screen) line(spans ...span) {
+// line prints spans on one line, with their times in the chosen zone.
+func (s *screen) line(spans ...span) { s.verbatim(s.inZone(spans)...) }
+
+func (s *screen) inZone(spans []span) []span {
+	spans = slices.Clone(spans)
+	for i := range spans {
+		spans[i].text = inZone(spans[i].text, s.now)
+	}
+	return spans
+}
+
+// verbatim is line for text that is not foldout's, or whose times are in the zone already.
+func (s *screen) verbatim(spans ...span) {
 	var b strings.Builder
 	for _, sp := range spans {
 		b.WriteString(s.render(sp))
@@ -78,19 +93,24 @@ func (s *screen) printf(format string, args ...any) { s.line(plain.of(format, ar
 
 // paragraph prints a sentence after an indent, wrapped if on a terminal.
 func (s *screen) paragraph(indent string, st style, text string) {
+	text = inZone(text, s.now)
 	for s.width > len(indent)+20 && utf8.RuneCountInString(text) > s.width-len(indent) {
 		cut := strings.LastIndexByte(string([]rune(text)[:s.width-len(indent)]), ' ')
 		if cut <= 0 {
 			break
 		}
-		s.line(span{plain, indent}, span{st, text[:cut]})
+		s.verbatim(span{plain, indent}, span{st, text[:cut]})
 		text = text[cut+1:]
 	}
-	s.line(span{plain, indent}, span{st, text})
+	s.verbatim(span{plain, indent}, span{st, text})
 }
 
 // table prints rows in aligned columns.
 func (s *screen) table(indent string, rows [][]span) {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i] = s.inZone(rows[i])
+	}
 	var widths []int
 	width := func(sp span) int { return utf8.RuneCountInString(printable(sp.text, false)) }
 	for _, row := range rows {
@@ -106,7 +126,7 @@ func (s *screen) table(indent string, rows [][]span) {
 		for i, cell := range row {
 			spans = append(spans, cell, span{plain, strings.Repeat(" ", widths[i]-width(cell)+2)})
 		}
-		s.line(spans...)
+		s.verbatim(spans...)
 	}
 }
 
@@ -129,13 +149,13 @@ func printable(text string, keepNewlines bool) string {
 	return b.String()
 }
 
-// clock gives a time for a column: in UTC, like the sentences beside it, and
+// clock gives a time for a column: in the chosen zone, like the sentences beside it, and
 // with its date only if that differs from ref's.
 func clock(t, ref events.Time) string {
-	if t.Std().Format(time.DateOnly) == ref.Std().Format(time.DateOnly) {
-		return t.Std().Format(time.TimeOnly)
+	if local(t).Format(time.DateOnly) == local(ref).Format(time.DateOnly) {
+		return local(t).Format(time.TimeOnly)
 	}
-	return t.Std().Format(time.DateTime)
+	return local(t).Format(time.DateTime)
 }
 
 func warn(cmd *cobra.Command, warnings ...string) {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/specs"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
@@ -88,7 +90,9 @@ settled, healthy fleet; a dump starts as it is, so without --to it shows how its
 		if err != nil {
 			return err
 		}
-		return show(cmd, f, forecast, printForecast)
+		return show(cmd, f, forecast, func(out *screen, forecast *analysis.Forecast) {
+			printForecast(out, forecast, specs.Respecified(inputs[0], inputs[1]))
+		})
 	}
 	return cmd
 }
@@ -109,17 +113,20 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 			names = append(names, d.Name)
 		}
 		warn(cmd, namesakesOf(names).warnings(change)...)
-		if confirmed, _ := cmd.Flags().GetBool("confirm"); !confirmed {
-			if err := analysis.Try(s.Clone(), change); err != nil {
-				warn(cmd, "the engine would refuse it: "+err.Error())
-			}
+		diff, err := specs.Compare(s, change, events.TimeOf(time.Now()))
+		if err != nil {
+			return fmt.Errorf("the engine would refuse it: %w", err)
+		}
+		if confirmed, _ := cmd.Flags().GetBool("confirm"); !confirmed && diff.NeedsConfirm != "" {
+			warn(cmd, "the engine would refuse it: "+diff.NeedsConfirm)
 		}
 		forecast, err := analysis.SimulateFrom(s, change, simulateOptions(assumed, events.TimeOf(time.Now())))
 		if err != nil {
 			return err
 		}
 		return show(cmd, f, forecast, func(out *screen, forecast *analysis.Forecast) {
-			printForecast(out, forecast)
+			printChanges(out, diff.Specs, false)
+			printForecast(out, forecast, diff.Rollouts())
 			out.printf("This was a dry run: nothing was sent.")
 		})
 	})

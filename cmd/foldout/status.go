@@ -22,9 +22,14 @@ const (
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "status [NAME]", GroupID: groupAsk, Args: takes("[NAME]"),
+		Use: "status [NAME]", GroupID: groupAsk,
 		Short: "Show how the fleet stands",
+		Long: `Status shows how the fleet stands, or one deployment, pool, health check, budget or request.
+
+With --wait it takes any number of deployments and pools, or all of them, and waits. It exits with 0
+when their rollouts have finished, with 3 when one halts or is rolled back, and otherwise with 1.`,
 		Example: `  foldout status
+  foldout status control-plane workers --wait --timeout 2h
   foldout status workers --watch
   foldout status --at 03:12 --data ./data`,
 	}
@@ -32,11 +37,24 @@ func statusCommand() *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "list everything, not just the first screenful")
 	at := timeFlag(cmd, "at", "as it stood then")
 	t, f := targetFlags(cmd), outputFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("watch", "at")
+	wait := cmd.Flags().Bool("wait", false, "wait until the rollouts have finished, or one halts")
+	timeout := cmd.Flags().Duration("timeout", 0, "with --wait, give up after this long (default: never)")
+	cmd.MarkFlagsMutuallyExclusive("watch", "at", "wait")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *timeout < 0 || !*wait && cmd.Flags().Changed("timeout") {
+			return usagef("--timeout goes with --wait, and cannot be negative")
+		} else if *wait {
+			return nil
+		}
+		return takes("[NAME]")(cmd, args)
+	}
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req := query.Request{Verb: "status", Name: optional(args)}
 		forPeople := func(out *screen, s *projections.Status) { printStatus(out, s, *all) }
+		if *wait {
+			return waitForRollouts(cmd, t, f, args, *timeout, forPeople)
+		}
 		if !*watch {
 			_, err := answerVerb(cmd, t, f, req, *at, forPeople)
 			return err
@@ -56,6 +74,7 @@ func statusCommand() *cobra.Command {
 }
 
 func printStatus(out *screen, s *projections.Status, all bool) {
+	out.now = s.At
 	if f := s.Frozen; f != nil {
 		out.line(red.of("The fleet is frozen: "), plain.of("%s", f.Describe(s.At)))
 	}

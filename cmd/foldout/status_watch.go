@@ -37,7 +37,7 @@ func (w *watcher) show(status *projections.Status) error {
 	case out.terminal:
 		_, err = fmt.Fprint(w.cmd.OutOrStdout(), "\x1b[H\x1b[2J"+w.frame)
 	default:
-		_, err = fmt.Fprintf(w.cmd.OutOrStdout(), "--- %s\n%s", words.Moment(status.At, status.At), w.frame)
+		_, err = fmt.Fprintf(w.cmd.OutOrStdout(), "--- %s\n%s", inZone(words.Moment(status.At, status.At), status.At), w.frame)
 	}
 	return err
 }

@@ -41,7 +41,8 @@ func targetFlags(cmd *cobra.Command) *target {
 
 // readsHistory reports whether a verb can do with a history that has no daemon.
 func readsHistory(cmd *cobra.Command) bool {
-	return (cmd.GroupID == groupAsk || cmd.GroupID == groupAnalyse) && cmd.Name() != "commands"
+	// The -f of diff is the change. Its --data may still name a file.
+	return (cmd.GroupID == groupAsk || cmd.GroupID == groupAnalyse) && cmd.Name() != "commands" && cmd.Name() != "diff"
 }
 
 // paths returns the files to read in place of a fleet. --data may name one too.

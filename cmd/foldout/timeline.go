@@ -63,12 +63,13 @@ type chart struct {
 }
 
 func printTimeline(out *screen, v *timeline.View) {
+	out.now = v.Until
 	if v.Deployment == "" {
 		out.printf("This history has no deployment or pool yet.")
 		return
 	}
 	c := chart{v, out, min(max(cmp.Or(out.width, 100)-timelineLabels-16, 20), 160)}
-	out.line(bold.of("%s", v.Deployment), plain.of("  %s to %s UTC, %s", clock(v.Since, 0), clock(v.Until, v.Since), words.Count(v.Machines, "machine")))
+	out.line(bold.of("%s", v.Deployment), plain.of("  %s to %s %s, %s", clock(v.Since, 0), clock(v.Until, v.Since), zoneAt(v.Until), words.Count(v.Machines, "machine")))
 	out.line()
 	c.printCounts()
 	c.printBands()

@@ -18,7 +18,7 @@ import (
 // late, because "14:05" and "-20m" depend on the history they are about.
 type typedTime string
 
-const timeForms = "14:05 (UTC), -20m, 2026-01-31 14:05 or RFC 3339"
+const timeForms = "14:05, -20m, 2026-01-31 14:05 or RFC 3339"
 
 func timeFlag(cmd *cobra.Command, name, usage string) *typedTime {
 	t := new(typedTime)
@@ -31,16 +31,42 @@ func (t *typedTime) Type() string   { return "TIME" }
 
 func (t *typedTime) Set(text string) error {
 	*t = typedTime(strings.TrimSpace(text))
-	if t.resolve(events.TimeOf(time.Now())) <= 0 {
+	// The zone is not chosen yet, so chooseZone checks a name of it.
+	if typedTime(zoneName.ReplaceAllString(string(*t), "")).resolve(events.TimeOf(time.Now())) <= 0 {
 		return errors.New("give a time like " + timeForms)
 	}
 	return nil
 }
 
+// zoneName matches the end of a time as foldout prints one: " UTC", " CEST" or " +04".
+var zoneName = regexp.MustCompile(` ([A-Z][A-Za-z]{2,4}|[+-]\d{2,4})$`)
+
+// zoned returns the time without the name of its zone, and that zone. It is nil for a name that
+// is neither UTC nor one that the chosen zone goes by, in winter or in summer.
+func (t typedTime) zoned() (string, *time.Location) {
+	suffix := zoneName.FindString(string(t))
+	text, name := strings.TrimSuffix(string(t), suffix), strings.TrimSpace(suffix)
+	switch name {
+	case "":
+		return text, zone
+	case "UTC":
+		return text, time.UTC
+	}
+	for _, month := range []time.Month{time.January, time.July} {
+		if known, offset := time.Date(time.Now().Year(), month, 1, 0, 0, 0, 0, zone).Zone(); known == name {
+			return text, time.FixedZone(name, offset)
+		}
+	}
+	return text, nil
+}
+
 // resolve returns the time meant, or 0. A bare time of day is the latest such
-// time up to present, and all times without a zone are UTC, as foldout prints them.
+// time up to present, and all times without a zone are in the chosen one, as foldout prints them.
 func (t typedTime) resolve(present events.Time) events.Time {
-	text := strings.TrimSuffix(string(t), " UTC")
+	text, in := t.zoned()
+	if in == nil {
+		return 0
+	}
 	if text == "now" {
 		return present
 	}
@@ -48,17 +74,17 @@ func (t typedTime) resolve(present events.Time) events.Time {
 		return present.Add(events.Duration(d))
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04Z07:00", time.DateOnly} {
-		if parsed, err := time.Parse(layout, text); err == nil && parsed.Year() >= 1970 && parsed.Year() <= 2200 {
+		if parsed, err := time.ParseInLocation(layout, text, in); err == nil && parsed.Year() >= 1970 && parsed.Year() <= 2200 {
 			return events.TimeOf(parsed)
 		}
 	}
 	for _, layout := range []string{time.TimeOnly, "15:04"} {
 		if parsed, err := time.Parse(layout, text); err == nil {
-			const day = 24 * time.Hour
-			at := present.Std().Truncate(day).Add(parsed.Sub(parsed.Truncate(day)))
+			year, month, day := present.Std().In(in).Date()
+			at := time.Date(year, month, day, parsed.Hour(), parsed.Minute(), parsed.Second(), parsed.Nanosecond(), in)
 			// A time a little after the end of a history means that day, not the day before.
 			if at.After(present.Std().Add(time.Hour)) {
-				at = at.Add(-day)
+				at = at.AddDate(0, 0, -1)
 			}
 			return events.TimeOf(at)
 		}
@@ -95,7 +121,8 @@ func (t typedTime) orNow() events.Time {
 func (t typedTime) ahead(present events.Time) events.Time {
 	at := t.resolve(present)
 	if at != 0 && at < present && t.relative() && !strings.HasPrefix(string(t), "-") {
-		return at.Add(24 * events.Hour)
+		_, in := t.zoned()
+		return events.TimeOf(at.Std().In(in).AddDate(0, 0, 1))
 	}
 	return at
 }

@@ -48,7 +48,8 @@ func printAlternative(out *screen, a *analysis.Alternative) {
 		return
 	}
 	d, recorded := a.First, "As recorded"
-	out.line(bold.of("The first difference is for %s, at %s UTC, in record %d.", d.Name, clock(d.At, 0), d.Record))
+	out.now = d.At
+	out.line(bold.of("The first difference is for %s, at %s %s, in record %d.", d.Name, clock(d.At, 0), zoneAt(d.At), d.Record))
 	if d.Shadow {
 		recorded = "With the recorded specs"
 		out.paragraph("", dim, "Another controller was in charge: both sides are foldout's advice.")

@@ -31,6 +31,7 @@ what would release it, and the chain of events. It knows machines that are long 
 }
 
 func printExplanation(out *screen, x *projections.Explanation) {
+	out.now = x.At
 	printAccount(out, "", bold, x.Account)
 	if len(x.Chain) > 0 {
 		out.line()
@@ -56,7 +57,7 @@ func printChain(out *screen, chain []projections.Link, now events.Time) {
 		if link.Event != nil {
 			label = "event " + link.Event.String()
 		}
-		rows[i] = []span{{dim, clock(link.At, now)}, {dim, label}, {plain, link.Text}}
+		rows[i] = []span{{dim, clock(link.At, now)}, {dim, label}, {plain, inZone(link.Text, link.At)}}
 	}
 	out.table("  ", rows)
 }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # Six storage hosts in three racks. Only one rack may have a host down at a time.
 - {kind: Set, name: ceph-old, deployment: ceph, template: {kernel: "6.5"}}
 - {kind: Machine, name: a1, deployment: ceph, set: ceph-old, labels: {rack: a}, ready: true}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # Machines that foldout did not create need a Set to say what they run.
 # An inventory system would publish these, and their nodes' conditions.
 - {kind: Set, name: metal-41, deployment: metal, template: {os: "41.2", firmware: "2.10"}}

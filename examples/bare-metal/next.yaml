@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # There is no spare hardware, so servers are updated where they stand: at night, a rack at a time.
 #
 #   foldout simulate -f examples/bare-metal/now.yaml -f examples/bare-metal/machines.yaml \

@@ -1,9 +1,11 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # Nine servers in three racks. machines.yaml lists them; next.yaml updates them.
 kind: Deployment
 name: metal
 template: {os: "41.2", firmware: "2.10"}
 strategy: {type: InPlace, maxUnavailable: 2}
 ---
+# yaml-language-server: $schema=../foldout.schema.json
 # A server cannot be replaced by a command, so repair asks its BMC for a power cycle.
 kind: HealthCheck
 name: metal-health

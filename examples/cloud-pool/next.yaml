@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # Cloud machines are cheap to add, so capacity never dips.
 #
 #   foldout simulate -f examples/cloud-pool/now.yaml --to examples/cloud-pool/next.yaml

@@ -1,9 +1,11 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # A pool of cloud machines as it runs today. next.yaml changes its image.
 kind: Deployment
 name: workers
 replicas: 100
 template: {version: v1.33.0, image: ubuntu-22.04, instanceType: m7i.xlarge}
 ---
+# yaml-language-server: $schema=../foldout.schema.json
 # Replace a machine whose node has been down for five minutes, or never joins.
 kind: HealthCheck
 name: workers-health

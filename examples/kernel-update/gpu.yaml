@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # What the hosts should run, and how they get there. docs/bare-metal.md explains each line.
 kind: Deployment
 name: gpu
@@ -14,6 +15,7 @@ strategy:
   excludeAfter: 20s      # go on without a host that is down so long; 1h suits real ones
   maxExcluded: 10
 ---
+# yaml-language-server: $schema=../foldout.schema.json
 # Whoever wants a host, and whatever has failed: never more than this many out.
 kind: Budget
 name: gpu-capacity

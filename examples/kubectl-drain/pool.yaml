@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 kind: Pool
 name: workers
 target: kernel-6.12
@@ -5,12 +6,14 @@ executor: drain
 strategy:
   maxUnavailable: 1
 ---
+# yaml-language-server: $schema=../foldout.schema.json
 # The members, by their names in Kubernetes, and what they run today.
 kind: Node
 name: worker-1
 pool: workers
 running: kernel-6.6
 ---
+# yaml-language-server: $schema=../foldout.schema.json
 kind: Node
 name: worker-2
 pool: workers

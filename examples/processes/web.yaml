@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../foldout.schema.json
 # Six HTTP servers on this host. At least five must answer throughout a rollout.
 kind: Deployment
 name: web
@@ -8,6 +9,7 @@ strategy:
   maxSurge: 1
   maxUnavailable: 1
 ---
+# yaml-language-server: $schema=../foldout.schema.json
 # A server that has not answered for a second is replaced, unless more than two are in trouble.
 kind: HealthCheck
 name: web-health

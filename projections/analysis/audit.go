@@ -16,6 +16,8 @@ type (
 	DeploymentAudit = audit.DeploymentAudit
 	// A BudgetAudit is how full a budget got.
 	BudgetAudit = audit.BudgetAudit
+	// A Loss is the time that machines did not serve, for one cause.
+	Loss = audit.Loss
 	// A Sighting says when and where history shows something.
 	Sighting = audit.Sighting
 	// A Breach is an action that broke a declared limit or a hold.

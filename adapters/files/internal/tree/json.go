@@ -43,6 +43,12 @@ func fromJSON(v jsonscan.Value, depth int) (*yaml.Node, error) {
 	})
 }
 
+// ToJSON is the reverse of FromJSON.
+func ToJSON(n *yaml.Node) ([]byte, error) {
+	d := Decoder{Charge: func(int) error { return nil }, Expand: func(n *yaml.Node) (*yaml.Node, error) { return n, nil }}
+	return d.appendJSON(nil, n, 0)
+}
+
 // appendJSON writes a resolved node as JSON, for types that decode themselves.
 func (d *Decoder) appendJSON(out []byte, n *yaml.Node, depth int) ([]byte, error) {
 	switch {

@@ -40,6 +40,7 @@ func (a *auditor) recountFrom(m *machine, last *state.Machine) {
 	if m.stored != nil {
 		m.since = m.stored.Since
 	}
+	a.countLoss(m)
 	a.recountBudgets(m, last)
 }
 

@@ -91,6 +91,7 @@ type auditor struct {
 	// blocked holds the health checks that forbid repair.
 	blocked map[string]bool
 	budgets *budgetAuditor
+	lost    lossLedger
 
 	machines map[string]*machine
 	// These three go by the ID of a command or a request.
@@ -117,7 +118,7 @@ func newAuditor(s *state.State, opt Options, known hindsight) *auditor {
 	a := &auditor{
 		opt: opt, state: s, groups: map[string]*group{}, blocked: map[string]bool{}, clock: s.Position().Now,
 		machines: map[string]*machine{}, commands: map[string]*machine{}, unanswered: map[string]unanswered{}, loans: map[string][]*machine{},
-		known: known, learnt: hindsight{},
+		known: known, learnt: hindsight{}, lost: lossLedger{map[string]absence{}, map[lossKey]float64{}},
 	}
 	a.report = Report{Deployments: []DeploymentAudit{}, Breaches: []Breach{}, Sets: []SetCreation{}, Stalls: []Stall{}, HeldBack: []Restraint{}, Context: []Circumstance{}}
 	if began := s.Position().Wall; began != 0 {
@@ -194,6 +195,9 @@ func (a *auditor) observe(c state.Change) {
 		a.budgets.refresh()
 	case state.OfLedger:
 		a.budgets.observePlace(c.Name)
+		if a.state.Machine(c.Name) == nil {
+			a.countMissing(c.Name)
+		}
 	case state.OfMachine:
 		a.observeMachine(c.Name, c.After)
 	case state.OfDeployment:
@@ -250,12 +254,15 @@ func (a *auditor) note(kind string, g *group, machine, format string, args ...an
 
 func (a *auditor) finish() *Report {
 	r := &a.report
+	lost, inAll := a.lost.close(a.now())
+	r.Lost = inAll
 	for _, name := range slices.Sorted(maps.Keys(a.groups)) {
 		g := a.groups[name]
 		if !g.audited {
 			continue
 		}
 		a.endLull(g, true)
+		g.Lost = lost[name]
 		r.Deployments = append(r.Deployments, g.result(a.now()))
 		if g.spec == nil {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the history holds no spec for %s, so it has no limits to check against", name))

@@ -50,6 +50,7 @@ func (a *auditor) resume() {
 			a.resumeCommand(m, stored.Op)
 		}
 		m.counted = a.showings(m)
+		a.countLoss(m)
 		for _, v := range m.counted {
 			if g := a.group(v.group); g != nil {
 				g.add(v, 1)

@@ -16,6 +16,8 @@ type Report struct {
 	Breaches    []Breach          `json:"breaches"`
 	Sets        []SetCreation     `json:"sets"`
 	Stalls      []Stall           `json:"stalls"`
+	// Lost is the time that machines did not serve, the largest cause first.
+	Lost []Loss `json:"lost"`
 	// HeldBack lists what another controller did while foldout would have waited.
 	HeldBack []Restraint `json:"heldBack"`
 	// Context lists what changed the counts without being a breach.
@@ -44,6 +46,8 @@ type DeploymentAudit struct {
 	// OnDelete declares no floor, and a pool no ceiling.
 	Floor   *int `json:"floor"`
 	Ceiling *int `json:"ceiling"`
+	// Lost is its part of the report's. A machine that is also in a pool counts for its deployment.
+	Lost []Loss `json:"lost,omitempty"`
 	// Unfinished is foldout's account of the work that was left at the end.
 	Unfinished *words.Account `json:"unfinished,omitempty"`
 }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/foldout-dev/foldout/events"
+)
+
+// zone is where times are read and printed for people. It is set once, before a verb begins.
+var zone = time.UTC
+
+func zoneFlag(root *cobra.Command) {
+	root.PersistentFlags().String("tz", "", "read and print times in `ZONE`, such as Europe/Berlin or Local (default $FOLDOUT_TZ, or UTC)")
+}
+
+// chooseZone sets zone, and then checks the times that were typed, which may name it.
+func chooseZone(cmd *cobra.Command) (err error) {
+	flag, _ := cmd.Flags().GetString("tz") // every verb has it
+	name, from := cmp.Or(flag, os.Getenv("FOLDOUT_TZ")), "--tz"
+	if flag == "" {
+		from = "FOLDOUT_TZ"
+	}
+	if name != "" {
+		chosen, err := time.LoadLocation(name)
+		if err != nil {
+			return usagef("%s %q is not a time zone such as Europe/Berlin, UTC or Local", from, name)
+		}
+		zone = chosen
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if t, ok := f.Value.(*typedTime); ok && t.orNow() <= 0 {
+			err = usagef("--%s %q is not a time in %s; give --tz, or an offset as in 2026-01-31T14:05+01:00", f.Name, *t, zone)
+		}
+	})
+	return err
+}
+
+func local(t events.Time) time.Time { return t.Std().In(zone) }
+
+// zoneAt returns the short name of the zone at a time, such as "CEST".
+func zoneAt(t events.Time) string { return local(t).Format("MST") }
+
+// The daemon words its sentences for every reader, and for JSON, with times in UTC as words.Moment
+// writes them. momentOrQuote finds those, and also users' own text, so that it is passed over: a
+// quotation, or a note in brackets after a time.
+var momentOrQuote = regexp.MustCompile(`(?s): ".*"|(\b(?:[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d|\d\d:\d\d:\d\d) UTC)( \([^)]*\))?`)
+
+// inZone rewrites the times in a sentence. One without a date is on the day, in UTC, that the sentence was made.
+func inZone(sentence string, made events.Time) string {
+	if zone == time.UTC {
+		return sentence
+	}
+	const long = "Mon 2006-01-02 15:04 MST"
+	return momentOrQuote.ReplaceAllStringFunc(sentence, func(match string) string {
+		parts := momentOrQuote.FindStringSubmatch(match)
+		moment, note := parts[1], parts[2]
+		if t, err := time.Parse(long, moment); err == nil {
+			return t.In(zone).Format(long) + note
+		}
+		t, err := time.Parse(time.DateTime+" MST", made.Std().Format(time.DateOnly)+" "+moment)
+		switch t = t.In(zone); {
+		case err != nil:
+			return match
+		case t.Format(time.DateOnly) == local(made).Format(time.DateOnly):
+			return t.Format("15:04:05 MST") + note
+		}
+		return t.Format(long) + note
+	})
+}
