@@ -32,11 +32,17 @@ tasks:
       - task: e2e:cluster-api
 
   lint:
-    desc: Lint all Go code, and type-check the page's scripts
+    desc: Lint all Go code, and type-check the page's scripts and the JavaScript example
     cmds:
       - golangci-lint run ./...
       - cd adapters/kube/e2e && golangci-lint run ./...
       - cd adapters/web && npm ci --no-audit --no-fund && npm run check
+      - cd examples/javascript && npm ci --no-audit --no-fund && npm run check
+
+  schema:
+    desc: Write the JSON Schema anew from the types of package events
+    cmds:
+      - go test ./cmd/foldout/internal/schema -update
 
   conformance:
     desc: Hold plan against the answers of Cluster API and OpenShift, if ../shared has the cases

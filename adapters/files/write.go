@@ -21,10 +21,7 @@ func WriteYAML(w io.Writer, specs []events.Event) error {
 	out := yaml.NewEncoder(w)
 	out.SetIndent(2)
 	for _, spec := range specs {
-		n, err := nodeOf(spec)
-		if err == nil {
-			err = restyle(n)
-		}
+		n, err := nodeOf(spec, toYAML)
 		if err == nil {
 			err = out.Encode(n)
 		}
@@ -39,7 +36,7 @@ func WriteYAML(w io.Writer, specs []events.Event) error {
 func WriteJSON(w io.Writer, specs []events.Event) error {
 	list := make([]json.RawMessage, len(specs))
 	for i, spec := range specs {
-		n, err := nodeOf(spec)
+		n, err := nodeOf(spec, tree.ToJSON)
 		if err == nil {
 			list[i], err = tree.ToJSON(n)
 		}
@@ -53,7 +50,8 @@ func WriteJSON(w io.Writer, specs []events.Event) error {
 }
 
 // nodeOf returns a spec in the order of its fields, with whatever Load would take for a variable escaped.
-func nodeOf(spec events.Event) (*yaml.Node, error) {
+// Load looks for variables only in text that shows some, so render says how the text will look.
+func nodeOf(spec events.Event, render func(*yaml.Node) ([]byte, error)) (*yaml.Node, error) {
 	text, err := events.JSON.Encode(spec)
 	if err != nil {
 		return nil, err
@@ -67,8 +65,8 @@ func nodeOf(spec events.Event) (*yaml.Node, error) {
 			n.Content = slices.Delete(n.Content, i, i+2)
 		}
 	}
-	if !hasPlaceholders(text) {
-		return n, nil
+	if text, err = render(n); err != nil || !hasPlaceholders(text) {
+		return n, err
 	}
 	return n, eachText(n, func(scalar *yaml.Node) (err error) {
 		scalar.Value, err = replaceExpressions(scalar.Value, func(expression string) (string, error) { return "$" + expression, nil })
@@ -76,14 +74,19 @@ func nodeOf(spec events.Event) (*yaml.Node, error) {
 	})
 }
 
-// restyle has the library choose the quotes that each text needs, so that neither "1.10" nor "no" changes its type.
-func restyle(n *yaml.Node) error {
-	return eachText(n, func(scalar *yaml.Node) error {
+// toYAML has the library choose the quotes for plain text, so that neither "1.10" nor "no" changes its type.
+// Other text keeps the double quotes of JSON.
+func toYAML(n *yaml.Node) ([]byte, error) {
+	err := eachText(n, func(scalar *yaml.Node) error {
 		if text := scalar.Value; plainText.MatchString(text) {
 			return scalar.Encode(text)
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(n)
 }
 
 // plainText needs no escapes, whichever way it is quoted.

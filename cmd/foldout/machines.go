@@ -71,10 +71,10 @@ func printMachines(out *screen, list *projections.MachineList) {
 		}
 		var notes []string
 		if m.Hold != nil {
-			notes = append(notes, "held "+m.Hold.Describe(list.At))
+			notes = append(notes, "held "+inZone(m.Hold.Describe(list.At), list.At))
 		}
 		if m.Excluded != nil {
-			notes = append(notes, "excluded "+m.Excluded.Describe(list.At))
+			notes = append(notes, "excluded "+inZone(m.Excluded.Describe(list.At), list.At))
 		}
 		if m.Request != "" {
 			notes = append(notes, "borrowed by request "+m.Request)

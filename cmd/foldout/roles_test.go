@@ -117,6 +117,21 @@ func TestEachRoleCanDoItsJob(t *testing.T) {
 		t.Error(err)
 	}
 
+	for _, role := range []string{"publisher", "worker", "operator"} {
+		c := g.connect(role)
+		seq, err := c.Publish(t.Context(), &events.Machine{Name: "bastion", Ready: true}, &events.Label{Machine: "nobody", Remove: []string{"rack"}})
+		orFatal(t, err)
+		if v, err := c.Verdict(t.Context(), seq); err != nil || len(v.Rejected) != 1 || v.Rejected[0].Index != 1 || len(v.Skipped) != 0 {
+			t.Errorf("the %s's verdict is %+v, %v", role, v, err)
+		}
+		// No objection would read as a yes.
+		for _, unknown := range []uint64{0, seq + 1000} {
+			if v, err := c.Verdict(t.Context(), unknown); err == nil {
+				t.Errorf("message %d has the verdict %+v", unknown, v)
+			}
+		}
+	}
+
 	js, err := jetstream.New(g.connect("engine").Conn())
 	orFatal(t, err)
 	acknowledged := func() bool {

@@ -60,6 +60,7 @@ type surface []string
 func (s *surface) add(format string, args ...any) { *s = append(*s, fmt.Sprintf(format, args...)) }
 
 func (s *surface) addFlags() {
+	rootCommand().PersistentFlags().VisitAll(func(f *pflag.Flag) { s.add("flag --%s %s %q", f.Name, f.Value.Type(), f.DefValue) })
 	for _, verb := range rootCommand().Commands() {
 		s.add("verb %s", verb.Name())
 		verb.Flags().VisitAll(func(f *pflag.Flag) {
@@ -85,7 +86,7 @@ func (s *surface) addOutputs(t *testing.T) {
 		{"plan", "--now", "2026-01-05", "-f", in("examples/cluster/now.yaml")}, {"plan", "--now", "2026-01-05", "-f", in("examples/bare-metal/machines.yaml"), "-f", in("examples/bare-metal/next.yaml")},
 		{"plan", "--now", "2026-01-05", "-f", in("examples/bare-metal/machines.yaml"), "-f", in("cmd/foldout/testdata/shrink.yaml")},
 		{"simulate", "-f", in("examples/cluster/now.yaml"), "--to", in("examples/cluster/next.yaml"), "--now", "2026-01-05"},
-		{"version"},
+		{"version"}, {"machines", "-f", history}, {"diff", "--data", history, "-f", in("examples/cluster/next.yaml")},
 	} {
 		stdout, stderr, _ := program(t, "", append(args, "-o", "json")...)
 		values := jsonValues[any](t, stdout)

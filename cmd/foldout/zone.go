@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,8 +49,8 @@ func zoneAt(t events.Time) string { return local(t).Format("MST") }
 
 // The daemon words its sentences for every reader, and for JSON, with times in UTC as words.Moment
 // writes them. momentOrQuote finds those, and also users' own text, so that it is passed over: a
-// quotation, or a note in brackets after a time.
-var momentOrQuote = regexp.MustCompile(`(?s): ".*"|(\b(?:[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d|\d\d:\d\d:\d\d) UTC)( \([^)]*\))?`)
+// quotation, or a note in brackets after a time, even one that has been rewritten already.
+var momentOrQuote = regexp.MustCompile(`(?s): ".*"|(\b(?:[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d|\d\d:\d\d:\d\d) [\w+-]+)( \(.*\))?`)
 
 // inZone rewrites the times in a sentence. One without a date is on the day, in UTC, that the sentence was made.
 func inZone(sentence string, made events.Time) string {
@@ -60,6 +61,9 @@ func inZone(sentence string, made events.Time) string {
 	return momentOrQuote.ReplaceAllStringFunc(sentence, func(match string) string {
 		parts := momentOrQuote.FindStringSubmatch(match)
 		moment, note := parts[1], parts[2]
+		if !strings.HasSuffix(moment, " UTC") {
+			return match
+		}
 		if t, err := time.Parse(long, moment); err == nil {
 			return t.In(zone).Format(long) + note
 		}

@@ -27,11 +27,16 @@ func Live(s *state.State) []events.Event {
 		spec.Source = b.Source
 		all = append(all, &spec)
 	}
+	// A source stays, since only its inventories can say that the spec is gone. That of apply says nothing.
+	for _, spec := range all {
+		if spec.Header().Source == "apply" {
+			spec.Header().Source = ""
+		}
+	}
 	return all
 }
 
-// specOf puts back what the state keeps apart from the spec. The source stays, since
-// only its inventories can say that the spec is gone.
+// specOf puts back what the state keeps apart from the spec.
 func specOf(d *state.Deployment) events.Event {
 	spec := *d.Spec
 	spec.Source = d.Source

@@ -62,7 +62,13 @@ func toleratesMore(e checkEdit) string {
 		}
 		return cmp.Or(c.MaxUnhealthy, "100%")
 	}
-	return when(rises(most(e.was), most(e.is), e.size, func(a events.Amount, size int) int { return a.RoundDown(size, 0) }), repairsMore)
+	resolve := func(a events.Amount, size int) int {
+		if a == "100%" {
+			return unbounded // however few machines it covers today
+		}
+		return a.RoundDown(size, 0)
+	}
+	return when(rises(most(e.was), most(e.is), e.size, resolve), repairsMore)
 }
 
 func strikesSooner(was, is []events.Symptom) bool {

@@ -68,7 +68,7 @@ func workLeft(s *state.State, d *state.Deployment) Work {
 	kept := min(current, replicas)
 	updated := min(updatable, replicas-kept)
 	// With none to spare, an update needs one extra machine first, so the last old one is deleted instead.
-	if updated > 0 && s.Budget(d).Unavailable == 0 && current+updatable+outdated <= replicas && kept+updated == replicas {
+	if updated > 0 && s.Budget(d).Unavailable == 0 && (current == 0 || current+updatable+outdated <= replicas) {
 		updated--
 	}
 	return Work{Create: replicas - kept - updated, Update: updated, Delete: current + updatable + outdated + removed - kept - updated}

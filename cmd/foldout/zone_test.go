@@ -1,0 +1,61 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
+)
+
+func inBerlin(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	orFatal(t, err)
+	zone = berlin
+	t.Cleanup(func() { zone = time.UTC })
+}
+
+func TestTimesAreReadInTheChosenZone(t *testing.T) {
+	inBerlin(t)
+	// The clocks went forward at 01:00 UTC.
+	present := events.TimeOf(time.Date(2026, 3, 29, 6, 0, 0, 0, time.UTC))
+	for typed, want := range map[typedTime]string{
+		"07:30":                     "2026-03-29T05:30:00Z",
+		"00:30":                     "2026-03-28T23:30:00Z",
+		"23:00":                     "2026-03-28T22:00:00Z",
+		"03:12:05 UTC":              "2026-03-29T03:12:05Z",
+		"2026-10-25 02:30 CEST":     "2026-10-25T00:30:00Z",
+		"2026-10-25 02:30 CET":      "2026-10-25T01:30:00Z",
+		"2026-01-31":                "2026-01-30T23:00:00Z",
+		"2026-01-31T14:05:00-05:00": "2026-01-31T19:05:00Z",
+		"-20m":                      "2026-03-29T05:40:00Z",
+	} {
+		if got := typed.resolve(present).String(); got != want {
+			t.Errorf("%s is %s, want %s", typed, got, want)
+		}
+	}
+	if got := typedTime("06:00").ahead(present.Add(-12 * events.Hour)).String(); got != "2026-03-29T04:00:00Z" {
+		t.Errorf("the next 06:00 is %s", got)
+	}
+	if got := typedTime("03:12 PST").resolve(present); got != 0 {
+		t.Errorf("another zone's name gives %v", got)
+	}
+}
+
+func TestSentencesArePrintedInTheChosenZone(t *testing.T) {
+	inBerlin(t)
+	made := events.TimeOf(time.Date(2026, 3, 29, 6, 0, 0, 0, time.UTC))
+	after := func(hours events.Duration) string { return words.Moment(made.Add(hours*events.Hour), made) }
+	for sentence, want := range map[string]string{
+		"from " + after(-6) + " to " + after(1) + ".":        "from 01:00:00 CET to 09:00:00 CEST.",
+		"until " + after(17):                                 "until Mon 2026-03-30 01:00 CEST",
+		"until " + after(48):                                 "until Tue 2026-03-31 08:00 CEST",
+		"rolloutAfter (" + after(48) + ") has passed":        "rolloutAfter (Tue 2026-03-31 08:00 CEST) has passed",
+		"at " + after(0) + `: "a "b" 14:00:00 UTC" (by ana)`: `at 08:00:00 CEST: "a "b" 14:00:00 UTC" (by ana)`,
+		"since " + after(0) + " (back at 14:00:00 UTC)":      "since 08:00:00 CEST (back at 14:00:00 UTC)",
+	} {
+		if got := inZone(sentence, made); got != want || inZone(got, made) != want {
+			t.Errorf("%s becomes %s, want %s", sentence, got, want)
+		}
+	}
+}
