@@ -65,11 +65,6 @@ func printAudit(out *screen, r *analysis.Report) {
 		out.line()
 		printGrid(out, countsOf(r))
 	}
-	if len(r.Lost) > 0 {
-		out.line()
-		out.line(span{bold, lossesTitle})
-		printGrid(out, lossesOf(r))
-	}
 	for _, s := range sectionsOf(r) {
 		out.line()
 		out.line(span{bold, s.title})
@@ -85,6 +80,11 @@ func printAudit(out *screen, r *analysis.Report) {
 			out.line(dim.of("  %s  %s  %s", clock(f.At, r.From), f.evidence(), f.owner(r)))
 			out.paragraph("    ", s.style, f.text)
 		}
+	}
+	if len(r.Lost) > 0 {
+		out.line()
+		out.line(span{bold, lossesTitle})
+		printGrid(out, lossesOf(r))
 	}
 	for _, note := range footnotesOf(r) {
 		out.paragraph("", yellow, note)

@@ -123,12 +123,7 @@ const lossesTitle = "Machine-hours lost"
 
 // lossesOf returns a table with its heading, and last the total.
 func lossesOf(r *analysis.Report) [][]string {
-	hours := func(h float64) string {
-		if h < 0.005 {
-			return "<0.01"
-		}
-		return fmt.Sprintf("%.2f", h)
-	}
+	hours := func(h float64) string { return fmt.Sprintf("%.3f", h) }
 	rows, total := [][]string{{"Cause", "Hours", "Machines", "They were"}}, 0.0
 	for _, l := range r.Lost {
 		rows, total = append(rows, []string{l.Cause, hours(l.MachineHours), strconv.Itoa(l.Machines), lossWords[l.Cause]}), total+l.MachineHours

@@ -29,10 +29,6 @@ func printPostmortem(out *screen, r *analysis.Report) {
 	out.printf("# Rollout audit")
 	paragraph(verdictOf(r))
 	table(countsOf(r))
-	if len(r.Lost) > 0 {
-		paragraph("## " + lossesTitle)
-		table(lossesOf(r))
-	}
 	for _, s := range sectionsOf(r) {
 		if paragraph("## " + s.title); s.caveat != "" {
 			paragraph(s.caveat)
@@ -42,6 +38,10 @@ func printPostmortem(out *screen, r *analysis.Report) {
 			rows = append(rows, []string{clock(f.At, r.From), inZone(f.text, f.At), strings.TrimSpace(f.evidence() + " " + f.owner(r))})
 		}
 		table(rows)
+	}
+	if len(r.Lost) > 0 {
+		paragraph("## " + lossesTitle)
+		table(lossesOf(r))
 	}
 	for _, note := range footnotesOf(r) {
 		paragraph(asMarkdown(note))

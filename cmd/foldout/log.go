@@ -117,6 +117,8 @@ func (p *logPrinter) print(line *projections.Line) {
 	case line.Kind.IsCommand() || line.Kind == events.Finish:
 		delete(p.outlook, subject)
 	}
+	// A decision that names a gate may be its lapse, and opening it is then news.
+	delete(p.gates, line.Reason.Name)
 	// The heading comes again when the clocks change.
 	if day := local(line.At).Format("2006-01-02 (MST)"); day != p.day {
 		p.day = day

@@ -39,6 +39,7 @@ Its counts describe the input before the plan acts. It sends nothing.`,
 }
 
 func printPlan(out *screen, plan *analysis.Plan) {
+	out.now = plan.At
 	entries := 0
 	gap := func() {
 		if entries++; entries > 1 {

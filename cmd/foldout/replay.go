@@ -30,7 +30,8 @@ func replayCommand() *cobra.Command {
 
 func printReplay(out *screen, r *analysis.Replay) {
 	d := r.Decision
-	out.line(dim.of("%s %s, in record %d at %v, by version %d of the rules", d.Kind, d.ID, d.Record, d.At, r.Rules))
+	out.now = d.At
+	out.line(dim.of("%s %s, in record %d at %v, by version %d of the rules", d.Kind, d.ID, d.Record, exactly(d.At), r.Rules))
 	printAccount(out, "", bold, r.Account)
 
 	out.line()

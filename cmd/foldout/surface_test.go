@@ -104,6 +104,9 @@ func (s *surface) addValue(path string, value any) {
 	case nil:
 	case map[string]any:
 		for key, field := range v {
+			if strings.HasSuffix(path, ".byDeployment") {
+				key = "NAME"
+			}
 			s.addValue(path+"."+key, field)
 		}
 	case []any:

@@ -56,9 +56,9 @@ func printTrim(out *screen, r *daemon.TrimReport) {
 	case r.Records == 0:
 		out.printf("Nothing to trim.")
 	case r.DryRun:
-		out.printf("Would drop %s. History would begin at %v.", dropped, r.Begins)
+		out.printf("Would drop %s. History would begin at %v.", dropped, exactly(r.Begins))
 	default:
-		out.printf("Dropped %s. History begins at %v.", dropped, r.Begins)
+		out.printf("Dropped %s. History begins at %v.", dropped, exactly(r.Begins))
 	}
 	if r.OpenCommand != "" {
 		id := words.ID(r.OpenCommand)

@@ -44,6 +44,9 @@ func chooseZone(cmd *cobra.Command) (err error) {
 
 func local(t events.Time) time.Time { return t.Std().In(zone) }
 
+// exactly gives a time in full, as RFC 3339.
+func exactly(t events.Time) string { return local(t).Format(time.RFC3339Nano) }
+
 // zoneAt returns the short name of the zone at a time, such as "CEST".
 func zoneAt(t events.Time) string { return local(t).Format("MST") }
 

@@ -15,11 +15,11 @@ func wantLost(t *testing.T, s *story, opt AuditOptions, want map[string]float64)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(r.Lost) != len(want) || len(r.Deployments[0].Lost) != len(want) {
+	if len(r.Lost) != len(want) {
 		t.Errorf("lost %+v, want the minutes %v", r.Lost, want)
 	}
 	for _, l := range r.Lost {
-		if math.Abs(l.MachineHours*60-want[l.Cause]) > 0.01 {
+		if math.Abs(l.MachineHours*60-want[l.Cause]) > 0.01 || l.ByDeployment["workers"] != l.MachineHours {
 			t.Errorf("%s cost %.2f minutes, want %v", l.Cause, l.MachineHours*60, want[l.Cause])
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -61,9 +62,14 @@ func (d *Diff) Rollouts() map[string]bool {
 // Respecified is Rollouts for two inputs, with no fleet to apply them to.
 func Respecified(now, next []events.Event) map[string]bool {
 	was, names := map[string]events.Event{}, map[string]bool{}
+	// A size shows in the commands, and the fields that all events share are no part of a spec.
+	stored := func(f Field) bool {
+		name, _, _ := strings.Cut(f.Path, ".")
+		return !slices.Contains([]string{"replicas", "replicaRange", "kind", "v", "source", "by", "uid", "version", "confirm"}, name)
+	}
 	for i, e := range slices.Concat(now, next) {
 		if isRollout(events.KindOf(e)) {
-			names[e.About()], was[e.About()] = i >= len(now) && !reflect.DeepEqual(was[e.About()], e), e
+			names[e.About()], was[e.About()] = i >= len(now) && slices.ContainsFunc(fieldsThatDiffer(was[e.About()], e), stored), e
 		}
 	}
 	return names

@@ -254,15 +254,13 @@ func (a *auditor) note(kind string, g *group, machine, format string, args ...an
 
 func (a *auditor) finish() *Report {
 	r := &a.report
-	lost, inAll := a.lost.close(a.now())
-	r.Lost = inAll
+	r.Lost = a.lost.close(a.now())
 	for _, name := range slices.Sorted(maps.Keys(a.groups)) {
 		g := a.groups[name]
 		if !g.audited {
 			continue
 		}
 		a.endLull(g, true)
-		g.Lost = lost[name]
 		r.Deployments = append(r.Deployments, g.result(a.now()))
 		if g.spec == nil {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the history holds no spec for %s, so it has no limits to check against", name))

@@ -15,6 +15,8 @@ type Loss struct {
 	MachineHours float64 `json:"machineHours"`
 	// Machines counts those that lost any time to it.
 	Machines int `json:"machines"`
+	// ByDeployment shares the hours out by full name. A machine counts for its deployment, or else its pool, or else "".
+	ByDeployment map[string]float64 `json:"byDeployment"`
 }
 
 // An absence is a machine's present time out of service.
@@ -47,31 +49,30 @@ func (l *lossLedger) note(machine, group, cause string, now events.Time) {
 	}
 }
 
-// close ends every absence, and returns the losses of each deployment or pool, and of all together.
-func (l *lossLedger) close(now events.Time) (byGroup map[string][]Loss, all []Loss) {
+// close ends every absence, and returns the losses, the largest first.
+func (l *lossLedger) close(now events.Time) []Loss {
 	for machine := range l.open {
 		l.note(machine, "", "", now)
 	}
-	add := func(losses []Loss, cause string, hours float64) []Loss {
-		i := slices.IndexFunc(losses, func(l Loss) bool { return l.Cause == cause })
-		if i < 0 {
-			i, losses = len(losses), append(losses, Loss{Cause: cause})
-		}
-		losses[i].MachineHours += hours
-		losses[i].Machines++
-		return losses
-	}
-	byGroup, all = map[string][]Loss{}, []Loss{}
+	losses := []Loss{}
 	// In order, since the last digits of a sum depend on it.
-	for _, k := range slices.SortedFunc(maps.Keys(l.hours), func(a, b lossKey) int {
-		return cmp.Or(cmp.Compare(a.machine, b.machine), cmp.Compare(a.group, b.group), cmp.Compare(a.cause, b.cause))
-	}) {
-		byGroup[k.group], all = add(byGroup[k.group], k.cause, l.hours[k]), add(all, k.cause, l.hours[k])
+	keys := slices.SortedFunc(maps.Keys(l.hours), func(a, b lossKey) int {
+		return cmp.Or(cmp.Compare(a.cause, b.cause), cmp.Compare(a.machine, b.machine), cmp.Compare(a.group, b.group))
+	})
+	for i, k := range keys {
+		first := i == 0 || keys[i-1].cause != k.cause
+		if first {
+			losses = append(losses, Loss{Cause: k.cause, ByDeployment: map[string]float64{}})
+		}
+		loss := &losses[len(losses)-1]
+		if first || keys[i-1].machine != k.machine {
+			loss.Machines++
+		}
+		loss.MachineHours += l.hours[k]
+		loss.ByDeployment[k.group] += l.hours[k]
 	}
-	for _, losses := range append(slices.Collect(maps.Values(byGroup)), all) {
-		slices.SortStableFunc(losses, func(a, b Loss) int { return cmp.Compare(b.MachineHours, a.MachineHours) })
-	}
-	return byGroup, all
+	slices.SortStableFunc(losses, func(a, b Loss) int { return cmp.Compare(b.MachineHours, a.MachineHours) })
+	return losses
 }
 
 // countLoss brings the ledger up to date with one machine.
@@ -80,7 +81,7 @@ func (a *auditor) countLoss(m *machine) {
 	case m.stored == nil || !m.exists() && !m.counted[0].ordered:
 		a.countMissing(m.name)
 	case a.concerns(m):
-		a.lost.note(m.name, cmp.Or(a.opt.Deployment, m.stored.Group()), m.absenceCause(), a.now())
+		a.lost.note(m.name, cmp.Or(a.opt.Deployment, m.stored.Group()), m.absenceCause(a.lost.open[m.name].cause), a.now())
 	default:
 		a.lost.note(m.name, "", "", a.now())
 	}
@@ -95,19 +96,21 @@ func (a *auditor) countMissing(name string) {
 	}
 }
 
-// absenceCause returns why a machine does not serve, or "" if it does.
-func (m *machine) absenceCause() string {
+// absenceCause returns why a machine does not serve, or "" if it does. The last cause holds for what
+// follows from it: a machine that is being deleted looks unhealthy, and one that is back has yet to prove itself.
+func (m *machine) absenceCause(last string) string {
 	own, pooled := m.counted[0], m.counted[1]
 	serves := (own.group == "" || own.available()) && (pooled.group == "" || pooled.available())
 	if own.group == "" && pooled.group == "" {
-		serves = m.available() && m.untouched() && !m.busy()
+		// A node that nothing claims yet is most often that of a new machine, which is counted already.
+		serves = (m.available() || m.stored.Host == nil) && m.untouched() && !m.busy()
 	}
 	switch {
 	case serves:
 		return ""
 	case m.borrower != "":
 		return "loan"
-	case m.busyWith(events.RepairMachine), own.leaving && own.sick:
+	case m.busyWith(events.RepairMachine), own.leaving && own.sick && last != "deletion":
 		return "repair"
 	case own.leaving:
 		return "deletion"
@@ -117,10 +120,12 @@ func (m *machine) absenceCause() string {
 		return "failure"
 	case own.updating || pooled.updating:
 		return "update"
-	case !m.joined:
+	case !m.joined, last == "startup":
 		return "startup"
 	case m.ready() && pooled.group != "" && m.stored.Node.Cordoned:
 		return "cordon"
+	case m.ready() && (last == "update" || last == "repair"):
+		return last
 	}
 	return "outage"
 }

@@ -46,8 +46,6 @@ type DeploymentAudit struct {
 	// OnDelete declares no floor, and a pool no ceiling.
 	Floor   *int `json:"floor"`
 	Ceiling *int `json:"ceiling"`
-	// Lost is its part of the report's. A machine that is also in a pool counts for its deployment.
-	Lost []Loss `json:"lost,omitempty"`
 	// Unfinished is foldout's account of the work that was left at the end.
 	Unfinished *words.Account `json:"unfinished,omitempty"`
 }
