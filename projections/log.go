@@ -90,10 +90,7 @@ func (src Source) scan(f Filter, newestFirst bool, emit func(Line) bool) error {
 	var actions *actionReader
 	if f.Actions {
 		// No index lists a freeze, or the hold of a machine, under a deployment.
-		name = f.Machine
-		if actions, err = src.newActionReader(&f); err != nil {
-			return err
-		}
+		name, actions = f.Machine, &actionReader{src: src, f: &f}
 	}
 	for r, err := range src.recordsWith(name, f.Actions, from, to, newestFirst) {
 		var lines []Line

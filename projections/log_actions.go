@@ -27,16 +27,17 @@ type actionReader struct {
 	members map[string]bool
 }
 
-func (src Source) newActionReader(f *Filter) (*actionReader, error) {
-	a := &actionReader{src: src, f: f, members: map[string]bool{}}
-	if f.Deployment == "" {
-		return a, nil
+// readDeployment looks at the state only once an action needs that, since a follower of the log asks twice a second.
+func (a *actionReader) readDeployment() error {
+	if a.members != nil {
+		return nil
 	}
-	return a, src.at(0, func(s *state.State, _ events.Time) {
-		if d := s.Deployment(f.Deployment); d != nil {
+	a.members = map[string]bool{}
+	return a.src.at(0, func(s *state.State, _ events.Time) {
+		if d := s.Deployment(a.f.Deployment); d != nil {
 			a.gates = d.Spec.Strategy.Gates
 		}
-		for name := range s.Members(f.Deployment).Names() {
+		for name := range s.Members(a.f.Deployment).Names() {
 			a.members[name] = true
 		}
 	})
@@ -110,6 +111,11 @@ func actionLine(r *events.Record, id events.ID, event events.Event) Line {
 // machines, its gates and the whole fleet.
 func (a *actionReader) concerns(r *events.Record, line *Line, event events.Event) (bool, error) {
 	f := a.f
+	if f.Deployment != "" {
+		if err := a.readDeployment(); err != nil {
+			return false, err
+		}
+	}
 	switch e := event.(type) {
 	case *events.Abandon:
 		return f.Machine+f.Deployment == "" || f.Deployment == e.ID || slices.ContainsFunc(r.Decisions, func(d events.Decision) bool {

@@ -31,7 +31,8 @@ func TestWrittenSpecsAreReadBackUnchanged(t *testing.T) {
 		}
 		// Load refuses a line on which a key opens a variable and its value closes it.
 		key := text()
-		if spec.Labels = map[string]string{key: text()}; events.Validate(spec) != nil || strings.Contains(key, "${") && strings.Count(key, "{") > strings.Count(key[strings.Index(key, "${"):], "}") {
+		_, rest, opens := strings.Cut(key, "${")
+		if spec.Labels = map[string]string{key: text()}; events.Validate(spec) != nil || opens && strings.Count(rest, "{") >= strings.Count(rest, "}") {
 			spec.Labels = nil
 		}
 		if events.Validate(spec) != nil {

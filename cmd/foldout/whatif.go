@@ -73,7 +73,7 @@ func printAlternative(out *screen, a *analysis.Alternative) {
 
 func printSideBySide(out *screen, titles [2]string, sides [2]words.Account) {
 	width := max((cmp.Or(out.width, 110)-8)/2, 20)
-	left, right := wrap(sentences(sides[0]), width), wrap(sentences(sides[1]), width)
+	left, right := wrap(inZone(sentences(sides[0]), out.now), width), wrap(inZone(sentences(sides[1]), out.now), width)
 	rows := [][]span{{{dim, titles[0]}, {dim, "│"}, {dim, titles[1]}}}
 	for i := range max(len(left), len(right)) {
 		rows = append(rows, []span{{plain, optional(left[min(i, len(left)):])}, {dim, "│"}, {plain, optional(right[min(i, len(right)):])}})
