@@ -48,7 +48,8 @@ func printAlternative(out *screen, a *analysis.Alternative) {
 		return
 	}
 	d, recorded := a.First, "As recorded"
-	out.line(bold.of("The first difference is for %s, at %s UTC, in record %d.", d.Name, clock(d.At, 0), d.Record))
+	out.now = d.At
+	out.line(bold.of("The first difference is for %s, at %s %s, in record %d.", d.Name, clock(d.At, 0), zoneAt(d.At), d.Record))
 	if d.Shadow {
 		recorded = "With the recorded specs"
 		out.paragraph("", dim, "Another controller was in charge: both sides are foldout's advice.")
@@ -72,7 +73,7 @@ func printAlternative(out *screen, a *analysis.Alternative) {
 
 func printSideBySide(out *screen, titles [2]string, sides [2]words.Account) {
 	width := max((cmp.Or(out.width, 110)-8)/2, 20)
-	left, right := wrap(sentences(sides[0]), width), wrap(sentences(sides[1]), width)
+	left, right := wrap(inZone(sentences(sides[0]), out.now), width), wrap(inZone(sentences(sides[1]), out.now), width)
 	rows := [][]span{{{dim, titles[0]}, {dim, "│"}, {dim, titles[1]}}}
 	for i := range max(len(left), len(right)) {
 		rows = append(rows, []span{{plain, optional(left[min(i, len(left)):])}, {dim, "│"}, {plain, optional(right[min(i, len(right)):])}})
