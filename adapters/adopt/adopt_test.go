@@ -105,6 +105,16 @@ func TestHostsThatSpanMessagesAreSettledWithNoCommand(t *testing.T) {
 	}
 }
 
+func TestAShadowedDeploymentIsNotSentAPause(t *testing.T) {
+	shadowed := spec("6.12")
+	shadowed.Shadow = true
+	f := newFleet(t, shadowed)
+	if r := f.adopt("name\nh1\n"); r.Paused || len(f.state.Fleet().Inventories) > 0 {
+		t.Errorf("the report is %+v, and these are open: %v", r, f.state.Fleet().Inventories)
+	}
+	f.wantCommands()
+}
+
 func TestHostsJoinTheSetThatTheEngineMade(t *testing.T) {
 	f := newFleet(t, spec("6.1"))
 	if r := f.adopt("name\nh1\n"); r.Hosts[0].Set != "gpu-1" || r.Paused || r.Created {

@@ -130,7 +130,8 @@ func (p *plan) events() []events.Event {
 		batch = slices.Insert(batch, 0, events.Event(spec))
 	case d.Paused != nil:
 		p.report.Paused = true
-	case p.report.Outdated > 0 && !rollingOut(d):
+	// In shadow mode no host gets a command, and a pause would be refused.
+	case p.report.Outdated > 0 && !rollingOut(d) && !d.Spec.Shadow:
 		// The pause goes first, so that it holds even if the rest is cut off and the inventory abandoned.
 		batch, p.report.Paused = slices.Insert(batch, 0, events.Event(&events.Pause{Deployment: p.name})), true
 	}

@@ -162,10 +162,12 @@ func TestOversizedInputIsRefused(t *testing.T) {
 }
 
 func TestSecretsAreLeftOutByName(t *testing.T) {
-	secretTitles := []string{"BMC Password", "ansible_ssh_pass", "rootpw", "sshKeyFile", "API-Token", "snmp_community", "vault_x", "Credentials", "clientSecret", "PIN"}
+	secretTitles := []string{"BMC Password", "ansible_ssh_pass", "rootpw", "sshKeyFile", "API-Token", "snmp_community", "vault_x", "Credentials", "clientSecret", "PIN", "Kennwort", "jwt"}
 	secretValues := []string{
 		"https://root:hunter2@bmc", "https://hunter2@git", "amqp://a:hunter2/x@mq", "root:hunter2@bmc", "-----BEGIN RSA PRIVATE KEY-----\n" + strings.Repeat("hunter2", 99),
 		"$ANSIBLE_VAULT;1.1;hunter2", "$6$salt$hunter2", "Server=db;Password=hunter2", "sshpass -p hunter2 ssh",
+		"moved in May. IPMI pass: hunter2", "user=root pw=hunter2", "aws_secret_access_key=hunter2", "https://bmc/a?b=c&key=hunter2", "snmp community: hunter2",
+		"ipmitool -H bmc -U root -P hunter2", "racadm -r bmc -u root -p hunter2", "curl -u root:hunter2 https://bmc", "Bearer hunter2", "eyJhbGciOiJub25lIn0.eyJhIjoxfQ.",
 	}
 	check := func(title, value, reason string) {
 		inv := mustRead(t, fmt.Sprintf("name,%s\nh1,\"%s\"\n", title, value), Options{})
@@ -179,8 +181,8 @@ func TestSecretsAreLeftOutByName(t *testing.T) {
 	for _, value := range secretValues {
 		check("note", value, reasonSecretValue)
 	}
-	const harmless = "name,keyboard,gpu_passthrough,mapping,author,url\nh1,us,on,a,ana@example.org,https://bmc:443/a\n"
-	if inv := mustRead(t, harmless, Options{}); len(inv.Hosts[0].Labels) != 5 {
+	const harmless = "name,keyboard,gpu_passthrough,mapping,author,url,args,note\nh1,us,on,a,ana@example.org,https://vault.example.org:443/a,-p 22 -o StrictHostKeyChecking=no,IPMI: port 623\n"
+	if inv := mustRead(t, harmless, Options{}); len(inv.Hosts[0].Labels) != 7 {
 		t.Errorf("it leaves out %v", inv.LeftOut)
 	}
 }
