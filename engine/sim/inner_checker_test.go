@@ -22,6 +22,8 @@ type checker struct {
 	gateClosed     bool
 	inventory      *uint64 // where it began
 	dead, restarts map[string]bool
+	// omitted has the hosts of InPlace deployments that an inventory has left out.
+	omitted map[string]machine
 	// loans holds the machines of each request that is granted.
 	loans map[string][]string
 
@@ -30,7 +32,7 @@ type checker struct {
 }
 
 func newChecker() *checker {
-	return &checker{dead: map[string]bool{}, restarts: map[string]bool{}, loans: map[string][]string{}}
+	return &checker{dead: map[string]bool{}, restarts: map[string]bool{}, omitted: map[string]machine{}, loans: map[string][]string{}}
 }
 
 // review checks a record. The state is only compared with, never learnt from.

@@ -32,6 +32,7 @@ type machine struct {
 	failedAim  string
 	retryAt    events.Instant
 	holdUntil  events.Time
+	byHand     bool // an operator excluded it
 	removed    bool
 	// doubted means that a borrower has returned it as failed.
 	borrowed, doubted bool

@@ -36,6 +36,9 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		for _, m := range slices.Clone(c.machines) {
 			// The watcher cannot speak for a machine of foldout's making that it has never seen.
 			if m.seen && (m.version > 0 || !m.ordered) && m.heardAt < *c.inventory {
+				if c.group(m.deployment).inPlace() && !m.gone {
+					c.omitted[m.name] = *m
+				}
 				c.lose(m)
 			}
 		}
@@ -63,7 +66,7 @@ func (c *checker) witnessAction(event events.Event) {
 	case *events.Expedite:
 		g.skips = e.Skip
 	case *events.Exclude:
-		m.excluded = true
+		m.excluded, m.byHand = true, true
 	case *events.Include:
 		c.include(m)
 	case *events.Restart:
@@ -161,12 +164,17 @@ func (c *checker) lose(m *machine) {
 
 func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 	must(!c.dead[e.UID], "a late report revives %s", e.Name)
+	if was, ok := c.omitted[e.Name]; ok && !e.Gone && (c.machine(e.Name) == nil || !c.machine(e.Name).seen) {
+		m := c.admit(e.Name)
+		m.holdUntil, m.excluded, m.byHand = was.holdUntil, was.excluded && was.byHand, was.byHand
+	}
+	delete(c.omitted, e.Name)
 	if m := c.machine(e.Name); m != nil && (m.gone || m.uid != "" && e.UID != "" && m.uid != e.UID) {
 		if c.drop(m); m.op != nil {
 			c.replaced = append(c.replaced, m)
 		}
 		heir := c.admit(e.Name)
-		heir.holdUntil, heir.excluded = m.holdUntil, m.excluded
+		heir.holdUntil, heir.excluded, heir.byHand = m.holdUntil, m.excluded, m.byHand
 		if !m.gone && m.node != nil && m.nodeCreated >= e.Created {
 			heir.node, heir.nodeSince, heir.nodeCreated, heir.nodeUID = m.node, m.nodeSince, m.nodeCreated, m.nodeUID
 		}
@@ -271,7 +279,7 @@ func (c *checker) enact(d *events.Decision) {
 			c.machine(name).borrowed = true
 		}
 	case events.ExcludeMachine, events.IncludeMachine:
-		m.excluded = d.Kind == events.ExcludeMachine
+		m.excluded, m.byHand = d.Kind == events.ExcludeMachine, false
 	case events.SpareMachine:
 		if m.removed = false; m.doomed() {
 			m.failed = ""
@@ -293,6 +301,14 @@ func (c *checker) enact(d *events.Decision) {
 		}
 	case events.AcceptRemoval:
 		m.removed, g.replicas = true, d.Number
+	case events.UseSet:
+		g.begin(d.Set)
+		// A host that awaits another try does not pass for done when the rollout turns back.
+		for _, m := range c.machines {
+			if g.inPlace() && m.deployment == g.name && m.set == d.Set && m.op == nil && !m.excluded && m.failed == events.UpdateMachine {
+				m.set = m.updatedTo
+			}
+		}
 	default:
 		if g != nil {
 			g.enact(d)
@@ -306,8 +322,6 @@ func (g *group) enact(d *events.Decision) {
 	switch d.Kind {
 	case events.CreateSet:
 		g.addSet(d.Set, g.template)
-		g.begin(d.Set)
-	case events.UseSet:
 		g.begin(d.Set)
 	case events.PassStage:
 		g.stage++

@@ -20,6 +20,8 @@ type host struct {
 
 	// excluded is for any reason, and setAside says that the engine decided so.
 	excluded, setAside bool
+	// omitted is the host as it was when an inventory of its InPlace deployment left it out.
+	omitted *host
 	// wellAt is when the reports last showed it in good order.
 	wellAt events.Instant
 	// machineRack is the label that its machine was last given.
@@ -133,7 +135,10 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 			h.machineRack = rack
 		}
 	}
-	if e.Version > 0 {
+	if was := h.omitted; was != nil && !e.Gone {
+		h.excluded = h.excluded || was.excluded && !was.setAside
+	}
+	if h.omitted = nil; e.Version > 0 {
 		h.machineSource = e.Meta
 	}
 	if !e.Gone {
@@ -202,7 +207,9 @@ func (o *outside) judgeWorkersReport(h *host, commandID string, badNews, decline
 func (o *outside) completeInventory() {
 	for _, h := range o.hosts {
 		if h.machine != nil && h.machineSource.Version > 0 && h.heardAt < o.inventoryBegan {
-			o.countVanishing(h)
+			if o.countVanishing(h); o.spec(h.deployment).inPlace() {
+				h.omitted = new(*h)
+			}
 			o.forget(h)
 		}
 	}

@@ -255,6 +255,9 @@ func (s *State) applyToDeployment(d *events.Decision, effect *events.Effect) err
 		}
 	}
 	s.storeDeployment(dep.Name, dep)
+	if d.Kind == events.UseSet {
+		s.keepRetries(dep)
+	}
 	return nil
 }
 

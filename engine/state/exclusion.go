@@ -84,19 +84,39 @@ func (s *State) retry(m *Machine) {
 	if !m.FailedUpdate() {
 		return
 	}
-	t, d := m.Troubles(), s.Deployment(m.Deployment)
-	if t.Aim != "" {
+	if m.Troubles().Aim != "" {
 		m.setTrouble(func(t *Trouble) { t.Aim, t.Message = "", "" })
 		m.Updated = nil
 	}
-	if d.InPlace() && m.Set == d.Current {
-		// The rollout may have turned back since, to the set that the update was to leave.
-		other := t.From
-		if other == m.Set {
-			other = t.To
-		}
-		if d.Sets.Get(other) != nil {
-			m.Set = other
+	m.Set = s.Deployment(m.Deployment).setForRetry(m)
+}
+
+// setForRetry returns the set from which a host is updated again, if its update has failed.
+// Otherwise it returns the host's own. D may be nil.
+func (d *Deployment) setForRetry(m *Machine) string {
+	if !d.InPlace() || m.Set != d.Current || !m.FailedUpdate() {
+		return m.Set
+	}
+	// The rollout may have turned back since, to the set that the update was to leave.
+	other := m.Troubles().From
+	if other == m.Set {
+		other = m.Troubles().To
+	}
+	if d.Sets.Get(other) == nil {
+		return m.Set
+	}
+	return other
+}
+
+// keepRetries is for a deployment that has just turned to another set. A host that was put
+// back on that set to have its failed update tried again would otherwise pass for done.
+func (s *State) keepRetries(d *Deployment) {
+	if !d.InPlace() {
+		return
+	}
+	for _, key := range slices.Collect(s.Members(d.Name).Set(d.Current).By[Down].All()) {
+		if t := s.Machine(key.Machine).Troubles(); t.Failed == events.UpdateMachine && t.To != d.Current {
+			s.editMachine(key.Machine, func(m *Machine) { m.Set = d.setForRetry(m) })
 		}
 	}
 }
@@ -136,12 +156,17 @@ func (s *State) placeForExclusion(p *placement, m *Machine, inPool bool) {
 	if m.attended() {
 		return
 	}
+	// A host whose update failed may have to keep its place, and must not keep others waiting behind it.
+	var failedOn string
+	if m.FailedUpdate() {
+		failedOn = m.AimIn(false) + "\t" + m.AimIn(true)
+	}
 	if down := m.Troubles().DownAt; down != 0 && o.excludes {
-		p.queue(&ms.Ailing, Key{Owner: other, Costly: inPool, age: int64(down), Machine: m.Name}, true)
+		p.queue(&ms.Ailing, Key{Owner: other, Costly: inPool, Group: failedOn, age: int64(down), Machine: m.Name}, true)
 	}
 	beyondRepair := func(a Attempts) bool { return a.Barred == events.ExcludeInstead }
 	if m.Unhealthy() && slices.ContainsFunc(s.Ledger(m.Name).Attempts, beyondRepair) {
-		key.Group = m.AimIn(false) + "\t" + m.AimIn(true)
+		key.Group = m.AimIn(false) + "\t" + m.AimIn(true) + "\t" + failedOn
 		p.queue(&ms.Unrepairable, key, true)
 	}
 }

@@ -15,6 +15,10 @@ type Tombstone struct {
 	Omitted bool `json:"omitted,omitempty"`
 	// Ended is how a request ended.
 	Ended events.RequestState `json:"ended,omitempty"`
+	// Hold and Excluded are an operator's word on an omitted host of an InPlace deployment,
+	// which applies again if the host is listed again.
+	Hold     *Hold      `json:"hold,omitempty"`
+	Excluded *Exclusion `json:"excluded,omitempty"`
 }
 
 type graveyard struct {
@@ -42,8 +46,10 @@ func (g *graveyard) forget(horizon uint64) {
 	}
 }
 
-func (s *State) bury(kind, name string, origin Origin, omitted bool) {
-	s.graveyard.add(&Tombstone{Origin: origin, Kind: kind, Name: name, Wall: s.position.Wall, At: s.position.Now, Event: s.event, Omitted: omitted})
+func (s *State) bury(kind, name string, origin Origin, omitted bool) *Tombstone {
+	t := &Tombstone{Origin: origin, Kind: kind, Name: name, Wall: s.position.Wall, At: s.position.Now, Event: s.event, Omitted: omitted}
+	s.graveyard.add(t)
+	return t
 }
 
 // Tombstones returns all tombstones, oldest first.

@@ -68,6 +68,8 @@ func (s *State) observeMachine(e *events.Machine) *Machine {
 	if before != nil && before.Host != nil && (before.Host.Gone || before.Host.Differs(e.UID)) {
 		legacy = s.passName(before, e)
 		before = nil
+	} else if before == nil || before.Host == nil && !before.Ordered {
+		legacy = s.legacyOfOmitted(e.Name)
 	}
 	known := before != nil && before.Deployment != "" || legacy.member
 	if e.Gone || e.Deleting {
@@ -231,7 +233,12 @@ func (s *State) conditionsAfter(last Conditions, reported []events.Condition, fi
 // open command stays until the engine has settled that.
 func (s *State) loseMachine(before, m *Machine, omitted bool) *Machine {
 	s.noteLoss(before, false)
-	s.bury("Machine", m.Name, m.Host.Origin, omitted)
+	grave := s.bury("Machine", m.Name, m.Host.Origin, omitted)
+	if omitted && s.Deployment(m.Deployment).InPlace() {
+		if grave.Hold = m.Hold; m.Excluded != nil && m.Excluded.Decision == "" {
+			grave.Excluded = m.Excluded
+		}
+	}
 	if m.Node != nil {
 		s.bury("Node", m.NodeName(), m.Node.Origin, omitted)
 	}

@@ -30,6 +30,16 @@ func (l legacy) passTo(m *Machine) {
 	m.Host.Labels = cmp.Or(m.Host.Labels, l.labels)
 }
 
+// legacyOfOmitted returns what was left under a name, if an inventory has merely omitted its host.
+func (s *State) legacyOfOmitted(name string) legacy {
+	graves := s.TombstonesOf("Machine", name)
+	if len(graves) == 0 {
+		return legacy{}
+	}
+	last := graves[len(graves)-1]
+	return legacy{hold: last.Hold, excluded: last.Excluded}
+}
+
 // passName removes a machine whose name has passed to the one that e reports.
 func (s *State) passName(m *Machine, e *events.Machine) legacy {
 	l := s.legacyOf(m, e)
@@ -60,7 +70,7 @@ func (s *State) legacyOf(m *Machine, e *events.Machine) legacy {
 	}
 	d, u := s.Deployment(m.Deployment), m.Updated
 	if d.InPlace() && cmp.Or(e.Deployment, d.Name) == d.Name {
-		l.deployment, l.set, l.labels = d.Name, cmp.Or(edit(m.Op).From, m.Set), m.Host.Labels
+		l.deployment, l.set, l.labels = d.Name, cmp.Or(edit(m.Op).From, d.setForRetry(m)), m.Host.Labels
 	}
 	// Were a host that its update reinstalls on the old template taken for a
 	// stranger, it would be sent that update again and again.

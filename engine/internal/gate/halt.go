@@ -2,6 +2,7 @@ package gate
 
 import (
 	"github.com/foldout-dev/foldout/engine/internal/view"
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -23,10 +24,30 @@ func (r *Rollout) Halt() *events.Decision {
 		return nil
 	}
 	back := ""
-	if stop.Rollback && r.LastGood != r.D.Current {
+	if stop.Rollback && r.LastGood != r.D.Current && r.FoundOnTrial() == 0 {
 		back = r.LastGood
 	}
 	return r.Decision(events.Halt, back, reason)
+}
+
+// FoundOnTrial returns how many hosts of an InPlace deployment were found on the template
+// on trial and serve there, if those are most of its hosts, and else 0. The last good template
+// is then only what some stragglers ran, and going back would move hosts that foldout never changed.
+// It visits every host, so it is for the rare moments at which a rollout turns.
+func (r *Rollout) FoundOnTrial() (found int) {
+	set := r.D.Sets.Get(r.D.Current)
+	if !r.D.InPlace() || set == nil || set.Decision != "" || set.Name == r.LastGood {
+		return 0
+	}
+	for key := range r.Current.By[state.Serving].All() {
+		if m := r.State.Machine(key.Machine); (m.Updated == nil || m.Updated.InPool) && !m.Successor {
+			found++
+		}
+	}
+	if 2*found <= r.Size {
+		return 0
+	}
+	return found
 }
 
 // Wanted returns the set or config that the spec asks for, or "" if it has no set yet.

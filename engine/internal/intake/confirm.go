@@ -26,6 +26,9 @@ func (e examiner) examineImpact(event events.Event) *Objection {
 	}
 	name := event.About()
 	last := e.State.Deployment(name)
+	if spec, ok := event.(*events.Deployment); ok && last.InPlace() && spec.Strategy.Type != events.InPlace && !spec.Gone {
+		return reject(events.Unconfirmed, "%s is InPlace, and without that strategy.type its machines could be deleted; %s", name, howToConfirm)
+	}
 	// Its own controller has been told already, and nobody there could confirm.
 	if spec, ok := event.(*events.Deployment); ok && (last.Driven() && spec.Shadow || spec.CreatedBy != "" && (last == nil || last.Observed())) {
 		return nil
@@ -34,9 +37,6 @@ func (e examiner) examineImpact(event events.Event) *Objection {
 	}
 	if handsBack(event, last) {
 		return reject(events.Unconfirmed, "foldout is in charge of %s, and that would put it in shadow mode; %s", name, howToConfirm)
-	}
-	if spec, ok := event.(*events.Deployment); ok && last.InPlace() && spec.Strategy.Type != events.InPlace && !spec.Gone {
-		return reject(events.Unconfirmed, "%s is InPlace, and without that strategy.type its machines could be deleted; %s", name, howToConfirm)
 	}
 	c := e.changeBy(event, last)
 	if c == nil || c.next.Spec.Shadow || c.next.Spec.Gone || c.next.InPlace() {

@@ -53,6 +53,8 @@ func (e examiner) examineRollback(d *state.Deployment, asked *events.Rollback) *
 		return reject(events.Refused, "%s has no earlier template that is known to be good: apply the one that you want", d.Name)
 	case demotes && !asked.Confirm:
 		return reject(events.Unconfirmed, "the rollout of %s has finished, so that would take every machine back to %s, with no stages; %s", d.Current, back, howToConfirm)
+	case !asked.Confirm && r.FoundOnTrial() > 0:
+		return reject(events.Unconfirmed, "most hosts of %s were found on %s, and that would take them all to %s, with no stages; %s", d.Name, d.Current, back, howToConfirm)
 	}
 	return nil
 }

@@ -99,11 +99,30 @@ func (p *plan) allAgree(m *state.Machine, agrees func(*state.Deployment) bool) b
 			continue
 		}
 		r := gate.Look(p.View, d)
-		if d.Replaces() || d.Spec.Shadow || r.Suspended() != nil || r.Members.Excluded.Len() >= p.State.MaxExcluded(d) || !agrees(d) {
+		if d.Replaces() || d.Spec.Shadow || r.Suspended() != nil || r.Members.Excluded.Len() >= p.State.MaxExcluded(d) || !agrees(d) || costsTooMuch(&r, m) {
 			return false
 		}
 	}
 	return true
+}
+
+// costsTooMuch is the failure stop of a template that is not on trial, as when hosts catch up
+// or are rolled back. Nothing halts those, so the host whose failed update is one too many keeps
+// its place for as long as another could be given it.
+func costsTooMuch(r *gate.Rollout, m *state.Machine) bool {
+	d := r.D
+	casualty := func(m *state.Machine) bool { return m.FailedUpdate() && m.Runs(d) }
+	limit := r.Strategy.FailureStop.Limit(r.Size + r.Members.Excluded.Len())
+	if d.OnTrial(d.Current) || r.Outdated == 0 || limit == 0 || !casualty(m) {
+		return false
+	}
+	count := 1
+	for key := range r.Members.Excluded.All() {
+		if other := r.State.Machine(key.Machine); other.Excluded.Decision != "" && casualty(other) {
+			count++
+		}
+	}
+	return count >= limit
 }
 
 // blame counts m against the template that a deployment or pool has on trial, if it is down on that. Group may be nil.

@@ -56,6 +56,23 @@ func (p *plan) noteStart() *events.Decision {
 	return p.Decision(events.Reopen, most.Name, events.Reason{Code: events.Adopted, Count: most.Size()})
 }
 
+// trustFound is for a spec that moves on while stragglers are still to be brought to the
+// template that most hosts were found on. That one is the way back from then on, and not theirs.
+func (p *plan) trustFound() *events.Decision {
+	current, good := p.D.Sets.Get(p.D.Current), p.D.Sets.Get(p.D.LastGood)
+	if current == nil || good == nil || p.D.Halt != nil || p.Incomplete() != nil || !p.D.InPlace() {
+		return nil
+	}
+	if wanted := p.MatchingSet(); wanted == current || wanted == good {
+		return nil
+	}
+	found := p.FoundOnTrial()
+	if found == 0 {
+		return nil
+	}
+	return p.Decision(events.Reopen, current.Name, events.Reason{Code: events.Adopted, Count: found})
+}
+
 // foundSettled reports whether the hosts ran the template when foldout found them. One
 // that is down then says nothing against it.
 func (p *plan) foundSettled() bool {

@@ -124,7 +124,7 @@ func (pl *Planner) Prepare(name string) *events.Decision {
 	if p == nil {
 		return nil
 	}
-	if d := cmp.Or(p.EndExpedite(), p.RollBack(), p.keepFound(), p.followMembers(), p.chooseSet(), p.noteStart()); d != nil {
+	if d := cmp.Or(p.EndExpedite(), p.trustFound(), p.RollBack(), p.keepFound(), p.followMembers(), p.chooseSet(), p.noteStart()); d != nil {
 		return d
 	}
 	if d := health.CountFailure(p.View, p.D, p.Proven); d != nil {
