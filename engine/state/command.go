@@ -92,6 +92,9 @@ func (s *State) flagOperation(d *events.Decision, effect *events.Effect) error {
 			op.Withdrawing, op.Claimed, op.Deferred = true, false, ""
 		case events.Start:
 			op.Outcome, op.Claimed, op.Deferred = events.Started, false, ""
+			if c := op.Checkpoint; c != nil && c.Answered && c.Refused == "" {
+				op.Interrupted = true
+			}
 		case events.PassCheckpoint, events.FailCheckpoint:
 			op.Checkpoint = &Checkpoint{Event: edit(op.Checkpoint).Event, Answered: true, Refused: effect.Purpose}
 		case events.Defer:

@@ -169,6 +169,8 @@ type Operation struct {
 	Earlier *Update `json:"earlier,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	// Interrupted means that it was granted again after a worker had passed a checkpoint.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Progress is the worker's last word on how far it has got.
 	Progress *Note `json:"progress,omitempty"`
 }

@@ -31,6 +31,9 @@ func Command(v *view.View, m *state.Machine) *events.Decision {
 		return failure(v, m, events.Failed)
 	case achieved(v, m):
 		return settlement(v, m, events.Done, observed(m))
+	// This worker has changed nothing, but the one before may have taken the step that cannot be undone.
+	case op.Outcome == events.FailedNoEffect && op.Interrupted && op.Kind == events.UpdateMachine:
+		return failure(v, m, events.Failed)
 	case op.Outcome == events.FailedNoEffect:
 		return failure(v, m, events.FailedNoEffect)
 	case op.Outcome == events.Withdrawn, op.Outcome == events.Done && op.Kind == events.RepairMachine:
