@@ -53,11 +53,13 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	if f.addExclusion(now); m.Excluded == nil && m.FailedUpdate() && f.rules > 1 && (m.Deployment == "" || s.Deployment(m.Deployment).InPlace()) {
 		a.Add("Once it is mended, `foldout include %s` has its update tried again.", words.Short(m.Name))
 	}
-	if m.Hold != nil && takeStarted(m) && f.rules > 1 {
+	switch {
+	case m.Hold == nil:
+	case takeStarted(m) && f.rules > 1:
 		a.Add("The hold by %s came after a worker had started, so it stops only later commands, and this one at a checkpoint.", m.Hold.By)
-	} else if m.Hold != nil && takeStarted(m) {
+	case takeStarted(m):
 		a.Add("The hold by %s came after a worker had started, so it stops only later commands.", m.Hold.By)
-	} else if m.Hold != nil {
+	default:
 		a.Add("%s has held it since %s, so it is not deleted, updated or repaired: \"%s\".", m.Hold.By, words.Moment(m.Hold.At, now), words.Excerpt(m.Hold.Text, 240))
 	}
 	// A node goes before its machine does, and that verdict would be taken for the cause.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -64,6 +65,9 @@ func TestMetricsShowTrouble(t *testing.T) {
 }
 
 func TestAlertRulesAndDocsNameTheMetricsThatExist(t *testing.T) {
+	driver, page := &Probes{mux: startingRoutes()}, httptest.NewRecorder()
+	driver.ServeDriver("default", func() error { return nil })
+	driver.mux.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	metrics := troubledFleet(t)
 	text, err := os.ReadFile("../../examples/prometheus/alerts.yml")
 	must(t, err)
@@ -79,7 +83,7 @@ func TestAlertRulesAndDocsNameTheMetricsThatExist(t *testing.T) {
 			t.Errorf("%s names no metric", rule.Alert)
 		}
 		for _, name := range names {
-			if !strings.Contains(metrics, "\n"+name+"{") {
+			if !strings.Contains(metrics+page.Body.String(), "\n"+name+"{") {
 				t.Errorf("%s names %s, which does not exist", rule.Alert, name)
 			}
 		}

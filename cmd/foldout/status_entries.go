@@ -46,11 +46,12 @@ var stateWords = map[string]string{
 
 func printDeployment(out *screen, d projections.DeploymentStatus) {
 	out.line(heading(d.Subject, d.Progress, d.CurrentServing, d.Replicas, d.Excluded)...)
-	if d.CreatedBy != "" && !d.Shadow {
+	switch {
+	case d.CreatedBy != "" && !d.Shadow:
 		out.printf("  %d serving (floor %d), %s (ceiling %d), created by %s", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling, d.CreatedBy)
-	} else if d.InPlace {
+	case d.InPlace:
 		out.printf("  %d serving (floor %d), updated in place", d.Serving, d.Floor)
-	} else {
+	default:
 		out.printf("  %d serving (floor %d), %s (ceiling %d)", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling)
 	}
 	var rows [][]span

@@ -134,7 +134,7 @@ func (r *run) answerWait(s *spec) {
 	case events.AwaitingPromote:
 		r.publish(&events.Promote{Deployment: s.name, Stage: s.wait.Stage})
 		return
-	case events.Paused, events.TooManyFailures, events.DeadlinePassed, events.RolledBack:
+	case events.Paused, events.TooManyFailures, events.DeadlinePassed, events.RolledBack, events.RollbackAsked:
 		r.publish(&events.Resume{Deployment: s.name})
 		if s.wait.Code != events.DeadlinePassed {
 			return

@@ -51,7 +51,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 			t.Errorf("seed %d with -metal: %s", seed, fault)
 		}
 	}
-	for _, seed := range []uint64{6474, 63546, 65510} {
+	for _, seed := range []uint64{6474, 63546, 65510, 84212, 93930, 94015} {
 		if fault := play(seed, kindOf(seed)); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}

@@ -103,7 +103,7 @@ func (o *outside) hearAnswers(answers []answer) {
 		case events.ClaimWithdrawn:
 			o.demand(!c.granted, "answer: %v is withdrawn after it was granted", c)
 		case events.ClaimFrozen:
-			o.demand(a.unattended || c.granted || c.host.hold != nil || c.claimedInFreeze || o.frozenFor(c) || o.inventoryBegan != 0, "answer: %v is put off, and nothing is frozen", c)
+			o.demand(a.unattended || c.granted || c.host.hold != nil || c.host.excluded || c.claimedInFreeze || o.frozenFor(c) || o.inventoryBegan != 0, "answer: %v is put off, and nothing is frozen", c)
 		}
 	}
 }

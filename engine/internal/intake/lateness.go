@@ -134,6 +134,11 @@ func (e examiner) examineNode(r *events.Node) *Objection {
 		return reject(events.Refused, "machine %s has another node, %s", r.Name, e.State.Machine(r.Name).NodeName())
 	case m == nil || m.Reported().Gone:
 		return e.buriedHost("Node", r, r.Created)
+	case m.Node == nil && m.Host != nil && m.Host.Made != 0 && r.Created >= m.Host.Made && r.Version != 0:
+		// It is this machine's own. If its first report overtook the end of a predecessor, it was buried with that.
+		return e.buried("Node", r, func(t *state.Tombstone) bool {
+			return !t.Differs(r.UID) && r.Version <= t.VersionFrom(r.Source)
+		})
 	case m.Node == nil:
 		return e.buriedSpec("Node", r)
 	case m.Node.Differs(r.UID) && (r.Gone && !follows(&r.Meta, r.Created, m.Node.Origin) || precedes(&r.Meta, r.Created, m.Node.Origin, m.Node.Created)):
