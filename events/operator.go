@@ -12,12 +12,14 @@ type Scale struct {
 type Pause struct {
 	Meta
 	Deployment string `json:"deployment"`
+	Note       string `json:"note,omitempty"`
 }
 
 // Resume ends a pause, and gives a halted rollout another try.
 type Resume struct {
 	Meta
 	Deployment string `json:"deployment"`
+	Note       string `json:"note,omitempty"`
 }
 
 // Restart replaces all of a deployment's machines without a change of template.
@@ -34,6 +36,9 @@ type Promote struct {
 	Deployment string `json:"deployment"`
 	// Stage counts from 1. Naming it makes the event safe to repeat.
 	Stage int `json:"stage"`
+	// Set, if given, names the set or config that was approved. The event is rejected if the rollout has another.
+	Set  string `json:"set,omitempty"`
+	Note string `json:"note,omitempty"`
 }
 
 // TakeOver issues commands for the creations and deletions that another
@@ -63,6 +68,7 @@ type Hold struct {
 type Release struct {
 	Meta
 	Machine string `json:"machine"`
+	Note    string `json:"note,omitempty"`
 }
 
 // Freeze stops all commands in the fleet.
@@ -74,6 +80,7 @@ type Freeze struct {
 // Thaw ends a freeze.
 type Thaw struct {
 	Meta
+	Note string `json:"note,omitempty"`
 }
 
 // Abandon gives up on a command that will never be answered, or on an
@@ -155,9 +162,15 @@ func (e *Scale) check(c *checker) {
 	}
 }
 
-func (e *Pause) check(c *checker) { c.name("deployment", e.Deployment) }
+func (e *Pause) check(c *checker) {
+	c.name("deployment", e.Deployment)
+	c.text("note", e.Note)
+}
 
-func (e *Resume) check(c *checker) { c.name("deployment", e.Deployment) }
+func (e *Resume) check(c *checker) {
+	c.name("deployment", e.Deployment)
+	c.text("note", e.Note)
+}
 
 func (e *Restart) check(c *checker) {
 	c.name("deployment", e.Deployment)
@@ -167,6 +180,8 @@ func (e *Restart) check(c *checker) {
 func (e *Promote) check(c *checker) {
 	c.name("deployment", e.Deployment)
 	c.between("stage", e.Stage, 1, maxListLength)
+	c.optionalName("set", e.Set)
+	c.text("note", e.Note)
 }
 
 func (e *TakeOver) check(c *checker) { c.name("deployment", e.Deployment) }
@@ -180,11 +195,14 @@ func (e *Hold) check(c *checker) {
 	c.time("until", e.Until)
 }
 
-func (e *Release) check(c *checker) { c.name("machine", e.Machine) }
+func (e *Release) check(c *checker) {
+	c.name("machine", e.Machine)
+	c.text("note", e.Note)
+}
 
 func (e *Freeze) check(c *checker) { c.text("note", e.Note) }
 
-func (*Thaw) check(*checker) {}
+func (e *Thaw) check(c *checker) { c.text("note", e.Note) }
 
 func (e *Abandon) check(c *checker) {
 	c.name("id", e.ID)

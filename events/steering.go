@@ -14,6 +14,7 @@ type Exclude struct {
 type Include struct {
 	Meta
 	Machine string `json:"machine"`
+	Note    string `json:"note,omitempty"`
 }
 
 // Rollback aims a deployment or pool at its last good template, until its spec names another.
@@ -62,7 +63,10 @@ func (e *Exclude) check(c *checker) {
 	c.text("note", e.Note)
 }
 
-func (e *Include) check(c *checker) { c.name("machine", e.Machine) }
+func (e *Include) check(c *checker) {
+	c.name("machine", e.Machine)
+	c.text("note", e.Note)
+}
 
 func (e *Rollback) check(c *checker) {
 	c.name("deployment", e.Deployment)

@@ -38,6 +38,11 @@ type MachineRow struct {
 // Machines lists the machines at a time, or at present if that is zero. The name of a
 // deployment or pool narrows the list, and so does a selector.
 func (src Source) Machines(name string, selector *events.Selector, t events.Time) (*MachineList, error) {
+	return src.machines(name, selector, t, func(*state.Deployment) {})
+}
+
+// machines also hands over the deployments and pools of the same moment.
+func (src Source) machines(name string, selector *events.Selector, t events.Time, see func(*state.Deployment)) (*MachineList, error) {
 	t, caveat, err := src.withinHistory(t)
 	if err != nil {
 		return nil, err
@@ -51,6 +56,7 @@ func (src Source) Machines(name string, selector *events.Selector, t events.Time
 		list.At = now
 		for _, d := range s.Deployments() {
 			known = known || named(d.Name)
+			see(d)
 		}
 		for _, m := range s.Machines() {
 			if !named(m.Deployment) && !named(m.Pool()) {
@@ -67,6 +73,16 @@ func (src Source) Machines(name string, selector *events.Selector, t events.Time
 		err = fmt.Errorf("there is no deployment or pool named %q", name)
 	}
 	return list, err
+}
+
+// Machine returns how one machine stands at present, or nil if there is none of that full name.
+func (src Source) Machine(name string) (row *MachineRow, _ error) {
+	err := src.at(0, func(s *state.State, _ events.Time) {
+		if m := s.Machine(name); m != nil {
+			row = new(machineRow(s, m))
+		}
+	})
+	return row, err
 }
 
 func machineRow(s *state.State, m *state.Machine) MachineRow {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/adapters/incident"
 	"github.com/foldout-dev/foldout/projections"
@@ -38,7 +39,7 @@ func (req Request) Within(scope incident.Scope) (Request, error) {
 	if f.Machine == "" && req.Verb != "whatif" {
 		f.Deployment = cmp.Or(f.Deployment, scope.Deployment)
 	}
-	if req.Verb == "status" || req.Verb == "machines" {
+	if slices.Contains([]string{"status", "machines", "overview", "map"}, req.Verb) {
 		req.Name = cmp.Or(req.Name, scope.Deployment)
 	}
 	return req, nil

@@ -36,14 +36,14 @@ var (
 // laneOf returns nil for a question that the engine's own state answers.
 func laneOf(req Request) *lane {
 	switch req.Verb {
-	case "status", "why":
+	case "status", "why", "overview":
 		if req.At == 0 {
 			return nil
 		}
 		return moments
-	case "receipt", "verdict", "resolve", "select", "machine", "endings":
+	case "receipt", "verdict", "resolve", "select", "machine", "member", "endings":
 		return nil
-	case "replay", "timeline", "snapshot", "machines":
+	case "replay", "timeline", "snapshot", "machines", "map", "search":
 		return moments
 	case "log":
 		return logs

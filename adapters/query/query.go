@@ -30,6 +30,8 @@ type Request struct {
 	Through uint64 `json:"through,omitempty"`
 	// Timeline is for "timeline".
 	Timeline timeline.Query `json:"timeline,omitzero"`
+	// Map is for "map".
+	Map projections.MapQuery `json:"map,omitzero"`
 	// Stall is for "audit", and Set for "whatif".
 	Stall events.Duration `json:"stall,omitempty"`
 	Set   []string        `json:"set,omitempty"`

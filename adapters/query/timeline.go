@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +13,6 @@ import (
 
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
-	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/journal"
 	"github.com/foldout-dev/foldout/projections/timeline"
 )
@@ -31,40 +30,77 @@ func init() {
 const (
 	// keepHistory is how long a folded history outlives the last question about it.
 	keepHistory = 2 * time.Minute
-	// An audit starts from a snapshot, which in a large fleet is slow. After one
-	// that took longer than quickAudit, the next waits auditRest times as long.
-	quickAudit = 100 * time.Millisecond
-	auditRest  = 10
-	// auditOverlap is audited again, since a spec that arrives late can clear a breach.
-	auditOverlap = events.Minute
+	// An early answer folds for so long before it makes do with an outline.
+	firstSlice = 100 * time.Millisecond
+	laterSlice = time.Second
 )
 
 // Timeline draws a timeline with its breaches. Asked again soon, it folds only
 // the records that are new.
-func Timeline(ctx context.Context, src projections.Source, q timeline.Query) (*timeline.View, error) {
+func Timeline(ctx context.Context, src projections.Source, q timeline.Query) (v *timeline.View, err error) {
 	if err := q.Check(); err != nil {
 		return nil, err
 	}
-	first, last := src.Journal.Bounds()
-	if last < first {
-		return new(follower).drawOnce(ctx, src, q)
+	if q.Early && q.Deployment != "" {
+		// An outline is found by the full name. Any other name is left for the history to judge.
+		names, err := src.Journal.Names(q.Deployment)
+		if err != nil {
+			return nil, err
+		}
+		if len(names) == 1 {
+			q.Deployment = names[0]
+		}
+		q.Early = slices.Contains(names, q.Deployment)
 	}
-	entry, err := src.Journal.Entry(first)
+	err = following(ctx, src, q.Early && q.Deployment != "", func(f *follower) (err error) {
+		v, err = f.draw(ctx, src, q)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	f := followers.of(sha256.Sum256(entry.Stored))
+	v.Live = src.Running()
+	return v, nil
+}
+
+// MachinesOf names the machines of a timeline, including those that share a lane.
+func MachinesOf(ctx context.Context, src projections.Source, q timeline.Query) (machines []timeline.Match, _ error) {
+	err := following(ctx, src, false, func(f *follower) error {
+		machines = f.history.Machines(q)
+		return nil
+	})
+	return machines, err
+}
+
+// following runs use with the journal's follower, brought up to date. If early is set, one
+// that has never caught up only gets a little further, and the next question carries on.
+func following(ctx context.Context, src projections.Source, early bool, use func(*follower) error) error {
+	f := &follower{turn: semaphore.NewWeighted(1)}
+	if first, last := src.Journal.Bounds(); last >= first {
+		entry, err := src.Journal.Entry(first)
+		if err != nil {
+			return err
+		}
+		f = followers.of(sha256.Sum256(entry.Stored))
+	}
 	if err := f.turn.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return err
 	}
 	defer f.turn.Release(1)
-	if err := f.catchUp(ctx, src); err != nil {
-		return nil, err
+	slice := ctx
+	if early && !f.caughtUp {
+		length := laterSlice
+		if f.history == nil {
+			length = firstSlice
+		}
+		var cancel context.CancelFunc
+		slice, cancel = context.WithTimeout(ctx, length)
+		defer cancel()
 	}
-	if (q.Since != 0 || q.Until != 0) && f.history.Forgot(q.Since) {
-		return f.drawOnce(ctx, src, q)
+	if err := f.catchUp(slice, src.Journal); err != nil && (ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded)) {
+		return err
 	}
-	return f.history.View(q, f.breaches, src.Now)
+	return use(f)
 }
 
 // A follower keeps up with one journal for as long as someone is watching.
@@ -72,54 +108,53 @@ type follower struct {
 	turn    *semaphore.Weighted
 	expiry  *time.Timer
 	history *timeline.History
+	// caughtUp means that the history has reached the journal's end at least once.
+	caughtUp bool
 
 	breaches []timeline.Breach
 	// The breaches are known up to a record, which was made at auditedAt.
 	audited   uint64
 	auditedAt events.Time
 	nextAudit time.Time
+	// auditing is the audit under way, if any.
+	auditing *auditRun
 }
 
-func (f *follower) catchUp(ctx context.Context, src projections.Source) error {
+func (f *follower) catchUp(ctx context.Context, j *journal.Journal) error {
 	// A history that does not lead on to this journal was that of a copy.
-	if f.history == nil || f.history.Advance(ctx, src.Journal, 0) != nil && ctx.Err() == nil {
-		history, err := timeline.Start(src.Journal, 0)
+	if f.history == nil || f.history.Advance(ctx, j, 0) != nil && ctx.Err() == nil {
+		history, err := timeline.Start(j, 0)
 		if err != nil {
 			return err
 		}
-		f.history, f.breaches, f.audited, f.auditedAt = history, nil, 0, 0
+		f.history, f.caughtUp, f.breaches, f.audited, f.auditedAt, f.auditing = history, false, nil, 0, 0, nil
 	}
-	if err := f.history.Advance(ctx, src.Journal, 0); err != nil {
-		return err
-	}
-	if f.audited == f.history.Record() || src.Now != 0 && time.Now().Before(f.nextAudit) {
-		return ctx.Err()
-	}
-	began := time.Now()
-	err := f.audit(ctx, src.Journal)
-	if took := time.Since(began); took > quickAudit {
-		f.nextAudit = time.Now().Add(auditRest * took)
-	}
+	err := f.history.Advance(ctx, j, 0)
+	f.caughtUp = f.caughtUp || err == nil
 	return err
 }
 
-// audit adds the breaches since the last audit.
-func (f *follower) audit(ctx context.Context, j *journal.Journal) error {
-	since := max(f.auditedAt.Add(-auditOverlap), 0)
-	report, err := analysis.Audit(ctx, j, analysis.AuditOptions{Since: since})
-	if err != nil {
-		return err
+func (f *follower) draw(ctx context.Context, src projections.Source, q timeline.Query) (v *timeline.View, err error) {
+	first, last := src.Journal.Bounds()
+	reading := &timeline.Reading{Records: f.history.Record() + 1 - first, Of: last + 1 - first}
+	if !f.caughtUp {
+		if v, err = timeline.Outline(src, q); err == nil {
+			v.Reading = reading
+		}
+		return v, err
 	}
-	f.breaches = slices.DeleteFunc(f.breaches, func(b timeline.Breach) bool { return b.At >= since })
-	for _, b := range report.Breaches {
-		qualified := func(name string) string { return strings.TrimPrefix(b.Namespace+"/", "/") + name }
-		f.breaches = append(f.breaches, timeline.Breach{
-			Kind: b.Kind, Deployment: qualified(b.Deployment), Machine: qualified(b.Machine),
-			At: b.At, Count: b.Count, Limit: b.Limit, Text: b.Text,
-		})
+	if err := f.audit(ctx, src, q.Early); err != nil {
+		return nil, err
 	}
-	f.audited, f.auditedAt = f.history.Record(), report.Through
-	return nil
+	if (q.Since != 0 || q.Until != 0) && f.history.Forgot(q.Since) {
+		v, err = f.drawOnce(ctx, src, q)
+	} else {
+		v, err = f.history.View(q, f.breaches, src.Now)
+	}
+	if err == nil && f.audited == 0 && f.auditing != nil {
+		v.Reading, reading.Records = reading, reading.Of
+	}
+	return v, err
 }
 
 // drawOnce draws a range of time from a history of its own.

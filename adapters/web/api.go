@@ -19,6 +19,9 @@ import (
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
+// searchResults is how many matches a search gives.
+const searchResults = 12
+
 // questions turn each verb's parameters into a request.
 var questions = map[string]func(*params) query.Request{
 	"status": func(p *params) query.Request {
@@ -26,6 +29,22 @@ var questions = map[string]func(*params) query.Request{
 	},
 	"why": func(p *params) query.Request {
 		return query.Request{Name: p.required("name"), At: p.time("at")}
+	},
+	"overview": func(p *params) query.Request {
+		return query.Request{At: p.time("at")}
+	},
+	"map": func(p *params) query.Request {
+		q := projections.MapQuery{By: p.text("by")}
+		if group := p.text("group"); p.values.Has("group") {
+			q.Group = &group
+		}
+		return query.Request{Name: p.text("deployment"), At: p.time("at"), Map: q}
+	},
+	"member": func(p *params) query.Request {
+		return query.Request{Name: p.required("name")}
+	},
+	"search": func(p *params) query.Request {
+		return query.Request{Name: p.required("text"), Filter: projections.Filter{Last: searchResults}}
 	},
 	"log": func(p *params) query.Request {
 		return query.Request{Filter: projections.Filter{
@@ -36,7 +55,7 @@ var questions = map[string]func(*params) query.Request{
 	"timeline": func(p *params) query.Request {
 		q := timeline.Query{
 			Deployment: p.text("deployment"), Since: p.time("since"), Until: p.time("until"),
-			Match: p.text("match"), Skip: p.count("skip"), Take: p.count("take"), Lanes: p.count("lanes"),
+			Match: p.text("match"), Skip: p.count("skip"), Take: p.count("take"), Lanes: p.count("lanes"), Early: p.flag("early"),
 		}
 		p.fail(q.Check())
 		return query.Request{Timeline: q}
@@ -45,8 +64,18 @@ var questions = map[string]func(*params) query.Request{
 
 type fleetHandler func(http.ResponseWriter, *http.Request, Fleet)
 
-func (site Site) serveFleets(w http.ResponseWriter, _ *http.Request) {
-	reply(w, http.StatusOK, map[string][]string{"fleets": site.names()})
+// serveFleets also says whether the caller may publish, so that the page offers only what will be let in.
+func (site Site) serveFleets(g *guard) http.HandlerFunc {
+	type listing struct {
+		Fleets []string `json:"fleets"`
+		Steer  bool     `json:"steer"`
+		// Locked means that another token would steer.
+		Locked bool `json:"locked,omitempty"`
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		publishes, allowed := site.Fleets[0].Client != nil, !g.restricted() || bears(r, g.token)
+		reply(w, http.StatusOK, listing{site.names(), publishes && allowed, publishes && !allowed && g.token != ""})
+	}
 }
 
 func (site Site) names() []string {
@@ -108,7 +137,7 @@ func answering(verb string, parse func(*params) query.Request) fleetHandler {
 }
 
 func unreachable(err error) bool {
-	for _, cause := range []error{client.ErrNoEngine, daemon.ErrStale, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrConnectionClosed, nats.ErrReconnectBufExceeded} {
+	for _, cause := range []error{client.ErrNoEngine, daemon.ErrStale, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoServers, nats.ErrConnectionClosed, nats.ErrReconnectBufExceeded} {
 		if errors.Is(err, cause) {
 			return true
 		}

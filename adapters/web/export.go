@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/engine/state"
@@ -13,17 +15,26 @@ import (
 	"github.com/foldout-dev/foldout/projections/timeline"
 )
 
-// exportLanes is more than a served page asks for, since a file cannot open a shared lane.
-const exportLanes = 300
+const (
+	// exportLanes is more than a served page asks for, since a file cannot open a shared lane.
+	exportLanes = 300
+	// exportMaps bounds the labels that a file can group by, and exportStories the machines beyond its lanes that it explains.
+	exportMaps    = 8
+	exportStories = 5000
+)
 
 // An archive is what an exported page has in place of a server.
 type archive struct {
-	Views []*timeline.View `json:"views"`
-	// Why is keyed by a decision's ID, by a machine's name, or by "machine@time" for a breach.
+	// Overview, Maps and Names are as of the end of the export. The first map is by deployment.
+	Overview *projections.Overview     `json:"overview"`
+	Maps     []*projections.MachineMap `json:"maps"`
+	Names    []timeline.Match          `json:"names"`
+	Views    []*timeline.View          `json:"views"`
+	// Why is keyed by a decision's ID, by a name, or by "machine@time" for a breach.
 	Why map[string]*projections.Explanation `json:"why"`
 }
 
-// Export writes the timeline as one HTML file that needs no server, with the why
+// Export writes the console as one HTML file that needs no server, with the why
 // of all that it shows. Of the filter it uses Deployment, Machine, Since and Until.
 func Export(ctx context.Context, w io.Writer, src projections.Source, f projections.Filter) error {
 	src.Now = 0 // the file will not be live
@@ -31,14 +42,21 @@ func Export(ctx context.Context, w io.Writer, src projections.Source, f projecti
 	if err := a.addViews(ctx, src, f); err != nil {
 		return err
 	}
-	if err := a.explain(ctx, src, f.Until); err != nil {
+	end, err := endingAt(src, f.Until)
+	if err != nil {
+		return err
+	}
+	if err := a.addFleet(ctx, src, end, f); err != nil {
+		return err
+	}
+	if err := a.explain(ctx, end); err != nil {
 		return err
 	}
 	data, err := json.Marshal(a) // which escapes "<", so no name can end the script
 	if err != nil {
 		return err
 	}
-	p := timelinePage()
+	p := consolePage()
 	_, err = fmt.Fprintf(w, `%s<script type="application/json" id="archive">%s</script>%s`, p.head, data, p.tail)
 	return err
 }
@@ -67,8 +85,49 @@ func (a *archive) addViews(ctx context.Context, src projections.Source, f projec
 	return nil
 }
 
-func (a *archive) explain(ctx context.Context, src projections.Source, until events.Time) error {
-	src, err := endingAt(src, until)
+// addFleet adds the overview, the maps and the names to search. End is src as of the end of the export.
+func (a *archive) addFleet(ctx context.Context, src, end projections.Source, f projections.Filter) (err error) {
+	// A finish time is waited for only where there is no live state, so the overview is asked of the journal alone.
+	ask := func(ctx context.Context, req query.Request, w io.Writer) error {
+		return query.Answer(ctx, projections.Source{Journal: src.Journal}, req, w)
+	}
+	if a.Overview, err = query.Ask[projections.Overview](ctx, ask, query.Request{Verb: "overview", Name: f.Deployment, At: f.Until}); err != nil {
+		return err
+	}
+	for labels := []string{""}; len(a.Maps) < len(labels); {
+		m, err := end.Map(f.Deployment, projections.MapQuery{By: labels[len(a.Maps)]}, 0)
+		if err != nil {
+			return err
+		}
+		// Racks and zones are the likeliest to be wanted, however many labels there are.
+		slices.SortStableFunc(m.Labels, func(a, b string) int { return placeness(b) - placeness(a) })
+		m.Labels = m.Labels[:min(len(m.Labels), exportMaps)]
+		a.Maps, labels = append(a.Maps, m), append([]string{""}, m.Labels...)
+	}
+	a.Names = []timeline.Match{}
+	for _, v := range a.Views {
+		if v.Deployment == "" {
+			continue
+		}
+		a.Names = append(a.Names, timeline.Match{Name: v.Deployment, Deployment: v.Deployment})
+		machines, err := query.MachinesOf(ctx, src, timeline.Query{Deployment: v.Deployment, Match: f.Machine, Since: v.Since, Until: v.Until})
+		if err != nil {
+			return err
+		}
+		a.Names = append(a.Names, machines...)
+	}
+	a.Names = timeline.Rank(a.Names, "")
+	return nil
+}
+
+func placeness(label string) int {
+	if strings.HasSuffix(label, "rack") || strings.HasSuffix(label, "zone") {
+		return 1
+	}
+	return 0
+}
+
+func (a *archive) explain(ctx context.Context, src projections.Source) (err error) {
 	add := func(key, name string, at events.Time) {
 		if err == nil && a.Why[key] == nil {
 			if err = ctx.Err(); err == nil {
@@ -78,7 +137,9 @@ func (a *archive) explain(ctx context.Context, src projections.Source, until eve
 	}
 	for _, v := range a.Views {
 		for _, mark := range v.Marks {
-			add(mark.ID, mark.ID, 0)
+			if !mark.Action {
+				add(mark.ID, mark.ID, 0)
+			}
 		}
 		for _, band := range v.Bands {
 			for _, wait := range band.Waits {
@@ -93,6 +154,18 @@ func (a *archive) explain(ctx context.Context, src projections.Source, until eve
 		for _, b := range v.Breaches {
 			add(b.Machine+"@"+b.At.String(), b.Machine, b.At)
 		}
+	}
+	for _, need := range a.Overview.Needs {
+		add(need.Name, need.Name, 0)
+	}
+	for _, b := range a.Overview.Budgets {
+		add(b.Name, b.Name, 0)
+	}
+	for _, r := range a.Overview.Requests {
+		add(r.ID, r.ID, 0)
+	}
+	for _, match := range a.Names[:min(len(a.Names), len(a.Views)+exportStories)] {
+		add(match.Name, match.Name, 0)
 	}
 	return err
 }

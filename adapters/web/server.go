@@ -1,5 +1,5 @@
 // Package web owns foldout's HTTP listener: the JSON API, the probes and
-// metrics, who may use them, and the timeline page, served or as one file.
+// metrics, who may use them, and the console, served or as one file.
 package web
 
 import (
@@ -164,7 +164,7 @@ func (s *Server) Mount(site Site) {
 	if s.probes != nil {
 		s.probes.mount(site.serveReady, within(s.guard.scrapers, metrics))
 	}
-	mux.HandleFunc("GET /v1/fleets", read(site.serveFleets))
+	mux.HandleFunc("GET /v1/fleets", read(site.serveFleets(s.guard)))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/events", write(site.inFleet(servePublish)))
 	mux.HandleFunc("POST /v1/fleets/{fleet}/requests", borrow(site.inFleet(serveRequest)))
 	mux.HandleFunc("GET /v1/fleets/{fleet}/requests/{id}", borrow(site.inFleet(serveStanding)))

@@ -27,12 +27,18 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "demo", GroupID: groupRun, Args: takes(),
 		Short: "Watch a whole rollout with an incident, in seconds",
-		Long:  "Demo runs the real engine, NATS server and journal against simulated machines, and keeps the history for you to question.",
+		Long: "Demo runs the real engine, NATS server and journal against simulated machines, and keeps the history for you to question.\n" +
+			"With --http it keeps a larger fleet busy instead, for you to steer from the console, until it is interrupted.",
 		Example: `  foldout demo
-  foldout demo --data ./demo-data`,
+  foldout demo --data ./demo-data
+  foldout demo --http 127.0.0.1:8080`,
 	}
 	data := cmd.Flags().String("data", "", "an empty folder `DIR` for the history (default: a new temporary one)")
+	listener := listenerFlags(cmd, "", "serve the console of a busy fleet on `HOST:PORT`, until interrupted")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if listener.config.Address == "" && listener.used() {
+			return usagef("the --http-… flags need --http HOST:PORT")
+		}
 		if *data == "" {
 			if *data, err = os.MkdirTemp("", "foldout-demo-"); err != nil {
 				return err
@@ -43,6 +49,13 @@ func demoCommand() *cobra.Command {
 		}
 		out := newScreen(cmd.OutOrStdout())
 		d := &demo{out: out, log: logPrinter{out: out}}
+		if listener.config.Address != "" {
+			server, err := listener.listen(cmd)
+			if err != nil {
+				return err
+			}
+			return d.serveConsole(cmd.Context(), *data, server)
+		}
 		if err := d.run(cmd.Context(), *data); err != nil {
 			return err
 		}
@@ -55,6 +68,7 @@ func demoCommand() *cobra.Command {
 type demo struct {
 	out      *screen
 	log      logPrinter
+	engine   *daemon.Daemon
 	client   *client.Client
 	oracle   query.Oracle
 	machines *simfleet.Fleet
@@ -64,16 +78,16 @@ type demo struct {
 	victim, replaced, repair string
 }
 
-func (d *demo) run(ctx context.Context, data string) (err error) {
-	ctx, stop := context.WithTimeout(ctx, time.Minute)
+// withEngine runs body beside a daemon of the demo's own.
+func (d *demo) withEngine(ctx context.Context, data string, body func(context.Context) error) (err error) {
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	quiet := slog.New(slog.DiscardHandler)
-	engine, err := daemon.Start(ctx, daemon.Config{Data: data, Listen: "127.0.0.1:0", Log: quiet, Answer: query.Serve})
+	d.engine, err = daemon.Start(ctx, daemon.Config{Data: data, Listen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler), Answer: query.Serve})
 	if err != nil {
 		return err
 	}
-	defer func() { stop(); err = errors.Join(err, engine.Wait()) }()
-	if d.client, err = client.Connect(engine.URL(), "default"); err != nil {
+	defer func() { stop(); err = errors.Join(err, d.engine.Wait()) }()
+	if d.client, err = client.Connect(d.engine.URL(), "default"); err != nil {
 		return err
 	}
 	defer d.client.Close()
@@ -81,13 +95,20 @@ func (d *demo) run(ctx context.Context, data string) (err error) {
 		return err
 	}
 	d.oracle = query.Remote(d.client.Conn(), "default")
-	d.machines = simfleet.New(d.client, sim.Behaviour{ReadyAfter: events.Second / 2, DeleteAfter: events.Second / 4}, quiet)
+	return body(ctx)
+}
 
-	storyCtx, endStory := context.WithCancel(ctx)
-	group, storyCtx := errgroup.WithContext(storyCtx)
-	group.Go(func() error { return d.machines.Run(storyCtx, events.DefaultExecutor, 8) })
-	group.Go(func() error { defer endStory(); return d.tell(storyCtx) })
-	return group.Wait()
+func (d *demo) run(ctx context.Context, data string) error {
+	ctx, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	return d.withEngine(ctx, data, func(ctx context.Context) error {
+		d.machines = simfleet.New(d.client, sim.Behaviour{ReadyAfter: events.Second / 2, DeleteAfter: events.Second / 4}, slog.New(slog.DiscardHandler))
+		ctx, endStory := context.WithCancel(ctx)
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return d.machines.Run(ctx, events.DefaultExecutor, 8) })
+		group.Go(func() error { defer endStory(); return d.tell(ctx) })
+		return group.Wait()
+	})
 }
 
 func demoSpec(version string) *events.Deployment {

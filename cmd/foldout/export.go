@@ -29,7 +29,7 @@ records that its explanations reach back to, and whatever else the fleet did mea
   foldout export --html night.html -f night.incident`,
 	}
 	part, t := stretchFlags(cmd), targetFlags(cmd)
-	html := cmd.Flags().Bool("html", false, "write the timeline page, as one self-contained HTML file, instead")
+	html := cmd.Flags().Bool("html", false, "write the console, as one self-contained HTML file, instead")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *html {
 			return exportPage(cmd, t, part, args[0])
@@ -95,7 +95,7 @@ func exportPage(cmd *cobra.Command, t *target, part *stretch, path string) error
 	if err := errors.Join(err, h.close()); err != nil {
 		return err
 	}
-	newScreen(cmd.OutOrStdout()).printf("Wrote the timeline to %s. A browser opens it with no server.", path)
+	newScreen(cmd.OutOrStdout()).printf("Wrote the console to %s. A browser opens it with no server.", path)
 	return nil
 }
 

@@ -3,12 +3,14 @@ package main
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/adapters/web"
 )
@@ -18,8 +20,8 @@ func init() { verbs = append(verbs, uiCommand) }
 func uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ui", GroupID: groupAsk, Args: takes(),
-		Short: "Serve the timeline page",
-		Long: `Ui serves the timeline of a daemon, a data folder, an incident file or a recording, until it is
+		Short: "Serve the console, to read only",
+		Long: `Ui serves the console for a daemon, a data folder, an incident file or a recording, until it is
 interrupted. It only reads, and holds a data folder only while it answers a question.`,
 		Example: `  foldout ui                          the daemon on this machine, live
   foldout ui -f trace.jsonl.gz        a recording or an incident file
@@ -37,7 +39,7 @@ interrupted. It only reads, and holds a data folder only while it answers a ques
 				return err
 			}
 			server.Mount(web.Site{Fleets: []web.Fleet{{Name: t.fleet, Ask: o}}})
-			newScreen(cmd.OutOrStdout()).printf("The timeline is at %s", server.URL())
+			newScreen(cmd.OutOrStdout()).printf("The console is at %s", server.URL())
 			<-ctx.Done()
 			return server.Close()
 		}
@@ -58,8 +60,12 @@ func (t *target) visitingOracle(cmd *cobra.Command) query.Oracle {
 			return err
 		}
 		var answer bytes.Buffer // a slow reader must not keep the folder
-		err := t.withOracle(cmd, func(_ context.Context, o query.Oracle) error { return o(ctx, req, &answer) })
+		reached := false
+		err := t.withOracle(cmd, func(_ context.Context, o query.Oracle) error { reached = true; return o(ctx, req, &answer) })
 		turn.Release(1)
+		if !reached { // as while a daemon starts or stops, which is no fault of the question
+			return fmt.Errorf("%w, and the folder cannot be read: %w", client.ErrNoEngine, err)
+		}
 		if err == nil {
 			_, err = answer.WriteTo(w)
 		}

@@ -43,10 +43,8 @@ func (h *History) View(q Query, breaches []Breach, now events.Time) (*View, erro
 	if err := q.Check(); err != nil {
 		return nil, err
 	}
-	v := &View{
-		Deployments: h.names(), Live: now != 0, Record: h.Record(),
-		Points: []Point{}, Bands: []Band{}, Sets: []Set{}, Lanes: []Lane{}, Marks: []Mark{}, Breaches: []Breach{},
-	}
+	v := newView(now)
+	v.Deployments, v.Record, v.Now = h.names(), h.Record(), max(now, h.end)
 	t, err := h.choose(q.Deployment, v.Deployments, breaches)
 	if t == nil {
 		return v, err
@@ -72,6 +70,10 @@ func (h *History) View(q Query, breaches []Breach, now events.Time) (*View, erro
 	return v, nil
 }
 
+func newView(now events.Time) *View {
+	return &View{Live: now != 0, Points: []Point{}, Bands: []Band{}, Sets: []Set{}, Lanes: []Lane{}, Marks: []Mark{}, Breaches: []Breach{}}
+}
+
 func (h *History) waitsOf(band Band) *waits {
 	if band.Check {
 		return h.checks[band.Name]
@@ -86,8 +88,13 @@ func (h *History) frame(v *View, q Query, t *track, now events.Time) window {
 	if slices.ContainsFunc(v.Bands, func(b Band) bool { return h.waitsOf(b).open() }) {
 		v.End = max(v.End, now)
 	}
-	// Without a margin, whatever happened last would have no width.
-	v.End += max((v.End-v.Begin)/50, events.Time(events.Second/100))
+	// Without a margin, whatever happened last would have no width. But a running fleet's must not reach into the future.
+	if v.End += max((v.End-v.Begin)/50, events.Time(events.Second/100)); now != 0 {
+		v.End = min(v.End, v.Now)
+	}
+	if v.Latest = t.points[len(t.points)-1].At; len(t.marks) > 0 {
+		v.Latest = max(v.Latest, t.marks[len(t.marks)-1].At)
+	}
 	v.Since = max(q.Since, v.Begin)
 	v.Until = max(cmp.Or(q.Until, v.End), v.Since+1)
 	return window{v.Since, v.Until}
@@ -192,6 +199,9 @@ func (v *View) addMarks(t *track, q Query, win window) {
 }
 
 func weight(m *Mark) int {
+	if m.Action {
+		return 3
+	}
 	switch m.Kind {
 	case events.CreateMachine, events.DeleteMachine, events.UpdateMachine, events.Advise:
 		return 0

@@ -95,12 +95,14 @@ func (h *History) Forgot(t events.Time) bool { return h.forgot && t < h.begin }
 
 func (h *History) fold(entry journal.Entry) error {
 	r := entry.Record
-	if _, err := h.state.Fold(r, entry.Run); err != nil {
+	applied, err := h.state.Fold(r, entry.Run)
+	if err != nil {
 		return err
 	}
 	if h.end = max(h.end, r.Wall); h.begin == 0 {
 		h.begin = h.end
 	}
+	h.markActions(entry.Run, applied)
 	for i := range r.Decisions {
 		h.mark(&r.Decisions[i], r.Wall)
 	}

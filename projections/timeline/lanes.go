@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // pick returns the lives that a query asks for, by their first set and then in
@@ -17,11 +17,11 @@ func (t *track) pick(q Query, win window) []*life {
 		if order := cmp.Or(cmp.Compare(a.steps[0].set, b.steps[0].set), cmp.Compare(a.moved, b.moved), cmp.Compare(a.born, b.born)); order != 0 {
 			return order
 		}
-		return strings.Compare(a.machine, b.machine)
+		return words.Compare(a.machine, b.machine)
 	})
 	var lives []*life
 	for _, l := range t.lives {
-		if l.born <= win.until && l.ended >= win.since && strings.Contains(l.machine, q.Match) {
+		if l.born <= win.until && l.ended >= win.since && (q.Match == "" || Contains(l.machine, q.Match)) {
 			lives = append(lives, l)
 		}
 	}

@@ -79,7 +79,7 @@ func TestGatesShowInTheBand(t *testing.T) {
 	if i < 0 || waits[i].Label != "stage 1: soaking" || waits[i].Tone != ByPolicy || waits[i].To.Sub(waits[i].From) != 20*events.Minute {
 		t.Errorf("no soak of 20m among %+v", waits)
 	}
-	if last := waits[len(waits)-1]; last.Code != events.GateClosed || last.To < now {
+	if last := waits[len(waits)-1]; last.Code != events.GateClosed || last.To != now {
 		t.Errorf("the last wait should be for the gate, and reach the present: %+v", last)
 	}
 }

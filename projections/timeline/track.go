@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -71,10 +70,16 @@ func (t *track) observe(s *state.State, at events.Time) int {
 // CountsOf returns how a deployment or pool stands against its limits.
 func CountsOf(s *state.State, d *state.Deployment) Counts {
 	if d.Pool {
-		slots := s.Slots(d)
-		return Counts{Machines: slots.Machines, Serving: slots.Machines - slots.Unavailable, Floor: max(slots.Machines-slots.Limit, 0)}
+		return poolCounts(s.Slots(d))
 	}
-	b := s.Budget(d)
+	return deploymentCounts(s.Budget(d))
+}
+
+func poolCounts(slots events.Slots) Counts {
+	return Counts{Machines: slots.Machines, Serving: slots.Machines - slots.Unavailable, Floor: max(slots.Machines-slots.Limit, 0)}
+}
+
+func deploymentCounts(b events.Budget) Counts {
 	return Counts{Machines: b.Machines, Serving: b.Serving, Floor: b.Floor(), Ceiling: b.Ceiling()}
 }
 
@@ -89,13 +94,7 @@ func (t *track) describeSets(sets state.Sets) {
 		if i > 0 {
 			neighbour = sets[i-1]
 		}
-		differing := events.Template{}
-		for field, value := range set.Template {
-			if neighbour.Template[field] != value {
-				differing[field[strings.LastIndexByte(field, '.')+1:]] = value
-			}
-		}
-		t.sets[index].About = words.Template(differing)
+		t.sets[index].About = words.Differing(set.Template, neighbour.Template)
 	}
 }
 

@@ -27,13 +27,15 @@ type Query struct {
 	Deployment string      `json:"deployment,omitempty"`
 	Since      events.Time `json:"since,omitempty"`
 	Until      events.Time `json:"until,omitempty"`
-	// Match keeps the machines whose names contain it. Of those, Skip are passed
+	// Match keeps the machines whose names contain it, in capitals or not. Of those, Skip are passed
 	// over and Take are kept, or all the rest if it is zero.
 	Match string `json:"match,omitempty"`
 	Skip  int    `json:"skip,omitempty"`
 	Take  int    `json:"take,omitempty"`
 	// Lanes is the number above which machines share lanes.
 	Lanes int `json:"lanes,omitempty"`
+	// Early asks for an answer soon, even if that is only part of the picture. See View.Reading.
+	Early bool `json:"early,omitempty"`
 }
 
 // A View is one deployment or pool from Since to Until.
@@ -51,6 +53,11 @@ type View struct {
 	End   events.Time `json:"end"`
 	Since events.Time `json:"since"`
 	Until events.Time `json:"until"`
+	// Now is the present, or the time of the last record if no engine runs. Latest is when the deployment last changed.
+	Now    events.Time `json:"now"`
+	Latest events.Time `json:"latest"`
+	// Reading is set while there is more to come for the same Query.
+	Reading *Reading `json:"reading,omitempty"`
 
 	Points []Point `json:"points"`
 	Bands  []Band  `json:"bands"`
@@ -65,6 +72,13 @@ type View struct {
 	BreachCount int      `json:"breachCount"`
 	// Warnings say what is missing.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Reading says how far the history has been read. While Records is less than Of, the view
+// is an Outline. After that it lacks only its breaches.
+type Reading struct {
+	Records uint64 `json:"records"`
+	Of      uint64 `json:"of"`
 }
 
 // A Point gives the counts from its time until the next Point's.
@@ -142,13 +156,14 @@ const (
 	Advising    Tone = "advice"   // foldout would act, but another controller is in charge
 )
 
-// A Mark is a decision.
+// A Mark is a decision or, if Action is set, what an operator did. Its Kind is then the event's.
 type Mark struct {
 	At      events.Time         `json:"at"`
 	ID      string              `json:"id"`
 	Kind    events.DecisionKind `json:"kind"`
 	Machine string              `json:"machine,omitempty"`
 	Text    string              `json:"text"`
+	Action  bool                `json:"action,omitempty"`
 }
 
 // A Breach is an action that broke the floor or the ceiling. Finding one takes

@@ -62,7 +62,17 @@ func Gist(event events.Event) string {
 			return fmt.Sprintf("Scale %s to %d", name, *e.Replicas)
 		}
 	case *events.Promote:
-		return fmt.Sprintf("Promote stage %d of %s", e.Stage, name)
+		return fmt.Sprintf("Promote stage %d of %s", e.Stage, name) + quoting(e.Note)
+	case *events.Pause:
+		return "Pause " + name + quoting(e.Note)
+	case *events.Resume:
+		return "Resume " + name + quoting(e.Note)
+	case *events.Release:
+		return "Release " + name + quoting(e.Note)
+	case *events.Include:
+		return "Include " + name + quoting(e.Note)
+	case *events.Thaw:
+		return "Thaw" + quoting(e.Note)
 	case *events.Hold:
 		return "Hold " + name + quoting(e.Note)
 	case *events.Freeze:

@@ -116,6 +116,17 @@ func Template(t events.Template) string {
 	return strings.Join(parts, " ")
 }
 
+// Differing gives the fields of a template that another lacks or has otherwise, each by the last part of its name.
+func Differing(t, other events.Template) string {
+	differing := events.Template{}
+	for _, field := range t.Fields() {
+		if other[field] != t[field] {
+			differing[field[strings.LastIndexByte(field, '.')+1:]] = t[field]
+		}
+	}
+	return Template(differing)
+}
+
 // Excerpt puts someone else's text on one line of at most so many characters.
 func Excerpt(text string, most int) string {
 	runes := []rune(strings.Join(strings.Fields(text), " "))

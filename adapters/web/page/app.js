@@ -1,206 +1,219 @@
-// Keeps the page in step with its place and with the history.
+// The page's state: its place, and the answers that the place calls for.
 
-import { drawChart, drawReadout } from "./chart.js";
-import { byId, field, figure, fill, percent, shortName } from "./dom.js";
-import { drawLog, drawNoWhy, drawWhy, followInLog, questionFor } from "./panel.js";
-import { linkTo, readPlace, viewKeys } from "./place.js";
-import { drawBands, drawLanes, drawLegend } from "./rows.js";
-import { Unanswerable, Unauthorized, openSource } from "./source.js";
-import { Scale, millis } from "./time.js";
+import { Feed } from "./feed.js";
+import { breachKey, linkTo, momentOf, readPlace, viewKeys } from "./place.js";
+import { Unauthorized, openSource } from "./source.js";
+import { Scale, iso, millis } from "./time.js";
 
 const pollEvery = 1000;
-/** A slow server is asked less often: the page rests this many times as long as it waited. */
-const pollRest = 5;
+/** A slow server is asked less often. If the rest is longer than this, the page is not called live. */
+const longestLiveRest = 4000;
 /** Scrubbing changes the place faster than browsers let a page change its URL. */
 const linkDelay = 150;
 
-/** @param {unknown} error */
-const messageOf = (error) => (error instanceof Error ? error.message : String(error));
-
-/** @param {string} text */
-function notify(text) {
-  Object.assign(byId("notice"), { textContent: text, hidden: !text });
-}
+/**
+ * Returns how long to rest after an answer. Even a history at rest is asked again, since its engine may start.
+ * @param {boolean} live
+ * @param {number} took
+ */
+const restAfter = (live, took) => Math.max(pollEvery, live ? Math.min(3 * took, longestLiveRest) : 10 * took);
 
 /**
- * @param {string} id
- * @param {string[]} names
- * @param {string} chosen
- * @param {number} fewest how many it takes to be worth showing
+ * What the side panel shows: an answer of `why`, or a text that needs no question.
+ * @typedef {{name: string, at?: string, breach?: Breach, action?: Mark}} Topic
  */
-function offer(id, names, chosen, fewest) {
-  const select = /** @type {HTMLSelectElement} */ (byId(id));
-  // Filling it again would close it under the pointer.
-  if ([...select.options].map((option) => option.value).join("\n") !== names.join("\n")) {
-    fill(select, names.map((name) => new Option(name, name)));
-  }
-  if (select.value !== chosen) select.value = chosen;
-  select.hidden = names.length < fewest;
-}
 
-export class App {
+class App {
   source = openSource();
   place = readPlace();
-  scale = new Scale(0, 1);
-  /** @type {View | undefined} */
-  view;
+  /** Draws the page, soon. */
+  redraw = () => {};
 
-  /** @type {string[] | undefined} */
-  #fleets;
-  #loading = new AbortController();
-  #poll = 0;
+  #changed = () => this.update();
+  /** @type {Feed<Access>} */
+  access = new Feed(this.#changed);
+  /** @type {Feed<Overview>} */
+  overview = new Feed(this.#changed);
+  /** @type {Feed<MachineMap>} */
+  map = new Feed(this.#changed);
+  /** @type {Feed<View>} */
+  timeline = new Feed(this.#changed);
+  /** @type {Feed<Explanation>} */
+  story = new Feed(this.#changed);
+  /** @type {Feed<Member | null>} */
+  member = new Feed(this.#changed);
+  /** @type {Feed<Found>} */
+  found = new Feed(this.#changed);
+  /** What is in the search box. */
+  sought = "";
+
   #linking = 0;
-  #drawn = "";
-  #asked = "";
-  #asking = false;
+  #gliding = false;
 
-  /** @type {Go} */
-  go = (change) => {
-    const before = this.place;
-    this.place = { ...before, ...change };
+  /**
+   * Moves to a place that differs from this one by change. Back returns here.
+   * @param {Place} change
+   */
+  go(change) {
+    const before = linkTo(this.place);
     clearTimeout(this.#linking);
-    if (before.fleet !== this.place.fleet || viewKeys.some((key) => before[key] !== this.place[key])) {
-      history.pushState(null, "", linkTo(this.place));
-      this.load();
-    } else {
-      this.#linking = setTimeout(() => history.replaceState(null, "", linkTo(this.place)), linkDelay);
-      this.#point(true);
-    }
-  };
+    if (this.#gliding) history.replaceState(null, "", before);
+    [this.place, this.#gliding] = [{ ...this.place, ...change }, false];
+    if (linkTo(this.place) !== before) history.pushState(null, "", linkTo(this.place));
+    this.update();
+  }
 
-  /** The moment shown, which without a choice follows the present. */
-  get cursor() {
-    return this.place.at ? this.scale.clamp(millis(this.place.at)) : this.scale.until;
+  /**
+   * Is go for one of many small steps, all of which Back undoes at once.
+   * @param {Place} change
+   */
+  glide(change) {
+    if (!this.#gliding) this.go(change);
+    [this.place, this.#gliding] = [{ ...this.place, ...change }, true];
+    clearTimeout(this.#linking);
+    this.#linking = setTimeout(() => history.replaceState(null, "", linkTo(this.place)), linkDelay);
+    this.update();
   }
 
   /** Goes where the URL says. */
   open() {
     clearTimeout(this.#linking);
-    this.place = readPlace();
-    this.load();
+    [this.place, this.#gliding] = [readPlace(), false];
+    this.update();
   }
 
-  /** Fetches and draws the view, and goes on doing so while it is live. */
-  async load() {
-    clearTimeout(this.#poll);
-    this.#loading.abort();
-    const { signal } = (this.#loading = new AbortController());
-    const began = performance.now();
-    const slow = setTimeout(() => this.view || notify("Reading the history…"), 300);
-    let again;
-    try {
-      again = await this.#refresh(signal);
-    } catch (error) {
-      if (signal.aborted) return;
-      again = this.#fail(error);
-    } finally {
-      clearTimeout(slow);
-    }
-    if (again) {
-      const rest = Math.min(Math.max(pollEvery, pollRest * (performance.now() - began)), 30 * pollEvery);
-      // A hidden tab gets no animation frames, and so costs the server nothing.
-      this.#poll = setTimeout(() => requestAnimationFrame(() => signal.aborted || this.load()), rest);
-    }
+  /** Asks everything again at once. */
+  refresh() {
+    for (const feed of [this.access, this.member, ...this.shown]) feed.refresh();
   }
 
-  /** @param {AbortSignal} signal */
-  async #refresh(signal) {
-    this.#fleets ??= await this.source.fleets();
-    this.place.fleet ||= this.#fleets[0] ?? "";
-    offer("fleet", this.#fleets, this.place.fleet, 2);
-    const view = await this.source.view(this.place, signal);
-    signal.throwIfAborted();
-    this.view = view;
-    this.place.deployment = view.deployment;
-    byId("login").hidden = true;
-    byId("main").hidden = !view.deployment;
-    byId("live").hidden = !view.live;
-    notify(view.deployment ? (view.warnings ?? []).join(" ") : "This history has no deployment or pool yet. `foldout apply` adds one.");
-    const drawn = JSON.stringify([view, this.place.since, this.place.until]);
-    if (drawn !== this.#drawn) {
-      this.#drawn = drawn;
-      this.draw();
-    } else {
-      this.#point(false);
-    }
-    return view.live;
+  /** The feeds whose answers are on the screen. */
+  get shown() {
+    const { view } = this.place;
+    return [this.overview, ...(view === "map" ? [this.map] : view === "timeline" ? [this.timeline] : []), this.story];
   }
 
-  /**
-   * Says what went wrong, and returns whether to try again.
-   * @param {unknown} error
-   */
-  #fail(error) {
-    byId("live").hidden = true;
-    if (error instanceof Unauthorized) {
-      byId("main").hidden = true;
-      byId("login").hidden = false;
-      byId("token").focus();
-    }
-    const final = error instanceof Unauthorized || error instanceof Unanswerable;
-    notify(final ? error.message : `The server does not answer (${messageOf(error)}). Trying again…`);
-    return !final;
+  /** The moment shown, or "" for the present. A file has only its timeline for the past. */
+  get moment() {
+    return this.source.file && this.place.view !== "timeline" ? "" : momentOf(this.place);
   }
 
-  draw() {
-    const { view, place, go } = this;
-    if (!view?.deployment) return;
+  /** The refusal of a server that wants a token. */
+  get unauthorized() {
+    return [this.access, ...this.shown].find((feed) => feed.error instanceof Unauthorized)?.error;
+  }
+
+  /** How far the screen can be trusted to show the present. */
+  get freshness() {
+    const live = this.overview.value?.live && (this.place.view !== "timeline" || this.timeline.value?.live !== false);
+    if (this.source.file) return "file";
+    if (this.access.cutOff || this.shown.some((feed) => feed.cutOff || (feed.late && (live || !this.overview.value)))) return "stale";
+    if (!this.overview.value) return "unknown";
+    if (this.moment) return "past";
+    if (!live) return "ended";
+    return this.shown.some((feed) => feed.rest > longestLiveRest) ? "delayed" : "live";
+  }
+
+  /** Whether to offer controls: only to those who may use them, and only beside the present. */
+  get steers() {
+    return Boolean(this.access.value?.steer) && !this.moment;
+  }
+
+  get scale() {
+    const { place, timeline: { value: view } } = this;
+    if (!view?.deployment) return new Scale(0, 1);
     const within = new Scale(millis(view.since), millis(view.until));
-    this.scale = new Scale(within.clamp(millis(place.since || view.since)), within.clamp(millis(place.until || view.until)));
-    document.title = `${shortName(view.deployment)} · foldout`;
-    offer("deployment", view.deployments, view.deployment, 1);
-    byId("shadow").hidden = !view.shadow;
-    byId("breaches").hidden = !view.breachCount;
-    byId("breaches").textContent = `${figure(view.breachCount)} ${view.breachCount === 1 ? "breach" : "breaches"}`;
-    if (document.activeElement !== field("match")) field("match").value = place.match ?? "";
-    drawChart(view, this.scale, go);
-    drawBands(view, this.scale, go);
-    drawLegend(view, !this.source.file);
-    drawLanes(view, this.scale, go, !this.source.file);
-    drawLog(view, this.scale, go);
-    this.#point(!byId("log").matches(":hover, :focus-within"));
+    return new Scale(within.clamp(millis(place.since || view.since)), within.clamp(millis(place.until || view.until)));
+  }
+
+  /** The time that the timeline's readings are of. Without a choice it is the present, which may lie beyond the chart. */
+  get cursor() {
+    return millis(this.moment || this.timeline.value?.now || iso(0));
+  }
+
+  /** @param {string | undefined} name */
+  rollout(name) {
+    return this.overview.value?.rollouts.find((r) => r.name === name);
   }
 
   /**
-   * Shows the cursor and the selection.
-   * @param {boolean} scroll
+   * What to explain: the selection or, in a timeline without one, the deployment at the cursor.
+   * @returns {Topic | undefined}
    */
-  #point(scroll) {
-    const { view, place, scale, cursor } = this;
-    if (!view?.deployment) return;
-    const x = (cursor - scale.since) / scale.width;
-    byId("board").style.setProperty("--cursor", percent(x));
-    const scrubber = field("scrubber");
-    scrubber.valueAsNumber = x * Number(scrubber.max);
-    byId("moment").textContent = scrubber.ariaValueText = scale.describe(cursor);
-    drawReadout(view, cursor);
-
-    const key = place.breach || place.decision;
-    const machine = place.machine || view.marks.find((m) => m.id === key)?.machine || key?.slice(0, key.lastIndexOf("@"));
-    for (const node of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-key], [data-machine]"))) {
-      const chosen = node.dataset.key ? node.dataset.key === key : node.dataset.machine === machine;
-      if (chosen && node.dataset.machine && !node.matches(".chosen") && scroll && !view.live) node.scrollIntoView({ block: "nearest" });
-      node.classList.toggle("chosen", chosen);
-    }
-    followInLog(cursor, scroll);
-    this.#explain();
+  get topic() {
+    const { place, cursor, source: { file }, timeline: { value: view } } = this;
+    // A moment stands for its whole millisecond.
+    const at = this.moment && !file ? iso(millis(this.moment)).replace("Z", "999999Z") : "";
+    const breach = view?.breaches.find((b) => breachKey(b) === place.breach);
+    if (breach) return { name: breach.machine, at: breach.at, breach };
+    if (place.decision?.startsWith("event-")) return { name: "", action: view?.marks.find((mark) => mark.id === place.decision) };
+    if (place.decision) return { name: place.decision };
+    const name = place.machine || place.about;
+    if (name) return { name, at };
+    if (place.view !== "timeline" || !view?.deployment) return undefined;
+    if (!file || !this.moment) return { name: view.deployment, at };
+    const wait = view.bands.flatMap((band) => band.waits).find((w) => millis(w.from) <= cursor && cursor <= millis(w.to));
+    return { name: wait?.decision ?? view.marks.findLast((mark) => !mark.action && millis(mark.at) <= cursor)?.id ?? "" };
   }
 
-  /** Asks one question at a time, so that scrubbing cannot flood the server. */
-  async #explain() {
-    if (this.#asking || !this.view) return;
-    const question = questionFor(this.view, this.place, this.cursor, this.source.file);
-    const timeless = question.at || this.place.decision;
-    const asked = JSON.stringify([this.place.fleet, question, timeless ? "" : [this.view.record, this.view.end]]);
-    if (asked === this.#asked) return;
-    [this.#asked, this.#asking] = [asked, true];
-    try {
-      if (question.fallback) drawNoWhy(question.fallback);
-      else drawWhy(await this.source.why(this.place, question.name, question.at), question.breach, this.go);
-    } catch (error) {
-      drawNoWhy(messageOf(error));
+  /** Brings the questions in line with the place, and the screen with the answers. */
+  update() {
+    const { source } = this;
+    this.access.want({ subject: [], ask: (signal) => source.access(signal), rest: () => (source.file ? undefined : 5 * pollEvery) });
+    if (this.access.value) {
+      this.#chooseDefaults();
+      this.#askForScreen();
+      this.#askForSelection();
     }
-    this.#asking = false;
-    this.#explain();
+    this.redraw();
+  }
+
+  #chooseDefaults() {
+    const { place } = this;
+    place.fleet ||= this.access.value?.fleets[0] ?? "";
+    if (place.view !== "timeline" || place.deployment) return;
+    const { needs = [], rollouts = [] } = this.overview.value ?? {};
+    const busy = rollouts.find((r) => r.state !== "Settled" || rollouts.length === 1);
+    // If all is quiet the server chooses, since it knows where the breaches are.
+    place.deployment = needs.find((need) => need.deployment)?.deployment ?? busy?.name ?? this.timeline.value?.deployment;
+    if (place.deployment) history.replaceState(null, "", linkTo(place));
+  }
+
+  #askForScreen() {
+    const { source, place, moment, sought } = this;
+    const { fleet, view, deployment } = place;
+    // The other screens use the overview for their controls, and scrubbing need not rebuild it.
+    const at = view === "overview" ? moment : "";
+    this.overview.want({
+      subject: [fleet, at], ask: (signal) => source.overview(place, at, signal),
+      rest: (o, took) => (at || source.file ? undefined : restAfter(o.live, took)),
+    });
+    this.map.want(view !== "map" ? undefined : {
+      subject: [fleet, moment, deployment, place.by, place.group], ask: (signal) => source.map(place, moment, signal),
+      // The engine waits while its machines are listed, so this rests the longest.
+      rest: (_, took) => (moment || source.file ? undefined : Math.max(pollEvery, 10 * took)),
+    });
+    // On any screen, a machine's story takes its breaches from its timeline.
+    const owner = this.member.value?.deployment || this.member.value?.pool;
+    const drawn = view === "timeline" ? (deployment || this.overview.value) && place : owner && { fleet, deployment: owner, match: place.machine };
+    this.timeline.want(!drawn ? undefined : {
+      subject: [fleet, view, drawn.deployment], detail: viewKeys.map((key) => /** @type {Place} */ (drawn)[key]), ask: (signal) => source.view(drawn, signal),
+      rest: (v, took) => (source.file ? undefined : v.reading ? 100 : restAfter(v.live && view === "timeline", took)),
+    });
+    this.found.want(!sought.trim() ? undefined : {
+      subject: [fleet], detail: [sought], ask: async (signal) => ({ ...(await source.search(place, sought.trim(), signal)), sought }),
+      rest: (found) => (found.partial ? pollEvery : undefined),
+    });
+  }
+
+  #askForSelection() {
+    const { source, place, topic } = this;
+    const { name = "", at = "" } = topic ?? {};
+    const rest = (/** @type {unknown} */ _, /** @type {number} */ took) =>
+      (source.file || at || place.decision ? undefined : restAfter(this.overview.value?.live ?? false, took));
+    this.story.want(!name ? undefined : { subject: [place.fleet, name, Boolean(at)], detail: [at], ask: (signal) => source.why(place, name, at, signal), rest });
+    this.member.want(!place.machine ? undefined : { subject: [place.fleet, name], detail: [!at], ask: (signal) => source.member(place, name, signal), rest });
   }
 }
+
+export const app = new App();

@@ -1,50 +1,49 @@
 // Draws machines and serving machines against the ceiling and the floor.
 
-import { button, byId, element, figure, fill, percent } from "./dom.js";
+import { app } from "./app.js";
+import { button, element, figure, h, percent, plain } from "./dom.js";
 import { breachKey, toBreach } from "./place.js";
 import { Scale, millis } from "./time.js";
 
-const svgSpace = "http://www.w3.org/2000/svg";
+/**
+ * Reports whether a view has only some moments, and nothing on the time between them.
+ * @param {View} view
+ */
+export const isOutline = ({ reading }) => reading !== undefined && reading.records < reading.of;
 
 /**
  * @param {View} view
  * @param {Scale} scale
- * @param {Go} go
  */
-export function drawChart(view, scale, go) {
+export function chart(view, scale) {
   const points = view.points.filter((p, i) => scale.shows(p.at, view.points[i + 1]?.at ?? view.until));
   const { low, high, levels } = rangeOf(view.pool, points);
   const y = (/** @type {number} */ n) => (high - n) / (high - low);
+  const outline = isOutline(view);
   /** @param {(p: Point) => number} value */
   const corners = (value) =>
-    points.flatMap((p, i) => [p.at, points[i + 1]?.at ?? view.until].map((at) => `${scale.x(at)},${y(value(p))}`));
+    points.flatMap((p, i) => [p.at, outline ? p.at : points[i + 1]?.at ?? view.until].map((at) => `${scale.x(at)},${y(value(p))}`));
+  /** @type {(name: string, corners: string[]) => Child} */
+  const path = (name, corners) => h("path", { class: name, d: corners.map((corner, i) => (i === 0 || (outline && name !== "grid" && i % 2 === 0) ? "M" : "L") + corner).join("") });
 
-  const svg = document.createElementNS(svgSpace, "svg");
-  svg.setAttribute("viewBox", "0 0 1 1");
-  svg.setAttribute("preserveAspectRatio", "none");
-  svg.setAttribute("role", "img");
-  svg.ariaLabel = "Machines and serving machines over time, against their limits";
   const serving = corners((p) => p.serving);
   const floor = corners((p) => p.floor);
   const up = firstUp(view);
-  svg.append(
-    ...levels.map((n) => path("grid", [`0,${y(n)}`, `1,${y(n)}`])),
-    path("area", ["0,1", ...serving, `${scale.x(view.until)},1`]),
-    path("short", [...floor, ...corners((p) => (millis(p.at) < up ? p.floor : Math.min(p.serving, p.floor))).reverse()]),
-    path("machines", corners((p) => p.machines)),
-    path("ceiling", view.pool ? [] : corners((p) => p.ceiling)),
-    path("floor", floor),
-    path("serving", serving),
-  );
-
-  const breaches = view.breaches.filter((b) => scale.shows(b.at));
-  fill(byId("chart"), [
-    svg,
-    ...levels.map((n) => placed(element("span", "level", figure(n)), { top: y(n) })),
-    ...breaches.map((b) => placed(breachDot(b, go), { left: scale.x(b.at), top: Math.min(Math.max(y(b.count), 0), 1) })),
-  ]);
-  fill(byId("rules"), breaches.map((b) => placed(element("div", "rule"), { left: scale.x(b.at) })));
-  fill(byId("ticks"), scale.ticks().map((tick) => placed(element("span", "", tick.label), { left: scale.x(tick.at) })));
+  return [
+    h("svg", { class: outline ? "outline" : "", viewBox: "0 0 1 1", preserveAspectRatio: "none", role: "img", "aria-label": "Machines and serving machines over time, against their limits" },
+      levels.map((n) => path("grid", [`0,${y(n)}`, `1,${y(n)}`])),
+      !outline && path("area", ["0,1", ...serving, `${scale.x(view.until)},1`]),
+      !outline && path("short", [...floor, ...corners((p) => (millis(p.at) < up ? p.floor : Math.min(p.serving, p.floor))).reverse()]),
+      path("machines", corners((p) => p.machines)),
+      path("ceiling", view.pool ? [] : corners((p) => p.ceiling)),
+      path("floor", floor),
+      path("serving", serving)),
+    levels.map((n) => h("span", { class: "level", style: placed({ top: y(n) }) }, figure(n))),
+    view.breaches.filter((b) => scale.shows(b.at)).map((b) => button({
+      key: breachKey(b), class: breachKey(b) === app.place.breach ? "breach chosen" : "breach", title: plain(b.text, b.at),
+      style: placed({ left: scale.x(b.at), top: Math.min(Math.max(y(b.count), 0), 1) }),
+    }, () => app.go(toBreach(b)))),
+  ];
 }
 
 /**
@@ -61,9 +60,10 @@ function firstUp(view) {
  * @param {View} view
  * @param {number} t
  */
-export function drawReadout(view, t) {
+export function readout(view, t) {
   const p = view.points.findLast((point) => millis(point.at) <= t);
-  fill(byId("readout"), !p ? [] : [
+  const known = p && (!isOutline(view) || millis(p.at) >= Math.min(t, millis(view.end)));
+  return h("dl", { id: "readout" }, known && [
     reading("serving", "Serving", p.serving, `floor ${figure(p.floor)}`, p.serving < p.floor && t >= firstUp(view)),
     view.pool
       ? reading("machines", "Nodes", p.machines, "", false)
@@ -102,33 +102,7 @@ function rangeOf(pool, points) {
 }
 
 /**
- * @param {string} name
- * @param {string[]} corners
- */
-function path(name, corners) {
-  const node = document.createElementNS(svgSpace, "path");
-  node.setAttribute("class", name);
-  if (corners.length) node.setAttribute("d", `M${corners.join("L")}`);
-  return node;
-}
-
-/**
- * @param {Breach} breach
- * @param {Go} go
- */
-function breachDot(breach, go) {
-  const dot = button("breach", breach.text, () => go(toBreach(breach)));
-  dot.dataset.key = breachKey(breach);
-  return dot;
-}
-
-/**
  * Positions an element by fractions of its plot.
- * @template {HTMLElement} T
- * @param {T} node
  * @param {{left?: number, top?: number, width?: number}} where
  */
-export function placed(node, where) {
-  for (const [side, fraction] of Object.entries(where)) node.style.setProperty(side, percent(fraction));
-  return node;
-}
+export const placed = (where) => Object.fromEntries(Object.entries(where).map(([side, fraction]) => [side, percent(fraction)]));

@@ -1,33 +1,46 @@
-// Builds elements. Text only ever becomes text nodes, so no name can be markup.
+// Describes elements for Preact, which changes only what differs. Text only ever becomes text nodes, so no name can be markup.
+
+import { localTime, spokenTime } from "./time.js";
+
+export const { h } = preact;
 
 /**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
+ * @param {string} tag
  * @param {string} classes
- * @param {(Node | string)[]} children
+ * @param {Child[]} children
  */
-export function element(tag, classes, ...children) {
-  const node = document.createElement(tag);
-  if (classes) node.className = classes;
-  node.append(...children);
-  return node;
-}
+export const element = (tag, classes, ...children) => h(tag, { class: classes || undefined }, ...children);
 
 /**
- * @param {string} classes
- * @param {string} title
+ * @param {import("preact").JSX.ButtonHTMLAttributes & import("preact").Attributes & {"data-key"?: string}} attributes
  * @param {() => void} act
- * @param {(Node | string)[]} children
+ * @param {Child[]} children
  */
-export function button(classes, title, act, ...children) {
-  const node = element("button", classes, ...children);
-  node.title = title;
-  node.addEventListener("click", (event) => {
+export function button(attributes, act, ...children) {
+  const onClick = (/** @type {Event} */ event) => {
     event.stopPropagation();
     act();
-  });
-  return node;
+  };
+  return h("button", { type: "button", ...attributes, onClick }, ...children);
 }
+
+/**
+ * @param {string} id
+ * @param {string} label
+ * @param {string[][]} options values and their names
+ * @param {string} chosen
+ * @param {(value: string) => void} choose
+ */
+export const choice = (id, label, options, chosen, choose) =>
+  h("select", { id, "aria-label": label, value: chosen, onChange: () => choose(field(id).value) },
+    options.map(([value, name]) => h("option", { key: value, value }, name)));
+
+/**
+ * Draws a bar whose parts are fractions of its width.
+ * @param {Record<string, number>} parts by class
+ */
+export const meter = (parts) =>
+  h("span", { class: "meter", "aria-hidden": true }, Object.entries(parts).map(([part, share]) => h("i", { class: part, style: { width: percent(Math.min(share || 0, 1)) } })));
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -35,16 +48,44 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const field = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
+/** Finds commands, times, and someone's quoted words, which are left as they are. */
+const sentenceParts = new RegExp(`(\`[^\`]+\`|"[^"]*"|${spokenTime.source})`);
+
 /**
- * Replaces an element's children, and keeps the focus in the same position among them.
- * @param {HTMLElement} parent
- * @param {(Node | string)[]} children
+ * Sets a sentence of the server's, with its `commands` as code and its times in the zone shown.
+ * @param {string} text
+ * @param {string} at when it was said
+ * @returns {Child[]}
  */
-export function fill(parent, children) {
-  const buttons = () => [...parent.querySelectorAll("button")];
-  const focused = buttons().findIndex((node) => node === document.activeElement);
-  parent.replaceChildren(...children);
-  buttons()[focused]?.focus({ preventScroll: true });
+export function prose(text, at) {
+  return text.split(sentenceParts).map((part, i) => {
+    // A number that ticks gets a node of its own, or each tick would drop a selection in the text around it.
+    if (i % 2 === 0) return part.split(/(\S*\d\S*)/);
+    return part[0] === "`" ? element("code", "", part.slice(1, -1)) : part[0] === '"' ? part : localTime(part, at);
+  });
+}
+
+/**
+ * Is prose for where there can be only text.
+ * @param {string} text
+ * @param {string} at
+ */
+export const plain = (text, at) =>
+  text.split(sentenceParts).map((part, i) => (i % 2 === 0 || part[0] === '"' ? part : part[0] === "`" ? part.slice(1, -1) : localTime(part, at))).join("");
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export const counted = (n, noun) => `${figure(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** A file shown in a sandboxed preview has no storage, and throws if asked for it. */
+export function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
 }
 
 /** @param {number} fraction */

@@ -1,7 +1,8 @@
 // Draws the rows under the chart: waits, decisions, machines, and their legend.
 
+import { app } from "./app.js";
 import { placed } from "./chart.js";
-import { briefName, button, byId, element, figure, fill } from "./dom.js";
+import { briefName, button, counted, element, figure, h, plain } from "./dom.js";
 import { noSelection, toDecision } from "./place.js";
 import { Scale, clock } from "./time.js";
 
@@ -25,134 +26,89 @@ const markStyles = {
 };
 
 /** @param {Mark} mark */
-export const markStyle = (mark) => markStyles[mark.kind] ?? "";
+export const markStyle = (mark) => (mark.action ? "action" : markStyles[mark.kind] ?? "");
+
+/** @param {string} key */
+export const chosenIf = (key) => (key === (app.place.breach || app.place.decision) ? "chosen" : "");
 
 /**
+ * These hundreds of buttons are out of the tab order. Keys of their own reach them.
  * @param {View} view
  * @param {Scale} scale
- * @param {Go} go
  */
-export function drawBands(view, scale, go) {
-  const bands = view.bands.map((band) => {
-    const waits = band.waits.filter((w) => scale.shows(w.from, w.to)).map((wait) => {
-      const node = button(`wait ${wait.tone}`, wait.text, () => go(toDecision(wait.decision, wait.from)), element("span", "", wait.label));
-      return stretched(pointerOnly(node, wait.decision), scale, wait);
-    });
-    return row(caption(band.check ? "Repair waits" : "Rollout waits", band.name), waits);
-  });
-  const marks = view.marks.filter((m) => scale.shows(m.at)).map((mark) => {
-    const node = button(`mark ${markStyle(mark)}`, mark.text, () => go(toDecision(mark.id, mark.at)));
-    return placed(pointerOnly(node, mark.id), { left: scale.x(mark.at) });
-  });
-  fill(byId("bands"), [...bands, row(caption("Decisions", ""), marks)]);
+export function bands(view, scale) {
+  const marks = view.marks.filter((m) => scale.shows(m.at)).map((mark) => button({
+    key: mark.id, class: `mark ${markStyle(mark)} ${chosenIf(mark.id)}`, title: plain(mark.text, mark.at), tabIndex: -1, style: placed({ left: scale.x(mark.at) }),
+  }, () => app.go(toDecision(mark.id, mark.at))));
+  return h("div", { id: "bands" },
+    view.bands.map((band) => element("div", "row", caption(band.check ? "Repair waits" : "Rollout waits", band.name),
+      element("div", "plot", band.waits.filter((w) => scale.shows(w.from, w.to)).map((wait) => button({
+        key: wait.decision, class: `wait ${wait.tone} ${chosenIf(wait.decision)}`, title: plain(wait.text, wait.from), tabIndex: -1, style: stretched(scale, wait),
+      }, () => app.go(toDecision(wait.decision, wait.from)), element("span", "", wait.label)))))),
+    element("div", "row", caption("Decisions", ""), element("div", "plot", marks)));
 }
 
 /**
  * @param {View} view
  * @param {Scale} scale
- * @param {Go} go
- * @param {boolean} canOpen whether a shared lane can be opened
+ * @param {string | undefined} chosen the machine to pick out
+ * @param {(machine: string, event: MouseEvent) => void} onPick
  */
-export function drawLanes(view, scale, go, canOpen) {
-  const lanes = byId("lanes");
+export function lanes(view, scale, chosen, onPick) {
   const shared = view.machines > view.lanes.length;
-  const room = (byId("scroll").clientHeight - 20) / view.lanes.length;
-  const height = Math.floor(Math.min(Math.max(room, shared ? 4 : 13), 28));
-  lanes.className = shared ? "shared" : height < 16 ? "dense" : "";
-  lanes.style.setProperty("--lane", `${height}px`);
-  fill(lanes, view.lanes.map((lane) => {
-    const spans = lane.spans.filter((s) => scale.shows(s.from, s.to)).map((span) => drawSpan(view, scale, span));
-    const node = row(laneLabel(view, lane, go, canOpen), spans);
-    if (lane.machines === 1) node.dataset.machine = lane.machine;
-    else if (canOpen) node.addEventListener("click", () => go(opening(lane)));
-    return node;
-  }));
-  if (!view.lanes.length) lanes.append(element("p", "label", "No machines to show."));
-}
-
-/** @param {Lane} lane */
-const opening = (lane) => ({ skip: String(lane.skip), take: String(lane.machines) });
-
-/**
- * @param {View} view
- * @param {Lane} lane
- * @param {Go} go
- * @param {boolean} canOpen
- */
-function laneLabel(view, lane, go, canOpen) {
-  if (lane.machines === 1) {
-    return button("label", lane.machine, () => go({ ...noSelection, machine: lane.machine }), briefName(lane.machine, view.deployment));
-  }
-  const text = `${figure(lane.skip + 1)}–${figure(lane.skip + lane.machines)}`;
-  const title = `${lane.machine} and ${figure(lane.machines - 1)} more`;
-  return canOpen ? button("label", title, () => go(opening(lane)), text) : caption(text, title);
+  const canOpen = !app.source.file;
+  const style = { "--lanes": view.lanes.length || 1, "--least": shared ? "4px" : "14px" };
+  return h("div", { id: "lanes", class: shared ? "shared" : view.lanes.length > 24 ? "dense" : "", style },
+    view.lanes.map((lane, i) => {
+      const single = lane.machines === 1;
+      const open = () => app.go({ skip: String(lane.skip), take: String(lane.machines) });
+      const [range, title] = [`${figure(lane.skip + 1)}–${figure(lane.skip + lane.machines)}`, `${lane.machine} and ${figure(lane.machines - 1)} more`];
+      const label = single ? button({ class: "label", title: lane.machine }, () => app.go({ ...noSelection, machine: lane.machine }), briefName(lane.machine, view.deployment))
+        : canOpen ? button({ class: "label", title }, open, range) : caption(range, title);
+      return h("div", {
+        key: single ? `${lane.machine} ${view.lanes.findIndex((other) => other.machine === lane.machine) === i || i}` : i,
+        class: single && lane.machine === chosen ? "row chosen" : "row",
+        onClick: (/** @type {MouseEvent} */ event) => (single ? onPick(lane.machine, event) : canOpen && open()),
+      }, label, element("div", "plot", lane.spans.filter((s) => scale.shows(s.from, s.to)).map((span) => laneSpan(view.sets[span.set], scale, span))));
+    }),
+    !view.lanes.length && !view.reading && element("p", "empty", "No machines to show."));
 }
 
 /**
- * @param {View} view
+ * @param {MachineSet} set
  * @param {Scale} scale
  * @param {Span} span
  */
-function drawSpan(view, scale, span) {
-  const set = view.sets[span.set];
-  const node = element("div", `span ${fills.find((f) => f.phases.includes(span.phase))?.style ?? ""}`);
-  node.title = `${span.phase}, ${clock(span.from)} to ${clock(span.to)}\n${set.name}`;
-  return stretched(tinted(node, set), scale, span);
-}
+const laneSpan = (set, scale, span) => h("div", {
+  class: `span ${fills.find((f) => f.phases.includes(span.phase))?.style ?? ""}`,
+  title: `${span.phase}, ${clock(span.from)} to ${clock(span.to)}\n${set.name}`, style: { ...stretched(scale, span), ...tinted(set) },
+});
 
-/**
- * @param {View} view
- * @param {boolean} canOpen
- */
-export function drawLegend(view, canOpen) {
+/** @param {View} view */
+export function legend(view) {
   const phases = new Set(view.lanes.flatMap((lane) => lane.spans.map((span) => span.phase)));
   const each = Math.max(1, ...view.lanes.map((lane) => lane.machines));
-  const sharing = `, up to ${figure(each)} a lane${canOpen ? ". Click a lane to open it." : ""}`;
-  fill(byId("legend"), [
-    ...view.sets.map((set) =>
-      element("span", "", tinted(element("i", "swatch"), set), element("b", "", briefName(set.name, view.deployment) || "no set"), set.about ?? "")),
+  const sharing = `, up to ${figure(each)} a lane${app.source.file ? "" : ". Click a lane to open it."}`;
+  return h("footer", { id: "legend", class: "legend" },
+    view.sets.map((set) =>
+      element("span", "", h("i", { class: "swatch", style: tinted(set) }), element("b", "", briefName(set.name, view.deployment) || "no set"), set.about)),
     element("span", "break"),
-    ...fills.filter((f) => f.phases.some((phase) => phases.has(phase))).map((f) => element("span", "", element("i", `swatch ${f.style}`), f.label)),
+    fills.filter((f) => f.phases.some((phase) => phases.has(phase))).map((f) => element("span", "", element("i", `swatch ${f.style}`), f.label)),
     element("span", "gap"),
-    element("span", "", `${figure(view.machines)} ${view.machines === 1 ? "machine" : "machines"}${each > 1 ? sharing : ""}`),
-  ]);
+    element("span", "", `${counted(view.machines, "machine")}${each > 1 ? sharing : ""}`));
 }
-
-/**
- * @param {HTMLElement} label
- * @param {HTMLElement[]} items
- */
-const row = (label, items) => element("div", "row", label, element("div", "plot", ...items));
 
 /**
  * @param {string} text
  * @param {string} title
  */
-const caption = (text, title) => Object.assign(element("span", "label", text), { title });
+const caption = (text, title) => h("span", { class: "label", title }, text);
 
 /**
- * Keeps one of hundreds of buttons out of the tab order. Keys of their own reach them.
- * @param {HTMLElement} node
- * @param {string} key
- */
-function pointerOnly(node, key) {
-  node.tabIndex = -1;
-  node.dataset.key = key;
-  return node;
-}
-
-/**
- * @param {HTMLElement} node
  * @param {Scale} scale
  * @param {{from: string, to: string}} time
  */
-const stretched = (node, scale, { from, to }) => placed(node, { left: scale.x(from), width: scale.x(to) - scale.x(from) });
+const stretched = (scale, { from, to }) => placed({ left: scale.x(from), width: scale.x(to) - scale.x(from) });
 
-/**
- * @param {HTMLElement} node
- * @param {MachineSet} set
- */
-function tinted(node, set) {
-  node.style.setProperty("--hue", `var(--set-${set.order % setHues})`);
-  return node;
-}
+/** @param {MachineSet} set */
+const tinted = (set) => ({ "--hue": `var(--set-${set.order % setHues})` });

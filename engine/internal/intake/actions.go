@@ -101,6 +101,8 @@ func (e examiner) examineSteering(d *state.Deployment, event events.Event) *Obje
 
 func (e examiner) examinePromotion(d *state.Deployment, p *events.Promote) *Objection {
 	switch r, next := gate.Look(e.View, d), d.Rollout.Stage+1; {
+	case p.Set != "" && (p.Set != d.Current || p.Set != r.Wanted()):
+		return reject(events.Refused, "that approves %s, and the template of %s has changed since", p.Set, d.Name)
 	case p.Stage < next || p.Stage == next && d.Rollout.Promoted != nil && (d.Rollout.Confirmed || !p.Confirm):
 		return skip(events.Repeated, "stage %d is already over", p.Stage)
 	case r.Stage() == nil:

@@ -32,6 +32,13 @@ const (
 	patience   = 15 * time.Second
 )
 
+// A lost answer counts as a timeout: the question was fine, and may be asked again.
+type lost string
+
+func (e lost) Error() string { return string(e) }
+
+func (lost) Is(target error) bool { return target == nats.ErrTimeout }
+
 // Receive sends a request and copies its answer to w. An error at the sender
 // comes back as its text, after what was written before it. If nobody listens
 // on the subject, the error is nats.ErrNoResponders.
@@ -56,7 +63,7 @@ func Receive(ctx context.Context, nc *nats.Conn, subject string, request []byte,
 			return err
 		case <-check.C:
 			if !r.heard.Swap(false) {
-				return errors.New("the daemon does not answer")
+				return lost("the daemon does not answer")
 			}
 			check.Reset(patience)
 		case <-ctx.Done():
@@ -81,7 +88,7 @@ func (r *receiver) accept(frame *nats.Msg) {
 	case isNoResponders(frame):
 		r.fail(nats.ErrNoResponders)
 	case frame.Header.Get(numberHeader) != strconv.FormatUint(r.arrived, 10):
-		r.fail(errors.New("part of the answer was lost on the way: ask again"))
+		r.fail(lost("part of the answer was lost on the way: ask again"))
 	case frame.Header.Get(frameHeader) == pingFrame:
 		r.acknowledge(frame)
 	default:
