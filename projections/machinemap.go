@@ -119,7 +119,7 @@ func mapVersion(d *state.Deployment, name string) MapVersion {
 
 func (g *MapGroup) add(cell MapCell, current bool) {
 	g.Machines, g.Cells = g.Machines+1, append(g.Cells, cell)
-	if current {
+	if current && cell.Phase != events.PhaseUpdating && cell.Phase != events.PhaseOrdered {
 		g.Current++
 	}
 	switch cell.concern() {

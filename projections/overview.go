@@ -47,15 +47,17 @@ type RolloutRow struct {
 	Serving  int `json:"serving"`
 	Floor    int `json:"floor"`
 	Excluded int `json:"excluded,omitempty"`
+	Borrowed int `json:"borrowed,omitempty"`
 	// Target is what it moves to, and WayBack what a rollback would return to.
 	Target  Version  `json:"target"`
 	WayBack *Version `json:"wayBack,omitempty"`
 	// Paused and Halted hold even where State names something graver.
 	Paused *Mark `json:"paused,omitempty"`
 	Halted bool  `json:"halted,omitempty"`
-	// Wait is the code of what it waits for, and Reason the sentence.
+	// Wait is the code of what it waits for, Reason the sentence, and Label the few words of a timeline's band.
 	Wait   events.Code `json:"wait,omitempty"`
 	Reason string      `json:"reason,omitempty"`
+	Label  string      `json:"label,omitempty"`
 }
 
 // A Version is a deployment's set or a pool's config.
@@ -75,7 +77,7 @@ type BudgetRow struct {
 }
 
 // Overview returns the fleet's overview at a time, or at present if that is zero.
-// A name narrows it to one deployment or pool. Finish times are left to the caller.
+// A name narrows it to one deployment or pool. Finish times and labels are left to the caller.
 func (src Source) Overview(name string, t events.Time) (*Overview, error) {
 	t, caveat, err := src.withinHistory(t)
 	if err != nil {
@@ -124,7 +126,7 @@ func rolloutRow(s *state.State, subject Subject, p Progress) RolloutRow {
 	d := s.Deployment(subject.FullName())
 	row := RolloutRow{
 		Name: d.Name, Progress: p, Pool: d.Pool, Shadow: subject.Shadow, InPlace: !d.Replaces(), Driven: d.Driven(),
-		Excluded: s.Members(d.Name).Excluded.Len(), Target: versionOf(d, d.Current), Halted: d.Halt != nil,
+		Excluded: s.Members(d.Name).Excluded.Len(), Borrowed: s.Members(d.Name).Borrowed, Target: versionOf(d, d.Current), Halted: d.Halt != nil,
 	}
 	if back := wayBack(d); back != "" {
 		row.WayBack = new(versionOf(d, back))
@@ -181,7 +183,7 @@ func budgetRow(s *state.State, status BudgetStatus) BudgetRow {
 	most := func(a events.Amount, of int) int { return max(a.RoundDown(of, 0), min(a.RoundDown(100, 0), 1)) }
 	spec := b.Spec
 	if spec.MaxGroupsDown != "" {
-		consider(status.GroupsDown, most(spec.MaxGroupsDown, status.Groups), "values of "+spec.Per+" with a machine down", nil)
+		consider(status.GroupsDown, most(spec.MaxGroupsDown, status.Groups), words.Pick(status.GroupsDown, "group", "groups")+" down", nil)
 	}
 	for _, g := range s.Groups(b) {
 		if spec.MaxDown != "" {

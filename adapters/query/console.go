@@ -30,7 +30,8 @@ func answerOverview(ctx context.Context, src projections.Source, req Request, ou
 	}
 	finishOf := finishTimes(ctx, src, req.At, o.At)
 	for i := range o.Rollouts {
-		if r := &o.Rollouts[i]; r.Wait != "" && !r.Shadow && r.Finished == 0 {
+		r := &o.Rollouts[i]
+		if r.Label = timeline.WaitLabel(r.Wait); r.Wait != "" && !r.Shadow && r.Finished == 0 {
 			r.Finish = finishOf(r.Name)
 		}
 	}

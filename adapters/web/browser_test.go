@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // A tab is a page in a real Chromium.
@@ -35,10 +36,10 @@ func findChromium(t *testing.T) string {
 	return ""
 }
 
-// openTab fails the test if the page throws, or if its policy has to block anything.
+// openTab is in a zone that is five and a half hours ahead of UTC. It fails the test if the page throws, or if its policy has to block anything.
 func openTab(t *testing.T, url string) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)), chromedp.WindowSize(1440, 1000),
-		chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.DisableGPU, chromedp.Env("TZ=Asia/Kolkata"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
@@ -52,7 +53,7 @@ func openTab(t *testing.T, url string) tab {
 			if err != nil {
 				return
 			}
-			if !strings.Contains(m.Text, "401") { // that is how the page learns that it needs a token
+			if !strings.Contains(m.Text, "Failed to load resource") { // that is how the page learns of a refusal or an outage
 				t.Errorf("console: %v", m)
 			}
 		}
@@ -81,6 +82,11 @@ func (b tab) eval(expression string) string {
 
 func (b tab) await(condition string) {
 	b.t.Helper()
+	defer func() {
+		if b.t.Failed() {
+			b.t.Logf("at %s the page says:\n%.3000s", b.eval("location.hash"), b.eval("document.body.innerText"))
+		}
+	}()
 	eventually(b.t, condition, func() bool { return b.eval(condition) == "true" })
 }
 
@@ -94,6 +100,22 @@ func (b tab) awaitText(selector, text string) {
 func (b tab) awaitCount(selector, comparison string) {
 	b.t.Helper()
 	b.await(fmt.Sprintf("document.querySelectorAll(%q).length %s", selector, comparison))
+}
+
+// search goes to the search box by its key. Unlike a keyboard, chromedp also types a key that the page has taken.
+func (b tab) search(keys string) { b.t.Helper(); b.press("/" + kb.Backspace + keys) }
+
+// tabTo presses Tab until the focus is on an element, as someone without a pointer would.
+func (b tab) tabTo(selector string) {
+	b.t.Helper()
+	b.awaitCount(selector, "> 0")
+	for range 100 {
+		if b.eval(fmt.Sprintf("document.activeElement.matches(%q)", selector)) == "true" {
+			return
+		}
+		b.press(kb.Tab)
+	}
+	b.t.Fatalf("Tab does not lead to %s", selector)
 }
 
 // keep saves a screenshot in the folder $FOLDOUT_SCREENSHOTS, if that is set.

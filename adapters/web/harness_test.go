@@ -7,12 +7,15 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/engine/state"
+	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
 )
 
@@ -138,4 +141,20 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// serveAsRunning serves a history as its engine would, some time after the last record. The page
+// offers its controls, which must not be used.
+func serveAsRunning(t *testing.T, r *rig, later events.Duration) caller {
+	server, c := listenFor(t, Config{})
+	var turn sync.Mutex
+	src := projections.Source{Journal: r.journal, Now: r.now.Add(later), Live: func(read func(*state.State)) {
+		turn.Lock()
+		defer turn.Unlock()
+		read(r.state)
+	}}
+	server.Mount(Site{Fleets: []Fleet{{Name: "default", Client: new(client.Client), Ask: func(ctx context.Context, req query.Request, w io.Writer) error {
+		return query.Answer(ctx, src, req, w)
+	}}}})
+	return c
 }

@@ -27,7 +27,7 @@ func TestThePageWorksAlikeServedAndExported(t *testing.T) {
 	r.rollOut(10)
 	for name, url := range map[string]string{"served": serveHistory(t, r).url, "exported": exportTo(t, r, projections.Filter{})} {
 		t.Run(name, func(t *testing.T) {
-			b := openTab(t, url)
+			b := openTab(t, url+"#deployment=workers") // a link that names no screen
 			b.awaitCount("#lanes .row", "== 21")
 			b.awaitText("#legend", "version=v2")
 			b.awaitText("#readout .serving", "10floor 10")
@@ -46,13 +46,14 @@ func TestThePageWorksAlikeServedAndExported(t *testing.T) {
 			b.press("jj")
 			b.awaitText("#why h1", "Create workers-1-1:")
 			b.press(kb.ArrowRight)
-			b.awaitText("#moment", "09:01:")
+			b.awaitText("#moment", "14:31:")
 
 			b.press(kb.End + "+")
 			b.await(`location.hash.includes("since=") && document.querySelectorAll(".wait.policy").length == 0`)
 			b.press("0")
 			b.click("#match")
 			b.press("2-11")
+			b.click("#found .narrow")
 			b.awaitCount("#lanes .row", "== 1")
 
 			b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
@@ -79,6 +80,11 @@ func TestMarkupInNamesStaysText(t *testing.T) {
 	for name, url := range map[string]string{"served": serveHistory(t, r).url, "exported": exportTo(t, r, projections.Filter{})} {
 		t.Run(name, func(t *testing.T) {
 			b := openTab(t, url)
+			b.awaitText("#rollouts", machine.Deployment)
+			b.press("2")
+			b.awaitText(".tile", machine.Deployment)
+			b.awaitCount("img, #injected", "== 0")
+			b.press("3")
 			b.awaitText("#lanes .label", machine.Name)
 			b.awaitText("#legend", machine.Set)
 			b.click(".breach")
@@ -90,6 +96,13 @@ func TestMarkupInNamesStaysText(t *testing.T) {
 			b.await(`location.hash.includes("breach=")`)
 			b.do(chromedp.Reload())
 			b.awaitText("#why .kicker", "floor breach")
+
+			// On a phone the answer comes into view, and the machine's own story has the breach.
+			b.do(chromedp.EmulateViewport(390, 700))
+			b.click("#why .close")
+			b.click("#lanes .label")
+			b.awaitText("#why .chain .broken", "Breach: ")
+			b.await(`document.querySelector("#why h1").getBoundingClientRect().bottom < innerHeight`)
 		})
 	}
 }
@@ -101,15 +114,22 @@ func TestThePageFollowsADaemonWithAReadOnlyToken(t *testing.T) {
 	b.press("wrong" + kb.Enter)
 	b.awaitText("#notice", "refused")
 	b.press(readToken + kb.Enter)
-	b.awaitText("#notice", "no deployment or pool yet")
+	b.awaitText("#rollouts", "no deployment or pool yet")
 
 	c.publish(webSpec)
+	b.awaitText("#rollouts", "0 of 2")
+	b.awaitCount(".actions", "== 0")
+	b.press("3")
 	b.awaitCount("#lanes .row", "== 2")
 	b.awaitText("#live", "live")
 	c.publish(`[{"kind": "Machine", "name": "web-1-1", "ready": true}, {"kind": "Machine", "name": "web-1-2", "ready": true}]`)
 	b.awaitText("#readout .serving", "2floor 2")
 	b.awaitText("#why h1", "web is settled")
-	if link := b.eval("location.href"); strings.Contains(link, readToken) {
+	b.awaitCount(".actions", "== 0")
+	b.click(`[title="This token may only read"]`)
+	b.press(fullToken + kb.Enter)
+	b.awaitText(".actions", "Pause")
+	if link := b.eval("location.href"); strings.Contains(link, readToken) || strings.Contains(link, fullToken) {
 		t.Errorf("the link holds the token: %s", link)
 	}
 }
@@ -118,7 +138,7 @@ func TestTenThousandMachinesStayUsable(t *testing.T) {
 	findChromium(t)
 	r := newRig(t)
 	r.rollOut(10_000)
-	b := openTab(t, serveHistory(t, r).url)
+	b := openTab(t, serveHistory(t, r).url+"#view=timeline")
 	b.awaitText("#legend", "20,001 machines")
 	b.awaitText("#why h1", "settled")
 	b.awaitCount("*", "< 6000")
@@ -131,12 +151,12 @@ func TestTenThousandMachinesStayUsable(t *testing.T) {
 	b.awaitText("#legend", "6 machines")
 	b.click("#lanes .span.down")
 	b.awaitText("#why h1", "workers-2-10001")
-	b.eval("history.go(-2)")
+	b.eval("history.go(-3)")
 	b.awaitText("#legend", "20,001 machines")
 
 	b.do(chromedp.DragAndDropXY(400, 150, 600, 150))
 	b.await(`location.hash.includes("since=") && location.hash.includes("until=")`)
-	b.awaitText("#why h1", "is waiting")
+	b.awaitText("#why", "is waiting")
 	b.press("t")
 	b.awaitCount("#lanes .row", "<= 60")
 	b.keep("large-zoomed")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"strconv"
 	"testing"
 	"time"
@@ -27,7 +28,9 @@ func newRig(t testing.TB) *rig {
 	must(t, err)
 	t.Cleanup(func() { must(t, j.Close()) })
 	s := state.New()
-	world := sim.NewWorld(sim.Behaviour{ReadyAfter: 6 * events.Minute, DeleteAfter: 2 * events.Minute, UpdateAfter: 4 * events.Minute, Seed: 1})
+	world := sim.NewWorld(sim.Behaviour{ReadyAfter: 6 * events.Minute, DeleteAfter: 2 * events.Minute, UpdateAfter: 4 * events.Minute, Seed: 1,
+		Broken: func(c *events.Command) bool { return c.Template["version"] == "broken" },
+	})
 	return &rig{t, j, s, engine.New(s, nil), world, events.TimeOf(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC))}
 }
 
@@ -89,4 +92,41 @@ func (r *rig) rollOut(replicas int) {
 	r.run(50 * events.Minute)
 	r.world.Fail("workers-2-"+strconv.Itoa(replicas+1), r.now)
 	r.run(4 * events.Hour)
+}
+
+// busyFleet has so many deployments. Of each thirty, one is halted, one awaits approval, and
+// one is rolling out; the rest are settled. A machine is borrowed, and another request waits for it.
+func (r *rig) busyFleet(deployments int) {
+	var found, first, second []events.Event
+	for i := range deployments {
+		name := []string{"search", "web", "gpu", "cache", "queue", "billing-reconciliation-workers"}[i%6]
+		if i >= 3 {
+			name = fmt.Sprintf("team-%d/%s", i/6+1, name)
+		}
+		spec := events.Deployment{Name: name, Replicas: new(8), Template: events.Template{"version": "v1"}}
+		found = append(found, &events.Set{Name: name + "-0", Deployment: name, Template: spec.Template})
+		for n := range 8 {
+			labels := map[string]string{"rack": fmt.Sprint("r", i/3*4+n/2+1), "zone": fmt.Sprint("z", n%2)}
+			found = append(found, &events.Machine{Name: fmt.Sprintf("%s-m%d", name, n+1), Deployment: name, Set: name + "-0", Ready: true, Labels: labels})
+		}
+		first = append(first, new(spec))
+		switch spec.Template = (events.Template{"version": "v2"}); i % 30 {
+		case 0:
+			spec.Template["version"], spec.Strategy.FailureStop = "broken", &events.FailureStop{ProgressDeadline: 10 * events.Minute}
+		case 1:
+			spec.Strategy.Stages = []events.Stage{{Machines: "1", Manual: true}}
+		case 2:
+			spec.Strategy.InPlace, spec.Strategy.MaxSurge, spec.Strategy.MaxUnavailable = []string{"version"}, "0", "1"
+		default:
+			continue
+		}
+		second = append(second, &spec)
+	}
+	r.send(append(found, first...)...)
+	r.run(5 * events.Minute)
+	r.send(append(second,
+		&events.BudgetSpec{Name: "spares", Deployment: "search", MaxDown: "2"},
+		&events.Request{Meta: events.Meta{By: "ana"}, ID: "bios", Machines: []string{"search-m8"}, Expected: events.Minute},
+		&events.Request{Meta: events.Meta{By: "ben"}, ID: "disks", Machines: []string{"search-m8"}})...)
+	r.run(15 * events.Minute)
 }

@@ -82,6 +82,9 @@ func describe(o state.Outlook) (Tone, string) {
 	return known.tone, known.label
 }
 
+// WaitLabel names a wait in a few words, or returns "" if it has no such name.
+func WaitLabel(code events.Code) string { return waitLabels[code].label }
+
 // waitLabels are short enough to fit in a band.
 var waitLabels = map[events.Code]struct {
 	tone  Tone
@@ -118,6 +121,11 @@ var waitLabels = map[events.Code]struct {
 	events.WindowClosed:     {ByPolicy, "outside the window"},
 	events.Soaking:          {ByPolicy, "soaking"},
 	events.AwaitingPromote:  {ByPolicy, "awaiting promotion"},
+	events.OverBudget:       {ByPolicy, "at a budget's limit"},
+	events.GroupsDown:       {ByPolicy, "at a budget's limit"},
+	events.Unlabelled:       {Stopped, "a budget's label is missing"},
+	events.Borrowed:         {ByPolicy, "machines borrowed"},
+	events.Reserved:         {ByPolicy, "behind another in line"},
 	events.RateLimited:      {ByPolicy, "at the rate limit"},
 	events.FleetCap:         {ByPolicy, "at the fleet's cap"},
 	events.AwaitingDeletion: {ByPolicy, "awaiting deletion"},

@@ -74,6 +74,13 @@ export const plain = (text, at) =>
   text.split(sentenceParts).map((part, i) => (i % 2 === 0 || part[0] === '"' ? part : part[0] === "`" ? part.slice(1, -1) : localTime(part, at))).join("");
 
 /**
+ * Makes a sentence of an error. A first word that may be someone's name keeps its case.
+ * @param {string} text
+ */
+export const sentence = (text) =>
+  text.replace(/^(the|this|that|there|it|stage|history|parameter|nothing|no) /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/([^.])$/, "$1.");
+
+/**
  * @param {number} n
  * @param {string} noun
  */

@@ -1,14 +1,13 @@
 // What is around every screen: the header, the notices and the request for a token.
 
 import { app } from "./app.js";
-import { button, choice, element, field, figure, h, prose, storage } from "./dom.js";
+import { button, choice, element, field, figure, h, prose, sentence, storage } from "./dom.js";
 import { signature } from "./limits.js";
 import { link } from "./overview.js";
 import { linkTo, thePresent, toScreen } from "./place.js";
 import { searchBox } from "./search.js";
 import { Unanswerable, keepToken } from "./source.js";
 import { actionButtons, fleetAction } from "./steer.js";
-import { sentence } from "./story.js";
 import { stamp, zone, zoneName } from "./time.js";
 
 const themeKey = "foldout-theme";

@@ -65,7 +65,7 @@ function budgetItem(b) {
   return h("li", { key: b.name },
     element("div", "title", explained("about", b.name), word && element("span", `badge ${tone}`, word), element("span", "gap"), `${figure(b.used)} of ${figure(b.allowed)}`),
     meter({ [tone]: b.used / Math.max(b.allowed, 1) }),
-    element("small", "", [b.counts, counted(b.members, "machine"), b.limits].filter(Boolean).join(" · ")));
+    element("small", "", [b.counts && `${figure(b.used)} ${b.counts}`, b.limits, `covers ${counted(b.members, "machine")}`].filter(Boolean).join(" · ")));
 }
 
 /**

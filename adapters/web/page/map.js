@@ -77,9 +77,9 @@ function groupTile(group, m) {
       element("span", "gap"), h("span", { class: "soft", title: "Machines on their target, of all" }, `${figure(current)}/${figure(machines)}`)),
     cells.length < machines && meter({ good: current / machines }),
     element("div", "cells", cells.map((cell, i) => machineCell(cell, m, i === stop))),
-    (down > 0 || busy > 0 || cells.length < machines) && element("small", "",
-      down > 0 && element("span", "broken", `${figure(down)} down`), busy > 0 && element("span", "", `${figure(busy)} in work`),
-      cells.length < machines && element("span", "", `${figure(machines - cells.length)} not drawn`)));
+    element("small", "", !down && !busy && "all serving",
+      down > 0 && element("span", "broken", `${figure(down)} down`), busy > 0 && element("span", "", `${figure(busy)} busy`),
+      cells.length > 0 && cells.length < machines && element("span", "", `${figure(cells.length)} drawn`)));
 }
 
 /**

@@ -5,7 +5,7 @@ import { button, counted, element, field, figure, h, meter, plain, prose, shortN
 import { limitCards } from "./limits.js";
 import { linkTo, noSelection, toScreen } from "./place.js";
 import { actionButtons, rolloutActions } from "./steer.js";
-import { hasSelection, sentence, storyPanel } from "./story.js";
+import { hasSelection, storyPanel } from "./story.js";
 import { clock, fromWall, iso, millis, roughly, wall } from "./time.js";
 import { stateBadge } from "./timeline.js";
 
@@ -133,16 +133,16 @@ function rolloutsCard(o) {
  */
 function rolloutRow(r, at) {
   const kinds = [r.pool && "pool", r.shadow && "shadow"].filter(Boolean);
-  const reason = r.paused && r.state === "Paused" ? `${r.paused.by ? `By ${r.paused.by}, since` : "Since"} ${clock(r.paused.since, false)}`
-    : r.reason && sentence(plain(r.reason, at).replace(`${shortName(r.name)} is waiting: `, "it waits: "));
+  const reason = r.paused && r.state === "Paused" ? `${r.paused.by ? `by ${r.paused.by}, since` : "since"} ${clock(r.paused.since, false)}`
+    : r.label ?? plain(r.reason ?? "", at);
   const version = r.target.about ?? shortName(r.target.name);
   const detail = r.state === "Settled" || r.wait === "AwaitingPromote" || r.halted || r.state === "Frozen" ? "" : reason;
   return h("tr", { key: r.name, "data-name": r.name },
     h("th", { scope: "row" }, link(toScreen(app.place, "timeline", r.name), { class: "name stop" }, r.name), kinds.map((kind) => element("span", "tag", kind)),
       h("small", { title: version }, version)),
-    element("td", "state", stateBadge(r), r.stage && element("span", "soft", `stage ${r.stage} of ${r.stages}`), detail && h("small", { title: detail }, detail)),
+    element("td", "state", stateBadge(r), r.stage && element("span", "soft", `stage ${r.stage} of ${r.stages}`), detail && h("small", { title: plain(r.reason ?? detail, at) }, detail)),
     element("td", "progress", meter({ [r.halted ? "bad" : r.done >= r.wanted ? "good" : "busy"]: r.wanted ? r.done / r.wanted : 0 }),
-      element("small", "", `${figure(r.done)} of ${figure(r.wanted)}`, r.excluded && ` · ${figure(r.excluded)} excluded`,
+      element("small", "", `${figure(r.done)} of ${figure(r.wanted)}`, r.excluded && ` · ${figure(r.excluded)} excluded`, r.borrowed && ` · ${figure(r.borrowed)} lent`,
         r.serving < r.floor && h("span", { class: "broken", title: `Below the floor of ${figure(r.floor)}` }, ` · ${figure(r.serving)} serving`))),
     element("td", "finish", finishTime(r, at)),
     app.steers && element("td", "steering", actionButtons(rolloutActions(r))));
@@ -152,11 +152,12 @@ function rolloutRow(r, at) {
  * @param {Rollout} r
  * @param {string} at
  */
-function finishTime({ finish, finished, state }, at) {
+function finishTime({ finish, finished, state, wait }, at) {
   if (!finish) return state === "Settled" && finished && element("span", "soft", `done ${roughly(millis(at) - millis(finished))} ago`);
   const title = plain(finish.summary, at);
   if (!finish.earliest || !finish.latest) return h("span", { class: "soft", title }, "not known");
-  const range = (/** @type {(t: string) => string} */ text) => [...new Set([text(finish.earliest ?? ""), text(finish.latest ?? "")])].join("–");
-  return h("span", { title }, `in ${range((t) => roughly(millis(t) - millis(at)))}`,
-    element("small", "", finish.assumes?.length ? `if ${plain(finish.assumes.join(", "), at)}` : range((t) => clock(t, false))));
+  const [from, to] = [clock(finish.earliest, false), clock(finish.latest, false)];
+  const sameDay = from.slice(0, -5) === to.slice(0, -5);
+  return h("span", { title }, from === to ? `about ${to}` : `${from}–${sameDay ? to.slice(-5) : to}`,
+    element("small", "", finish.assumes?.length ? (wait === "AwaitingPromote" ? "if promoted now" : "if people act") : `within ${roughly(millis(finish.latest) - millis(at), Math.ceil)}`));
 }

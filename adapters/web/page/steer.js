@@ -1,7 +1,7 @@
 // Steering: which actions apply, what each will do, and the dialog that sends one.
 
 import { app } from "./app.js";
-import { button, counted, element, field, figure, h, prose, shortName, storage } from "./dom.js";
+import { button, counted, element, field, figure, h, prose, sentence, shortName, storage } from "./dom.js";
 import { publish } from "./source.js";
 
 /**
@@ -214,7 +214,7 @@ export function steeringDialog() {
     element("label", "", "Note, for the history", h("input", { id: "note", maxLength: 500, autocomplete: "off", readOnly: Boolean(over) })),
     h("div", { role: "status" },
       outdated ? element("p", "verdict warn", element("b", "", "It has changed since you opened this. "), "Close it, and look again.")
-      : verdict && element("p", `verdict ${verdict.tone}`, element("b", "", `${verdict.lead} `), prose(verdict.text, app.overview.value?.at ?? ""))),
+      : verdict && element("p", `verdict ${verdict.tone}`, element("b", "", `${verdict.lead} `), prose(sentence(verdict.text.replace(/^\w+ event [\d.]+ \(.*?\): /, "")), app.overview.value?.at ?? ""))),
     element("div", "buttons",
       button({ key: verdict?.lead ?? "", class: "control", disabled: sending, ref: verdict ? focusOnce : undefined }, close, over ? "Close" : "Cancel"),
       !over && h("button", { key: "send", class: `control solid ${action.tone ?? ""}`, disabled: sending || outdated },

@@ -1,7 +1,7 @@
 // The side panel: the why of what is selected.
 
 import { app } from "./app.js";
-import { button, counted, element, figure, h, prose, shortName } from "./dom.js";
+import { button, counted, element, figure, h, prose, sentence, shortName } from "./dom.js";
 import { noSelection, toDecision, toScreen } from "./place.js";
 import { actionButtons, machineActions } from "./steer.js";
 import { clock, millis, stamp } from "./time.js";
@@ -39,12 +39,6 @@ function storyContent() {
     why.decision && element("p", "aside", prose(`\`foldout replay ${why.decision.slice(0, 8)}\` shows the state that the decision saw.`, why.at)),
   ];
 }
-
-/**
- * Makes a sentence of an error.
- * @param {string} text
- */
-export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
 
 /**
  * A rollout at its usual pace always waits for some machine, which is not the news about it.

@@ -57,10 +57,11 @@ export const stamp = (text) => `${clock(text)} ${zoneName(millis(text))}`;
 /**
  * Gives a length of time in one unit, so that it changes seldom.
  * @param {number} ms
+ * @param {(n: number) => number} [round]
  */
-export function roughly(ms) {
+export function roughly(ms, round = Math.floor) {
   const [unit, name] = ms >= 2 * day ? [day, "d"] : ms >= 2 * hour ? [hour, "h"] : ms >= 2 * minute ? [minute, "m"] : [second, "s"];
-  return `${Math.max(Math.floor(ms / unit), 0)}${name}`;
+  return `${Math.max(round(ms / unit), 0)}${name}`;
 }
 
 /** Matches the times in the server's sentences, which are in UTC. One without a date is on the day of its sentence. */

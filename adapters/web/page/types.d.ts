@@ -82,12 +82,14 @@ interface Rollout {
   serving: number;
   floor: number;
   excluded?: number;
+  borrowed?: number;
   target: Version;
   wayBack?: Version;
   paused?: Note;
   halted?: boolean;
   wait?: string;
   reason?: string;
+  label?: string;
 }
 
 interface Version { name: string; about?: string }
