@@ -13,7 +13,7 @@ import (
 // Bounds on a MachineMap, which is of the same size however large the fleet.
 const (
 	maxCells     = 3000
-	maxMapGroups = 400
+	maxMapGroups = 500
 	maxMapLabels = 100
 )
 
@@ -119,7 +119,8 @@ func mapVersion(d *state.Deployment, name string) MapVersion {
 
 func (g *MapGroup) add(cell MapCell, current bool) {
 	g.Machines, g.Cells = g.Machines+1, append(g.Cells, cell)
-	if current && cell.Phase != events.PhaseUpdating && cell.Phase != events.PhaseOrdered {
+	// A machine counts in its new set from the moment that is ordered, before it runs it.
+	if current && !slices.Contains([]events.Phase{events.PhaseOrdered, events.PhaseStarting, events.PhaseUpdating}, cell.Phase) {
 		g.Current++
 	}
 	switch cell.concern() {

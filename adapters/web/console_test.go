@@ -46,8 +46,8 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 		b.tabTo("#group-by")
 		b.awaitCount("#group-by option", "== 3")
 		b.press(kb.ArrowDown)
-		b.awaitText(".tile:nth-child(5)", "r4") // after the new machines, which have no rack
-		b.awaitCount(".cell.lent", "== 2")      // one of them in the legend
+		b.awaitText(".tile:nth-child(4)", "r4")
+		b.awaitCount(".cell.lent", "== 2") // one of them in the legend
 		b.tabTo(`[aria-label="r1"] .cell`)
 		b.press(kb.ArrowRight + kb.Enter)
 		b.awaitText("#why h1", "gpu-m2")

@@ -111,6 +111,9 @@ class App {
     if (!this.overview.value) return "unknown";
     if (this.moment) return "past";
     if (!live) return "ended";
+    // Just after a return from the past, the chart that was zoomed in on it is still there.
+    const view = this.timeline.value;
+    if (view && millis(view.until) < millis(view.end)) return "unknown";
     return this.shown.some((feed) => feed.rest > longestLiveRest) ? "delayed" : "live";
   }
 

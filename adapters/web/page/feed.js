@@ -100,8 +100,8 @@ export class Feed {
       this.error = error instanceof Error ? error : new Error(String(error));
       if (expiry.aborted) this.#timeout = Math.min(2 * this.#timeout, lastTimeout);
       // Even a refusal may not last: a name comes to exist, or a proxy gives way to the server again.
-      if (!this.cutOff) this.value = undefined;
       rest = this.cutOff ? retryAfter : 3 * retryAfter;
+      if (!this.cutOff) [this.value, this.#due] = [undefined, Date.now() + rest];
     }
     this.#asking = undefined;
     // A hidden tab costs the server nothing, and asks again when it is shown.

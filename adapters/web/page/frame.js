@@ -57,7 +57,7 @@ export const toTab = (view) => toScreen(app.place, view, view === "overview" ? "
 
 const freshnessBadges = {
   live: ["good", "live"], delayed: ["warn", "delayed"], stale: ["bad", "stale"], past: ["past", "past"],
-  ended: ["", "not live"], file: ["", "exported"], unknown: ["", "connecting"],
+  ended: ["", "not live"], file: ["", "exported"], unknown: ["", "loading"],
 };
 
 /** @param {Child[]} shapes */

@@ -20,6 +20,15 @@ const signs = [
 /** So many versions are named in the legend. With more, it would be no help. */
 const versionsNamed = 8;
 
+/** So many groups fit on a screen. With more, the tiles are smaller, and those where something happens come first. */
+const groupsAtAGlance = 30;
+
+/** @param {MachineMap} m */
+function inMapOrder({ groups }) {
+  const news = (/** @type {MapGroup} */ g) => (groups.length <= groupsAtAGlance ? 0 : g.down ? 3 : g.busy ? 2 : Number(g.current < g.machines));
+  return groups.toSorted((a, b) => news(b) - news(a) || Number(!a.value) - Number(!b.value));
+}
+
 export function mapScreen() {
   const { place, source, map: { value: m, error } } = app;
   const by = m?.by ?? place.by ?? "";
@@ -34,7 +43,7 @@ export function mapScreen() {
       element("span", "gap"), lookBack()),
     h("main", { key: "map", id: "map", class: hasSelection() ? "split" : "split single", tabIndex: -1 },
       element("section", "card", !m?.machines ? element("p", "empty", m ? "No machines to show." : error ? "Nothing to show." : "Reading the fleet…")
-        : [h("div", { id: "groups", onKeyDown: moveAmongCells }, m.groups.map((group) => groupTile(group, m))), mapLegend(m)]),
+        : [h("div", { id: "groups", class: m.groups.length > groupsAtAGlance ? "many" : "", onKeyDown: moveAmongCells }, inMapOrder(m).map((group) => groupTile(group, m))), mapLegend(m)]),
       hasSelection() && element("aside", "card story", storyPanel())),
   ];
 }
@@ -73,11 +82,11 @@ function groupTile(group, m) {
   const size = cells.length > 200 ? "whole" : cells.length > 40 ? "wide" : "";
   return h("section", { key: value, class: `tile ${size} ${down ? "hurt" : busy ? "wave" : ""}`, "aria-label": name },
     element("div", "title",
-      app.source.file || app.place.group ? element("b", "", name) : button({ class: "name", title: "Show only this group" }, () => app.go({ group: `=${value}` }), name),
+      app.source.file || app.place.group ? element("b", "", name) : button({ class: "name", title: `Show only ${name}` }, () => app.go({ group: `=${value}` }), name),
       element("span", "gap"), h("span", { class: "soft", title: "Machines on their target, of all" }, `${figure(current)}/${figure(machines)}`)),
     cells.length < machines && meter({ good: current / machines }),
     element("div", "cells", cells.map((cell, i) => machineCell(cell, m, i === stop))),
-    element("small", "", !down && !busy && "all serving",
+    element("small", down || busy ? "" : "quiet", !down && !busy && "all serving",
       down > 0 && element("span", "broken", `${figure(down)} down`), busy > 0 && element("span", "", `${figure(busy)} busy`),
       cells.length > 0 && cells.length < machines && element("span", "", `${figure(cells.length)} drawn`)));
 }

@@ -9,8 +9,11 @@ import { hasSelection, storyPanel } from "./story.js";
 import { clock, fromWall, iso, millis, roughly, wall } from "./time.js";
 import { stateBadge } from "./timeline.js";
 
-/** How many needs and rollouts are shown before a click asks for more. */
-const listLengths = { needs: 5, rollouts: 400 };
+/** How many rollouts, and needs of each kind, are shown before a click asks for more. */
+const listLengths = { needs: 3, rollouts: 400 };
+const moreAtOnce = 400;
+/** With more needs than this, each has only its lead sentence. */
+const needsInFull = 3;
 
 /** @type {Record<string, string[]>} */
 const needBadges = { Halted: ["bad", "halted"], Approval: ["warn", "awaiting approval"], Overdue: ["warn", "overdue"], Stuck: ["warn", "stuck"] };
@@ -74,14 +77,13 @@ function fleetSummary({ rollouts, disrupted, maxDisrupted }) {
 
 /**
  * @param {keyof listLengths} list
- * @param {number} total
+ * @param {number} hidden
  */
-function showMore(list, total) {
-  const more = Math.min(total - listLengths[list], 400);
-  return more > 0 && button({ class: "more stop" }, () => {
-    listLengths[list] += more;
+function showMore(list, hidden) {
+  return hidden > 0 && button({ class: "more stop" }, () => {
+    listLengths[list] += moreAtOnce;
     app.redraw();
-  }, `Show ${figure(more)} more`);
+  }, `Show ${figure(Math.min(hidden, moreAtOnce))} more`);
 }
 
 /** @param {Overview} o */
@@ -90,11 +92,13 @@ function needsCard(o) {
     const n = o.needs.filter((need) => need.kind === kind).length;
     return n ? [`${figure(n)} ${text}`] : [];
   });
+  // They are sorted by kind, and many of one kind must not hide the others.
+  const shown = o.needs.filter((need, i) => o.needs[i - listLengths.needs]?.kind !== need.kind);
   return h("section", { id: "needs", class: "card" },
     element("div", "heading", element("h2", "", app.moment || !o.live ? "Needed a person" : "Needs you"), element("span", "soft", tally.join(" · "))),
-    o.needs.length ? element("ul", "", o.needs.slice(0, listLengths.needs).map((need) => needItem(need, o)))
+    o.needs.length ? element("ul", "", shown.map((need) => needItem(need, o)))
       : element("p", "calm", "Nothing is halted, awaiting approval, overdue or stuck."),
-    showMore("needs", o.needs.length));
+    showMore("needs", o.needs.length - shown.length));
 }
 
 /**
@@ -109,7 +113,7 @@ function needItem(need, o) {
   return h("li", { key: `${need.kind} ${need.name}`, class: `need ${tone}` },
     element("div", "title", link(target, { class: "name stop" }, need.name), element("span", `badge ${tone}`, text),
       need.since && element("span", "soft", `for ${roughly(millis(o.at) - millis(need.since))}`)),
-    element("div", "reason", element("p", "", prose(need.summary, o.at)), (need.details ?? []).slice(0, 3).map((detail) => element("p", "soft", prose(detail, o.at)))),
+    element("div", "reason", element("p", "", prose(need.summary, o.at)), (need.details ?? []).slice(0, o.needs.length > needsInFull ? 0 : 3).map((detail) => element("p", "soft", prose(detail, o.at)))),
     r && actionButtons(rolloutActions(r).filter((action) => action.event.kind !== "Pause")));
 }
 
@@ -124,7 +128,7 @@ function rolloutsCard(o) {
       element("thead", "", element("tr", "", ["Name", "State", "Up to date", "Finish"].map((name) => h("th", { scope: "col" }, name)),
         app.steers && h("th", { scope: "col", class: "steering", "aria-label": "Actions" }))),
       element("tbody", "", rows.map((r) => rolloutRow(r, o.at)))),
-    showMore("rollouts", o.rollouts.length));
+    showMore("rollouts", o.rollouts.length - rows.length));
 }
 
 /**

@@ -31,7 +31,8 @@ const versionText = (version) => `${shortName(version.name)}${version.about ? ` 
  */
 export function rolloutActions(r) {
   if (r.shadow) return [];
-  const [name, deployment, target] = [shortName(r.name), r.name, versionText(r.target)];
+  // The name keeps its namespace, since two teams may each have a "web".
+  const [name, deployment, target] = [r.name, r.name, versionText(r.target)];
   const standing = `${figure(r.done)} of ${counted(r.wanted, "machine")} ${r.done === 1 ? "is" : "are"} up to date.`;
   /** @type {Action[]} */
   const actions = [];
@@ -74,7 +75,7 @@ export function rolloutActions(r) {
  * @returns {Action}
  */
 export const releaseAction = (machine) => ({
-  label: "Release", title: `Release ${shortName(machine)}`, event: { kind: "Release", machine },
+  label: "Release", title: `Release ${machine}`, event: { kind: "Release", machine },
   effects: ["This ends its hold. It may then be deleted, updated or repaired at once."],
 });
 
@@ -83,7 +84,7 @@ export const releaseAction = (machine) => ({
  * @returns {Action[]}
  */
 export function machineActions(m) {
-  const [name, machine] = [shortName(m.name), m.name];
+  const [name, machine] = [m.name, m.name];
   /** @type {Action[]} */
   const actions = [m.hold ? releaseAction(machine) : {
     label: "Hold", title: `Hold ${name}`, event: { kind: "Hold", machine },
