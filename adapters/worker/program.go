@@ -7,23 +7,10 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
-	"time"
 
+	"github.com/foldout-dev/foldout/adapters/internal/program"
 	"github.com/foldout-dev/foldout/events"
-)
-
-const (
-	// exitNoEffect is EX_TEMPFAIL of sysexits.h. No tool exits with it by
-	// accident, so only a program that means to can hand budget back.
-	exitNoEffect = 75
-	// grace is how long a program has to end once it is asked to.
-	grace = 5 * time.Second
-	// outputWait is how long output is read from children that outlive the program.
-	outputWait = time.Second
-	// outputBytes leaves room for the exit status in the part of a message that a reason keeps.
-	outputBytes = events.MaxTextBytes/4 - 128
 )
 
 var errTimedOut = errors.New("timed out")
@@ -56,15 +43,18 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 		return ending{}, err
 	}
 
-	var output tail
 	process := exec.Command(w.Program, w.Args...)
-	process.Env = append(environment(cmd), "FOLDOUT_EVENTS="+file.Name(), socket)
-	process.Stdin, process.Stdout, process.Stderr = bytes.NewReader(append(input, '\n')), &output, &output
-	process.WaitDelay = outputWait
-	if err := startGroup(process); err != nil {
-		return ending{outcome: events.FailedNoEffect, message: err.Error()}, nil
+	process.Env = append(program.Environment(cmd), "FOLDOUT_EVENTS="+file.Name(), socket)
+	process.Stdin = bytes.NewReader(append(input, '\n'))
+	if w.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, errTimedOut)
+		defer cancel()
 	}
-	stopped := w.wait(ctx, process)
+	output, stopped := program.Run(ctx, process)
+	if process.ProcessState == nil {
+		return ending{outcome: events.FailedNoEffect, message: stopped.Error()}, nil
+	}
 	if stopped != nil && !errors.Is(stopped, errTimedOut) {
 		return ending{}, stopped
 	}
@@ -79,67 +69,18 @@ func (w *worker) run(ctx context.Context, cmd *events.Command) (ending, error) {
 			outcome = events.OutcomeUnknown
 		}
 	}
-	return ending{outcome, strings.TrimSuffix(status+": "+output.String(), ": "), reports}, nil
-}
-
-// wait returns once the process has ended. If it had to be stopped, the error says why.
-func (w *worker) wait(ctx context.Context, process *exec.Cmd) error {
-	if w.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, errTimedOut)
-		defer cancel()
-	}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_ = process.Wait() // ProcessState says how it ended
-	}()
-	select {
-	case <-exited:
-		return nil
-	case <-ctx.Done():
-	}
-	interruptGroup(process.Process)
-	select {
-	case <-exited:
-	case <-time.After(grace):
-	}
-	killGroup(process.Process)
-	<-exited
-	return context.Cause(ctx)
+	return ending{outcome, strings.TrimSuffix(status+": "+output, ": "), reports}, nil
 }
 
 func outcomeOf(state *os.ProcessState) events.Outcome {
 	switch state.ExitCode() {
 	case 0:
 		return events.Done
-	case exitNoEffect:
+	case program.ExitNoEffect:
 		return events.FailedNoEffect
 	case -1: // a signal ended it, so it never said how far it got
 		return events.OutcomeUnknown
 	default:
 		return events.Failed
 	}
-}
-
-// A tail keeps the end of what is written to it, which is where the error usually is.
-type tail struct {
-	kept []byte
-	cut  bool
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p...)
-	if excess := len(t.kept) - outputBytes; excess > 0 {
-		t.kept, t.cut = slices.Delete(t.kept, 0, excess), true
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	text := strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "?"))
-	if t.cut {
-		return "…" + text
-	}
-	return text
 }

@@ -37,7 +37,7 @@ func forbidden(pkg, imported string) string {
 		return "only the journal knows of Pebble"
 	case within(pkg, "adapters/client") && !standard && !within(own, "events", "adapters/client", "github.com/nats-io/nats.go"):
 		return "the client needs only events and nats.go"
-	case within(pkg, "adapters/worker", "adapters/fleetlock") && isOwn && !within(own, "events", "adapters/client", "adapters/internal/wait"):
+	case within(pkg, "adapters/worker", "adapters/fleetlock") && isOwn && !within(own, "events", "adapters/client", "adapters/internal/wait", "adapters/internal/program"):
 		return "subscribers are built on the client alone"
 	case within(pkg, "events", "engine") && within(imported, "os", "net", "sync", "context", "crypto/rand", "log", "syscall", "github.com/nats-io"):
 		return "the core does no I/O and has no hidden input"

@@ -1,4 +1,4 @@
-package worker
+package program
 
 import (
 	"maps"
@@ -9,7 +9,8 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-func environment(cmd *events.Command) []string {
+// Environment returns this process's variables, less its secrets, and those that describe cmd.
+func Environment(cmd *events.Command) []string {
 	const templatePrefix, labelPrefix = "FOLDOUT_TEMPLATE_", "FOLDOUT_LABEL_"
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		// The program's output goes into the history, so it is not given the worker's secrets.
