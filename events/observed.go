@@ -78,7 +78,11 @@ type Node struct {
 	State NodeState `json:"state,omitempty"`
 	// Message is the agent's own account of a failure, for display.
 	Message string `json:"message,omitempty"`
-	Gone    bool   `json:"gone,omitempty"`
+	// Last has its pool take it only when no other node can be, as for the one that foldout runs on.
+	Last bool `json:"last,omitempty"`
+	// DrainedFor is the ID of the request that it has been drained for.
+	DrainedFor string `json:"drainedFor,omitempty"`
+	Gone       bool   `json:"gone,omitempty"`
 	// Command is as for a Machine.
 	Command string `json:"command,omitempty"`
 }
@@ -194,6 +198,7 @@ func (n *Node) check(c *checker) {
 	checkConditions(c, n.Conditions)
 	c.optionalName("running", n.Running)
 	c.optionalName("desired", n.Desired)
+	c.optionalName("drainedFor", n.DrainedFor)
 	oneOf(c, "state", n.State, "", NodeDone, NodeWorking, NodeDegraded, NodeUnreconcilable)
 	c.text("message", n.Message)
 	c.optionalName("command", n.Command)

@@ -14,7 +14,12 @@ type Request struct {
 	// Until ends the request if it is still waiting then.
 	Until Time   `json:"until,omitempty"`
 	Note  string `json:"note,omitempty"`
+	// Drain has the borrower wait after the grant, until each machine's node is reported as drained for this request.
+	Drain bool `json:"drain,omitempty"`
 }
+
+// NodeExecutor is that of the pools whose nodes `foldout drive` drains and updates.
+const NodeExecutor = "kubernetes-nodes"
 
 // A Return gives borrowed machines back, or cancels a request that waits.
 type Return struct {
@@ -22,8 +27,11 @@ type Return struct {
 	ID string `json:"id"`
 	// Failed makes the machines count as down until each is reported ready.
 	Failed bool `json:"failed,omitempty"`
-	// IfWaiting makes it cancel only. It is skipped if the request has been granted.
+	// IfWaiting makes it cancel only. It is skipped if the request has been granted,
+	// and drained if it asked for that.
 	IfWaiting bool `json:"ifWaiting,omitempty"`
+	// Note tells the borrower why someone else has ended its request.
+	Note string `json:"note,omitempty"`
 }
 
 // A RequestState is how far a request has come.
@@ -56,5 +64,6 @@ func (r *Request) check(c *checker) {
 
 func (r *Return) check(c *checker) {
 	c.name("id", r.ID)
+	c.text("note", r.Note)
 	c.that(!r.Failed || !r.IfWaiting, "failed", "has no effect beside ifWaiting")
 }

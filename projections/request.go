@@ -21,6 +21,8 @@ type RequestStatus struct {
 	Since events.Time `json:"since"`
 	// Overdue means that it has had the machines for longer than it expected.
 	Overdue bool `json:"overdue,omitempty"`
+	// Undrained are the machines that it has been granted, and still waits to have drained.
+	Undrained []string `json:"undrained,omitempty"`
 	// Waiting is nil once it is granted.
 	Waiting *Waiting `json:"waiting"`
 }
@@ -32,6 +34,7 @@ func requestStatus(s *state.State, r *state.Request, now events.Time) RequestSta
 	}
 	if r.Loan != nil {
 		status.State, status.Since, status.Overdue = events.RequestGranted, r.Loan.Since, r.Loan.Overdue
+		status.Undrained = r.Loan.Undrained
 	} else if r.Wait != nil {
 		status.Waiting = &Waiting{*r.Wait, RequestAccount(s, r, now), r.WaitingSince, r.Decision}
 		status.Waiting.Holders, status.Waiting.Holding = s.Users(r.Wait, holdersShown)
@@ -47,6 +50,9 @@ func RequestAccount(s *state.State, r *state.Request, now events.Time) (a words.
 		who = ", by " + r.Asked.By + ","
 	}
 	switch {
+	case r.Loan != nil && !r.HandedOver():
+		a.Summary = fmt.Sprintf("Request %s%s is within the limits, and waits for `foldout drive` to drain %s.", id, who, words.List(r.Loan.Undrained, 0))
+		a.Add("Its machines have counted as down since %s.", words.Moment(r.Loan.Since, now))
 	case r.Loan != nil:
 		a.Summary = fmt.Sprintf("Request %s%s has had %s since %s (%s).", id, who, machines, words.Moment(r.Loan.Since, now), words.Span(now.Sub(r.Loan.Since)))
 		if r.Loan.Overdue {

@@ -50,7 +50,9 @@ func factsOf(s *state.State, name string, now events.Time) machineFacts {
 	if retry := m.Troubles().RetryAt; retry != 0 {
 		a.Add("After %s in a row, it is left alone until %s.", words.Count(m.Troubles().Failures, "failed command"), words.Moment(s.WallOf(retry), now))
 	}
-	if f.addExclusion(now); m.Excluded == nil && m.FailedUpdate() && f.rules > 1 && (m.Deployment == "" || s.Deployment(m.Deployment).InPlace()) {
+	// A node that reports its own failure stays failed until it says otherwise.
+	selfReported := m.Node != nil && m.Node.State == events.NodeDegraded
+	if f.addExclusion(now); m.Excluded == nil && m.FailedUpdate() && !selfReported && f.rules > 1 && (m.Deployment == "" || s.Deployment(m.Deployment).InPlace()) {
 		a.Add("Once it is mended, `foldout include %s` has its update tried again.", words.Short(m.Name))
 	}
 	if m.Hold != nil && takeStarted(m) && f.rules > 1 {
@@ -107,7 +109,12 @@ func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.T
 		a.Add("It runs %s, and pool %s names no target config.", m.Node.Running, d.Name)
 		return
 	case d.Pool:
-		a.Add("It runs %s, and pool %s aims at %s.", m.Node.Running, d.Name, d.Current)
+		if a.Add("It runs %s, and pool %s aims at %s.", m.Node.Running, d.Name, d.Current); m.Node.Last {
+			a.Add("It is marked to go after the pool's other nodes.")
+		}
+		if m.Phase() == events.PhaseCordoned && d.Spec.Executor == events.NodeExecutor {
+			a.Add("That cordon is not foldout's, so it stays. The node is updated once it is uncordoned.")
+		}
 	case d.InPlace() && m.Excluded == nil && !m.Ready():
 		a.Add("Its set is not the current one. It is updated when it is reported ready.")
 		return

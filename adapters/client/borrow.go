@@ -21,6 +21,8 @@ type Standing struct {
 	Asked   uint64   `json:"asked,omitempty"`
 	Summary string   `json:"summary"`
 	Details []string `json:"details,omitempty"`
+	// Failed means that it was returned as failed.
+	Failed bool `json:"failed,omitempty"`
 	// FleetLock means that the ID is no request's, but a FleetLock node's name.
 	FleetLock bool `json:"fleetLock,omitempty"`
 	// Obstacles are, for a dry run, all the limits in the way.

@@ -107,12 +107,23 @@ func (s *service) answerBorrower(data []byte) (st client.Standing, err error) {
 		}
 		select {
 		case <-news:
+		case <-s.drainTick(q.ID):
 		case <-timeUp:
 			last = true
 		case <-s.serving.Done():
 			return st, context.Cause(s.serving)
 		}
 	}
+}
+
+// drainTick is nil unless a request waits for its drain, whose end no decision marks.
+func (s *service) drainTick(id string) (tick <-chan time.Time) {
+	s.live(func(now *state.State) {
+		if r := now.Request(id); r != nil && r.Loan != nil {
+			tick = time.After(200 * time.Millisecond)
+		}
+	})
+	return tick
 }
 
 // standing has no State if nothing is known of the request.
@@ -122,7 +133,7 @@ func (s *service) standing(q client.Question) (client.Standing, error) {
 		if r := now.Request(q.ID); r != nil && r.Returned == nil {
 			account := projections.RequestAccount(now, r, max(events.TimeOf(time.Now()), now.Position().Wall))
 			st.State, st.Machines, st.Asked, st.Summary, st.Details = events.RequestWaiting, r.Spec.Machines, r.Asked.Event.Seq, account.Summary, account.Details
-			if r.Loan != nil {
+			if r.HandedOver() {
 				st.State = events.RequestGranted
 			}
 		} else if r != nil {
@@ -130,6 +141,9 @@ func (s *service) standing(q client.Question) (client.Standing, error) {
 		} else if ends := now.TombstonesOf("Request", q.ID); len(ends) > 0 {
 			end := ends[len(ends)-1]
 			st.State, st.Summary = end.Ended, fmt.Sprintf("Request %s is over: %s at %s. To borrow again, choose another id.", q.ID, endings[end.Ended], words.Moment(end.Wall, now.Position().Wall))
+			if st.Failed = end.Failed; end.Note != "" {
+				st.Summary = fmt.Sprintf("Request %s is over: %s", q.ID, end.Note)
+			}
 		} else if now.FleetLockNode(q.ID) != nil {
 			st = refused(q.ID, q.ID+" is a FleetLock node, whose slot only an operator can free")
 			st.FleetLock = true

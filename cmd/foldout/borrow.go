@@ -49,6 +49,7 @@ Interrupted while it waits, it cancels the request. Interrupted while the progra
 the program and keeps the machines borrowed, since nobody knows what state they are in.`,
 		Example: `  foldout borrow r7-1 r7-2 -- ./flash-bios.sh
   foldout borrow -l rack=r7 --id bios-r7 --expected 45m --wait 2h
+  foldout borrow worker-3 --drain -- ./swap-disk.sh
   foldout borrow r7-1 --dry-run`,
 	}
 	b, flags := &borrower{cmd: cmd}, cmd.Flags()
@@ -56,6 +57,7 @@ the program and keeps the machines borrowed, since nobody knows what state they 
 	flags.StringVar(&b.request.By, "by", "", "`NAME` to record as the borrower (default: the user running this)")
 	flags.StringVar(&b.request.Note, "note", "", "`TEXT` that tells others why")
 	flags.IntVar(&b.request.Priority, "priority", 0, "from -100 to 100: the higher goes first")
+	flags.BoolVar(&b.request.Drain, "drain", false, "also wait until \"foldout drive\" has cordoned and drained each node")
 	expected := flags.Duration("expected", 0, "raise an alarm if they are not back after this long (default 1h)")
 	wait := flags.Duration("wait", 0, "give up after this long, and exit 3 (default: never)")
 	labels := flags.StringP("selector", "l", "", "borrow the machines that match `SELECTOR`, such as rack=r7,role=ceph")

@@ -155,7 +155,7 @@ func (s *State) Accept(id events.ID, event events.Event) Mention {
 		s.takeRequest(e)
 		return Mention{Event: id, Request: e.ID}
 	case *events.Return:
-		s.takeReturn(e.ID, s.note(&e.Meta, ""), e.Failed)
+		s.takeReturn(e.ID, s.note(&e.Meta, e.Note), e.Failed)
 		return Mention{Event: id, Request: e.ID}
 	default:
 		return s.operate(event)

@@ -13,8 +13,10 @@ type Tombstone struct {
 	Event events.ID      `json:"event"`
 	// Omitted means nobody saw it go: an inventory left it out.
 	Omitted bool `json:"omitted,omitempty"`
-	// Ended is how a request ended.
-	Ended events.RequestState `json:"ended,omitempty"`
+	// Ended is how a request ended. Failed and Note are those of its Return.
+	Ended  events.RequestState `json:"ended,omitempty"`
+	Failed bool                `json:"failed,omitempty"`
+	Note   string              `json:"note,omitempty"`
 }
 
 type graveyard struct {

@@ -101,6 +101,7 @@ type Node struct {
 	Conditions Conditions       `json:"conditions,omitempty"`
 	Cordoned   bool             `json:"cordoned,omitempty"`
 	Unfit      bool             `json:"unfit,omitempty"`
+	Last       bool             `json:"last,omitempty"`
 	Gone       bool             `json:"gone,omitempty"`
 	Running    string           `json:"running,omitempty"`
 	Desired    string           `json:"desired,omitempty"`
@@ -342,7 +343,7 @@ func (m *Machine) NodeReport() *events.Node {
 	report := &events.Node{
 		Meta: events.Meta{Source: n.Source, UID: n.UID, Version: n.VersionFrom(n.Source)},
 		Name: m.NodeName(), Pool: n.Pool, Zone: n.Zone, Labels: n.Labels.unpack(), Created: n.Created,
-		Cordoned: n.Cordoned, Unfit: n.Unfit, Running: n.Running, Desired: n.Desired, State: n.State, Message: n.Message,
+		Cordoned: n.Cordoned, Unfit: n.Unfit, Last: n.Last, Running: n.Running, Desired: n.Desired, State: n.State, Message: n.Message,
 	}
 	for _, c := range n.Conditions {
 		report.Conditions = append(report.Conditions, c.Condition)

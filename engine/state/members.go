@@ -106,7 +106,8 @@ type PoolMembers struct {
 	// Slots has all but the Limit filled in.
 	Slots events.Slots
 	// Candidates can be updated if there is room, and are grouped by zone.
-	Candidates Queue
+	// Last holds those that have asked to go after the others.
+	Candidates, Last Queue
 	// Degraded nodes that are aimed elsewhere and hold a slot, by whether they are
 	// ready. Stranded ones are not degraded, but down on another config. All three
 	// are grouped by that config.
@@ -120,6 +121,18 @@ type PoolMembers struct {
 	Updates Queue
 	// Lent counts the nodes that were ready on the config until they were borrowed.
 	Lent int
+}
+
+// Next returns the queue to choose from. A node that is held or backing off does not keep the last ones waiting.
+func (nodes *PoolMembers) Next() *Queue {
+	takeable := func(q *Queue) bool {
+		skipped, _ := q.Skipped()
+		return q.Len() > skipped
+	}
+	if !takeable(&nodes.Candidates) && (takeable(&nodes.Last) || nodes.Candidates.Len() == 0) && nodes.Last.Len() > 0 {
+		return &nodes.Last
+	}
+	return &nodes.Candidates
 }
 
 // Coverage indexes the machines of a health check.

@@ -22,7 +22,7 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	}
 	m.Node = &Node{
 		Origin: origin, Pool: shared(e.Pool), Zone: shared(e.Zone), Labels: packLabels(e.Labels), Created: e.Created,
-		Conditions: s.conditionsAfter(last.Conditions, e.Conditions, first), Cordoned: e.Cordoned, Unfit: e.Unfit,
+		Conditions: s.conditionsAfter(last.Conditions, e.Conditions, first), Cordoned: e.Cordoned, Unfit: e.Unfit, Last: e.Last,
 		Running: shared(e.Running), Desired: shared(e.Desired), State: shared(e.State), Message: e.Message,
 	}
 	// Leaving the pool's count would hand back a slot with no outcome observed.
@@ -40,6 +40,7 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	m.endReporting(e.Command, false)
 	s.update(before, m)
 	s.endAwaiting(m.Pool())
+	s.noteDrained(m.Name, e.DrainedFor)
 	return m
 }
 

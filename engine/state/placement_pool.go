@@ -50,7 +50,8 @@ func (s *State) placeInPool(p *placement, m *Machine) {
 	if !aimed {
 		key.Skip, key.held, key.outside, key.Group = m.offLimits() || !selected, m.Hold != nil && selected, !selected, zone
 		key.Owner, key.Costly = m.Deployment, m.Deployment != "" && m.Serves()
-		p.queue(&nodes.Candidates, key, !unavailable)
+		p.queue(&nodes.Candidates, key, !unavailable && !m.Node.Last)
+		p.queue(&nodes.Last, key, !unavailable && m.Node.Last)
 		if unavailable && !m.deleting() {
 			placeForRescue(p, nodes, m, st, key)
 		}

@@ -29,6 +29,23 @@ type Loan struct {
 	Since    events.Time    `json:"since"`
 	At       events.Instant `json:"at"`
 	Overdue  bool           `json:"overdue,omitempty"`
+	// Undrained are the machines that have yet to be reported as drained, if the request asked for that.
+	Undrained []string `json:"undrained,omitempty"`
+}
+
+// HandedOver reports whether the borrower may have begun its work.
+func (r *Request) HandedOver() bool { return r.Loan != nil && len(r.Loan.Undrained) == 0 }
+
+// noteDrained is never undone, since the borrower may act on it at once.
+func (s *State) noteDrained(machine, id string) {
+	if id == "" {
+		return
+	}
+	if r := edit(s.Request(id)); r.Loan != nil && slices.Contains(r.Loan.Undrained, machine) {
+		r.Loan = edit(r.Loan)
+		r.Loan.Undrained = without(r.Loan.Undrained, func(name string) bool { return name == machine })
+		s.storeRequest(id, r)
+	}
 }
 
 // Waiter returns the request's standing.
@@ -165,7 +182,7 @@ func (s *State) applyToRequest(d *events.Decision, effect *events.Effect) error 
 	case events.EndRequest:
 		s.graveyard.add(&Tombstone{
 			Kind: "Request", Name: d.Request, Wall: s.position.Wall, At: s.position.Now,
-			Event: events.ID{Seq: s.position.Through}, Ended: effect.Ended,
+			Event: events.ID{Seq: s.position.Through}, Ended: effect.Ended, Failed: r.Failed, Note: edit(r.Returned).Text,
 		})
 		r = nil
 	default:
@@ -180,6 +197,9 @@ func (s *State) applyToRequest(d *events.Decision, effect *events.Effect) error 
 
 func (s *State) grant(r *Request, d *events.Decision, effect *events.Effect) error {
 	r.InLine, r.Outlook, r.Loan = false, Outlook{}, &Loan{Decision: d.ID, Since: s.position.Wall, At: s.position.Now}
+	if r.Spec.Drain {
+		r.Loan.Undrained = r.Spec.Machines
+	}
 	for _, name := range r.Spec.Machines {
 		if m := s.Machine(name); m == nil || m.Op != nil || m.Borrowed {
 			return fmt.Errorf("machine %q is unknown, or not free to be lent", name)

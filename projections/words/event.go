@@ -48,13 +48,16 @@ func Gist(event events.Event) string {
 	case *events.Request:
 		return fmt.Sprintf("Request %s for %s%s", e.ID, List(e.Machines, 0), quoting(e.Note))
 	case *events.Return:
+		text := "Return " + e.ID
 		if e.Failed {
-			return "Return " + e.ID + " as failed"
+			text += " as failed"
+		} else if e.IfWaiting {
+			text = "Cancel " + e.ID
 		}
-		if e.IfWaiting {
-			return "Cancel " + e.ID
+		if e.Note != "" {
+			text += `: "` + Excerpt(e.Note, 1024) + `"`
 		}
-		return "Return " + e.ID
+		return text
 	case *events.Fleet:
 		return fmt.Sprintf("Spec of the fleet: maxDisrupted %d", e.MaxDisrupted)
 	case *events.Scale:

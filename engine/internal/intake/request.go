@@ -16,6 +16,9 @@ func ExamineRequest(v *view.View, r *events.Request) *Objection {
 		if !slices.Equal(slices.Sorted(slices.Values(known.Spec.Machines)), slices.Sorted(slices.Values(r.Machines))) {
 			return reject(events.Refused, "the id %s is that of a request for other machines: choose another", r.ID)
 		}
+		if r.Drain && !known.Spec.Drain {
+			return reject(events.Refused, "the id %s is that of a request without a drain: choose another", r.ID)
+		}
 		return skip(events.Repeated, "request %s was already made", r.ID)
 	}
 	// A late copy must not borrow the machines again, with nobody there to return them.
@@ -34,7 +37,10 @@ func ExamineRequest(v *view.View, r *events.Request) *Objection {
 		if wanted > events.MaxWanted {
 			return reject(events.Refused, "the requests that wait for %s would name %d machines between them, and the limit is %d", name, wanted, events.MaxWanted)
 		}
-		if s.Machine(name) != nil {
+		if m := s.Machine(name); m != nil {
+			if pool := s.Deployment(m.Pool()); r.Drain && (pool == nil || pool.Spec.Executor != events.NodeExecutor) {
+				return reject(events.Refused, "nobody would drain %s: it is in no pool of `foldout drive -f`", name)
+			}
 			continue
 		}
 		if m := s.MachineOfNode(name); m != nil {
@@ -74,7 +80,7 @@ func (e examiner) examineReturn(ret *events.Return) *Objection {
 		return reject(events.NotFound, "there is no request with the id %s", ret.ID)
 	case r == nil || r.Returned != nil:
 		return skip(events.Repeated, "request %s is already over", ret.ID)
-	case ret.IfWaiting && r.Loan != nil:
+	case ret.IfWaiting && r.HandedOver():
 		return skip(events.Stale, "request %s has been granted, so it was not cancelled", ret.ID)
 	}
 	return nil

@@ -163,7 +163,7 @@ func (p *plan) nameHolders(r *events.Reason) {
 		addHolders(p.State, r, &nodes.Missing)
 		addHolders(p.State, r, &nodes.Holders)
 		if r.Code == events.Untakeable {
-			addHolders(p.State, r, &nodes.Candidates)
+			addHolders(p.State, r, nodes.Next())
 		}
 		return
 	}

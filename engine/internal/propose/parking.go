@@ -43,6 +43,7 @@ type basis struct {
 	config, zoneLabel string
 	stage             *events.Selector
 	advice            bool
+	queue             *state.Queue
 }
 
 // MachineChanged tells the planner of a machine as it was before a change, or is after it.
@@ -83,7 +84,7 @@ func (pl *Planner) PolicyChanged() {
 
 // considerNodes offers a pool's candidates.
 func (c *choice) considerNodes() {
-	candidates := &c.Members.Nodes().Candidates
+	candidates := c.Members.Nodes().Next()
 	c.sources = append(c.sources, source{candidates, state.Serving})
 	// The pool's own limit is the same for all of them, and changes with every take.
 	if c.Slots.Room() <= 0 {
@@ -113,7 +114,7 @@ func (c *choice) considerNodes() {
 }
 
 func (k *parking) answersFor(p *plan) *answers {
-	b := basis{p.D.Current, p.Strategy.ZoneLabel, p.D.StageSelector(), p.mode == advising}
+	b := basis{p.D.Current, p.Strategy.ZoneLabel, p.D.StageSelector(), p.mode == advising, p.Members.Nodes().Next()}
 	if a := k.pools[p.D.Name]; a != nil && a.basis == b {
 		return a
 	}
@@ -124,7 +125,7 @@ func (k *parking) answersFor(p *plan) *answers {
 		byZone: btree.NewG(degree, func(x, y state.Key) bool { return cmp.Or(strings.Compare(x.Group, y.Group), x.CompareRank(y)) < 0 }),
 		parked: btree.NewG(degree, func(x, y tally) bool { return x.Owner < y.Owner }),
 	}
-	for key := range p.Members.Nodes().Candidates.Firsts() {
+	for key := range b.queue.Firsts() {
 		a.stale[key.Owner] = true
 	}
 	if k.pools == nil {
@@ -145,7 +146,7 @@ func (a *answers) forget(deployment string) {
 }
 
 func (a *answers) askAgain(p *plan, deployment string) {
-	candidates := &p.Members.Nodes().Candidates
+	candidates := p.Members.Nodes().Next()
 	var lane state.Key
 	var refusal admit.Refusal
 	var parked tally

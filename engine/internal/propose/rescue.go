@@ -110,7 +110,7 @@ func (p *plan) rescueNode() *events.Decision {
 	// One that is merely down may be a dead host, whose update would only fail. It is
 	// rescued if foldout brought it to that config, or else once the pool is stuck.
 	// With no config known to be good, the target must have shown itself, and the gates hold.
-	stuck := nodes.Candidates.Len() == 0 || p.Slots.Room() <= 0 && p.Slots.AtWork == 0
+	stuck := nodes.Next().Len() == 0 || p.Slots.Room() <= 0 && p.Slots.AtWork == 0
 	trusted := p.D.Rollout.Failures == 0 && (p.LastGood != "" || p.Proven > 0 && p.closed == nil)
 	for key := range nodes.Stranded.Firsts() {
 		consider(key, p.leftBehind(key.Group) && (key.Rank == 0 || stuck && trusted))
