@@ -21,16 +21,23 @@ func driveCommand() *cobra.Command {
 machines that foldout chooses. Cluster API still creates, drains and destroys them. An admission policy
 refuses Cluster API's own deletions there, so while no driver runs, nothing is deleted or repaired.
 
-To hand a deployment back: kubectl annotate machinedeployment NAME foldout.dev/drive-`,
+To hand a deployment back: kubectl annotate machinedeployment NAME foldout.dev/drive-
+
+With -f it rolls the nodes of any cluster instead, and needs no Cluster API. For each node that the
+engine chooses it cordons, drains, runs your Job or program, verifies the node and restores it.`,
 		Example: `  foldout drive --dry-run
-  foldout drive --namespace prod --node-kubeconfig prod.kubeconfig`,
+  foldout drive --namespace prod --node-kubeconfig prod.kubeconfig
+  foldout drive -f pools.yaml --dry-run
+  foldout drive -f pools.yaml`,
 	}
 	config := clusterFlags(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "write nothing to the cluster, and print what would be deleted")
+	dryRun := cmd.Flags().Bool("dry-run", false, "write nothing to the cluster, and print what would be deleted or updated")
 	probes := cmd.Flags().String("http-probes", "", probesUsage)
-	t := targetFlags(cmd)
+	t, nodes := targetFlags(cmd), driveNodeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		config.Log = logger(cmd)
+		if config.Log = logger(cmd); nodes.given() {
+			return nodes.run(*config, t, *dryRun, *probes)
+		}
 		w, err := live.Open(*config)
 		if err != nil {
 			return err
@@ -44,18 +51,28 @@ To hand a deployment back: kubectl annotate machinedeployment NAME foldout.dev/d
 			if err != nil {
 				return err
 			}
-			if *probes != "" {
-				listener, err := web.ListenForProbes(*probes)
-				if err != nil {
-					return err
-				}
-				defer listener.Close()
-				listener.ServeDriver(t.fleet, d.Trouble)
-			}
-			return d.Run(ctx)
+			return runDriver(ctx, d, t.fleet, *probes)
 		})
 	}
 	return cmd
+}
+
+// A driver acts on a cluster.
+type driver interface {
+	Run(context.Context) error
+	Trouble() error
+}
+
+func runDriver(ctx context.Context, d driver, fleet, probes string) error {
+	if probes != "" {
+		listener, err := web.ListenForProbes(probes)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		listener.ServeDriver(fleet, d.Trouble)
+	}
+	return d.Run(ctx)
 }
 
 // A printableWriter keeps the control characters in a cluster's text from the terminal.

@@ -41,7 +41,7 @@ func TestMachineConfigPoolsAreFollowedFromTheirInstallationToTheirRemoval(t *tes
 	p, cable := s.player(t, ns), s.cable(t)
 	p.put(aPoolNode, "m0", "master", "m1", "m1")
 	p.put(aPoolNode, "a0", "arbiter", "a1", "a1")
-	f.shadow(live.Config{Kubeconfig: s.kubeconfig(t, watcher, cable.address), Namespace: ns}, false).log.await(t, complete)
+	f.shadow(live.Config{Kubeconfig: s.Kubeconfig(t, watcher, cable.address), Namespace: ns}, false).log.await(t, complete)
 
 	uninstall := s.define(t, "machineconfiguration.openshift.io", "v1", "MachineConfigPool", "Cluster")
 	p.put(aPool, "master", "m2", 2)
@@ -93,7 +93,7 @@ func TestControlPlanesMachinePoolsAndOpenShiftMachinesAreFollowed(t *testing.T) 
 	for _, name := range []string{"cp-1", "cp-2", "cp-3"} {
 		p.put(owned, clusterAPI, name, "KubeadmControlPlane", "web")
 	}
-	config := live.Config{Kubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns}
+	config := live.Config{Kubeconfig: s.Kubeconfig(t, watcher, s.Address), Namespace: ns}
 	shadow := f.shadow(config, false)
 	shadow.log.await(t, complete)
 	serving := func(name string, n int) func(*state.State) bool {

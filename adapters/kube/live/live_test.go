@@ -46,7 +46,7 @@ func TestAWatchCutTwiceGivesTheSameAuditAsAnImport(t *testing.T) {
 	namespace := steps[0].Object.GetNamespace()
 	p, cable := s.player(t, namespace), s.cable(t)
 	p.put(aNode, "before", 0) // an imported history begins with its first object
-	config := live.Config{Kubeconfig: s.kubeconfig(t, watcher, cable.address), Namespace: namespace}
+	config := live.Config{Kubeconfig: s.Kubeconfig(t, watcher, cable.address), Namespace: namespace}
 	shadow := f.shadow(config, false)
 	shadow.log.await(t, complete)
 	recorder, recording := record(t, config)
@@ -97,7 +97,7 @@ func TestMissedDeletionsAreNoticed(t *testing.T) {
 	p.put(aNode, "node-1", 0)
 	f.publish(&events.Machine{Name: ns + "/from-a-dump", Deployment: ns + "/web", Set: ns + "/web-1"}, &events.Machine{Name: "unrelated"})
 
-	config := live.Config{Kubeconfig: s.kubeconfig(t, watcher, cable.address), Namespace: ns}
+	config := live.Config{Kubeconfig: s.Kubeconfig(t, watcher, cable.address), Namespace: ns}
 	shadow := f.shadow(config, false)
 	_, recording := record(t, config)
 	f.until("the first listing", has(map[string]bool{ns + "/a": true, "node-1": true, ns + "/from-a-dump": false, "unrelated": true}))
@@ -134,7 +134,7 @@ func TestNodesFromASecondClusterWithoutHeartbeats(t *testing.T) {
 	p, management := s.player(t, ns), s.cable(t)
 	p.put(aNode, "beating", 0)
 	_, recording := record(t, live.Config{
-		Kubeconfig: s.kubeconfig(t, watcher, management.address), NodeKubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns,
+		Kubeconfig: s.Kubeconfig(t, watcher, management.address), NodeKubeconfig: s.Kubeconfig(t, watcher, s.Address), Namespace: ns,
 	})
 	management.cut(func() {
 		p.put(aNode, "beating", 1)
@@ -160,7 +160,7 @@ func TestWhatFoldoutIsInChargeOfIsNotOverwritten(t *testing.T) {
 			t.Fatalf("the watch ended with %v", err)
 		}
 	}
-	config := live.Config{Kubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns}
+	config := live.Config{Kubeconfig: s.Kubeconfig(t, watcher, s.Address), Namespace: ns}
 	f.publish(ours)
 	refused(f.shadow(config, false))
 
@@ -178,7 +178,7 @@ func TestNodesAreNotTakenOutOfAPoolThatFoldoutRuns(t *testing.T) {
 	s, f := server(t), startFleet(t)
 	s.player(t, ns).put(aNode, "member", 0)
 	f.publish(&events.Node{Name: "member", Pool: "edge", Running: "v1"}, &events.Pool{Name: "edge", Target: "v1"})
-	err := f.shadow(live.Config{Kubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns}, false).wait()
+	err := f.shadow(live.Config{Kubeconfig: s.Kubeconfig(t, watcher, s.Address), Namespace: ns}, false).wait()
 	if err == nil || !strings.Contains(err.Error(), "in charge of edge") || !f.holds(func(s *state.State) bool { return s.Machine("member").Pool() == "edge" }) {
 		t.Fatalf("the watch ended with %v", err)
 	}
@@ -189,13 +189,13 @@ func TestARejectedObjectLeavesNoInventoryOpen(t *testing.T) {
 	s, f := server(t), startFleet(t)
 	s.player(t, ns).put(aNode, "clash", 0)
 	f.publish(&events.Machine{Name: "clash", Node: "another"})
-	f.shadow(live.Config{Kubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns}, false).log.await(t, "the inventory is incomplete")
+	f.shadow(live.Config{Kubeconfig: s.Kubeconfig(t, watcher, s.Address), Namespace: ns}, false).log.await(t, "the inventory is incomplete")
 	f.until("no open inventory", has(nil))
 }
 
 func TestAUserWithoutRightsIsToldSo(t *testing.T) {
 	s := server(t)
-	r := startWatch(t, live.Config{Kubeconfig: s.kubeconfig(t, nobody, s.address)}, func(ctx context.Context, w *live.Watch) error {
+	r := startWatch(t, live.Config{Kubeconfig: s.Kubeconfig(t, nobody, s.Address)}, func(ctx context.Context, w *live.Watch) error {
 		return w.Record(ctx, io.Discard)
 	})
 	if err := r.wait(); err == nil || !strings.Contains(err.Error(), "rbac.yaml") {

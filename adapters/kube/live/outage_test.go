@@ -30,9 +30,9 @@ type proxy struct {
 }
 
 func (s *apiServer) proxy(t *testing.T) *proxy {
-	config, err := clientcmd.BuildConfigFromFlags("", s.kubeconfig(t, watcher, s.address))
+	config, err := clientcmd.BuildConfigFromFlags("", s.Kubeconfig(t, watcher, s.Address))
 	must(t, err)
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: s.address})
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: s.Address})
 	forward.Transport, err = rest.TransportFor(config)
 	must(t, err)
 	p := &proxy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
@@ -114,9 +114,9 @@ func TestARestoredClusterOverrulesWhatCameAfterItsBackup(t *testing.T) {
 	p.put(aMachine, ns, "replaced-since")
 	p.put(aNode, "node-1", 0)
 	atBackup, firstUID := p.stored["MachineDeployment.cluster.x-k8s.io/web"], string(p.stored["Machine.cluster.x-k8s.io/replaced-since"].GetUID())
-	s.restart(t, func() { must(t, os.CopyFS(backup, os.DirFS(s.path("etcd")))) })
+	s.Restart(t, func() { must(t, os.CopyFS(backup, os.DirFS(s.Path("etcd")))) })
 
-	config := live.Config{Kubeconfig: s.kubeconfig(t, watcher, cable.address), Namespace: ns}
+	config := live.Config{Kubeconfig: s.Kubeconfig(t, watcher, cable.address), Namespace: ns}
 	f.shadow(config, false).log.await(t, complete)
 	_, recording := record(t, config)
 	for n := range 100 {
@@ -131,9 +131,9 @@ func TestARestoredClusterOverrulesWhatCameAfterItsBackup(t *testing.T) {
 	recording.await(t, "made-since")
 
 	cable.cut(func() {
-		s.restart(t, func() {
-			must(t, os.RemoveAll(s.path("etcd")))
-			must(t, os.CopyFS(s.path("etcd"), os.DirFS(backup)))
+		s.Restart(t, func() {
+			must(t, os.RemoveAll(s.Path("etcd")))
+			must(t, os.CopyFS(s.Path("etcd"), os.DirFS(backup)))
 		})
 	})
 	restored := func(replicas int) func(*state.State) bool {
@@ -174,7 +174,7 @@ func TestAKindThatCannotBeWatchedIsAWarning(t *testing.T) {
 	s, f := server(t), startFleet(t)
 	p := s.player(t, ns)
 	s.define(t, "controlplane.cluster.x-k8s.io", "v1beta2", "KubeadmControlPlane", "Namespaced")
-	s.mustKubectl(t, `
+	s.MustKubectl(t, `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: limited}
@@ -182,9 +182,9 @@ rules:
   - {apiGroups: [cluster.x-k8s.io], resources: ["*"], verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
 `, "create", "--validate=false", "-f", "-")
-	s.mustKubectl(t, "", "create", "clusterrolebinding", limited, "--clusterrole="+limited, "--user="+limited)
+	s.MustKubectl(t, "", "create", "clusterrolebinding", limited, "--clusterrole="+limited, "--user="+limited)
 	p.put(aDeployment, ns, "doomed")
-	config := live.Config{Kubeconfig: s.kubeconfig(t, limited, s.address), Namespace: ns}
+	config := live.Config{Kubeconfig: s.Kubeconfig(t, limited, s.Address), Namespace: ns}
 	shadow := f.shadow(config, false)
 	shadow.log.await(t, `level=WARN msg="a kind cannot be watched`)
 	p.put(aMachine, ns, "watched")
@@ -205,7 +205,7 @@ func TestAWatchKilledMidListingHoldsUpOnlyWhatItLists(t *testing.T) {
 	const ns = "killed"
 	s, f := server(t), startFleet(t)
 	s.player(t, ns).put(aDeployment, ns, "web")
-	w, err := live.Open(live.Config{Kubeconfig: s.kubeconfig(t, watcher, s.address), Namespace: ns})
+	w, err := live.Open(live.Config{Kubeconfig: s.Kubeconfig(t, watcher, s.Address), Namespace: ns})
 	must(t, err)
 	listing, err := w.FirstListing(t.Context())
 	must(t, err)
@@ -219,11 +219,11 @@ func TestAWatchKilledMidListingHoldsUpOnlyWhatItLists(t *testing.T) {
 
 func TestAKubeconfigWithAnOpenIDToken(t *testing.T) {
 	s := server(t)
-	path := s.kubeconfig(t, openID, s.address)
+	path := s.Kubeconfig(t, openID, s.Address)
 	text, err := os.ReadFile(path)
 	must(t, err)
-	plain := fmt.Sprintf("token: %q", s.tokens[openID])
-	provider := fmt.Sprintf(`auth-provider: {name: oidc, config: {idp-issuer-url: "https://%s", client-id: foldout, id-%s}}`, s.address, plain)
+	plain := fmt.Sprintf("token: %q", s.Tokens[openID])
+	provider := fmt.Sprintf(`auth-provider: {name: oidc, config: {idp-issuer-url: "https://%s", client-id: foldout, id-%s}}`, s.Address, plain)
 	must(t, os.WriteFile(path, []byte(strings.Replace(string(text), plain, provider, 1)), 0o600))
 	s.player(t, "openid").put(aNode, "seen-with-oidc", 0)
 	_, recording := record(t, live.Config{Kubeconfig: path, Namespace: "openid"})

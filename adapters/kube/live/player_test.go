@@ -49,7 +49,7 @@ type player struct {
 }
 
 func (s *apiServer) player(t *testing.T, namespace string) *player {
-	config, err := clientcmd.BuildConfigFromFlags("", s.path("admin.yaml"))
+	config, err := clientcmd.BuildConfigFromFlags("", s.Path("admin.yaml"))
 	must(t, err)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	client, err := dynamic.NewForConfig(config)
@@ -127,7 +127,7 @@ func (p *player) finish(resource dynamic.ResourceInterface, stored *unstructured
 
 // compact makes etcd forget all before the last write.
 func (p *player) compact() {
-	response, err := http.Post(p.server.etcd+"/v3/kv/compaction", "application/json", strings.NewReader(`{"revision": `+p.version+`}`))
+	response, err := http.Post(p.server.Etcd+"/v3/kv/compaction", "application/json", strings.NewReader(`{"revision": `+p.version+`}`))
 	must(p.T, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -150,7 +150,7 @@ func (s *apiServer) cable(t *testing.T) *cable {
 	t.Cleanup(func() { listener.Close(); c.cut(func() {}) })
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			c.join(near, s.address)
+			c.join(near, s.Address)
 		}
 	}()
 	return c

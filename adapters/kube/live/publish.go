@@ -31,6 +31,8 @@ type publisher struct {
 	log *slog.Logger
 	// drives means that the deployments which Cluster API creates are this publisher's to report on.
 	drives bool
+	// drivenPools are those whose specs and nodes come from this publisher.
+	drivenPools []string
 }
 
 func (p *publisher) publish(ctx context.Context, batch []events.Event) error {
@@ -124,7 +126,8 @@ func (p *publisher) controlled(ctx context.Context, status *projections.Status, 
 	}
 	ownPools := false
 	for _, pool := range status.Pools {
-		groups[pool.FullName()], ownPools = !pool.Shadow, ownPools || !pool.Shadow
+		ours := !pool.Shadow && !slices.Contains(p.drivenPools, pool.FullName())
+		groups[pool.FullName()], ownPools = ours, ownPools || ours
 	}
 	for _, c := range status.HealthChecks {
 		checks[c.FullName()] = !c.Shadow && !p.drives
