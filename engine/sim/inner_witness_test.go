@@ -16,7 +16,7 @@ func (c *checker) witness(event events.Event, seq uint64) {
 	case *events.Node:
 		c.seeNode(e)
 	case *events.Result:
-		if e.Outcome != events.Started {
+		if e.Outcome != events.Started && e.Outcome != events.Checkpoint && e.Outcome != events.Progress {
 			c.ordered(e.Command).op.said = e.Outcome
 		}
 	case *events.Set:
@@ -25,7 +25,7 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		c.specifyDeployment(e)
 	case *events.Pool:
 		if g := c.specify(e.Name, e.Strategy); g.target != e.Target {
-			g.pool, g.target, g.halt = true, e.Target, nil
+			g.pool, g.target, g.halt, g.rollbackAsked = true, e.Target, nil, false
 			g.begin(e.Target)
 		}
 	case *events.HealthCheck:
@@ -53,9 +53,19 @@ func (c *checker) witnessAction(event events.Event) {
 	case *events.Pause:
 		g.paused = true
 	case *events.Resume:
-		if g.paused, g.halt = false, nil; g.pool && g.current != g.target {
+		if g.paused && (g.rollbackAsked || g.halt != nil && g.halt.Set != "") {
+			g.paused = false
+		} else if g.paused, g.halt, g.rollbackAsked = false, nil, false; g.pool && g.current != g.target {
 			g.begin(g.target)
 		}
+	case *events.Rollback:
+		g.rollbackAsked = true
+	case *events.Expedite:
+		g.skips = e.Skip
+	case *events.Exclude:
+		m.excluded = true
+	case *events.Include:
+		c.include(m)
 	case *events.Restart:
 		must(!c.restarts[e.ID], "restart %s is accepted twice", e.ID)
 		must(g.halt == nil, "failure stop: a restart of %s is accepted during a halt", g.name)
@@ -71,6 +81,19 @@ func (c *checker) witnessAction(event events.Event) {
 		c.endLoan(e.ID, true)
 	case *events.Return:
 		c.endLoan(e.ID, e.Failed)
+	}
+}
+
+// include also has a failed update tried again.
+func (c *checker) include(m *machine) {
+	if m.excluded = false; m.op != nil {
+		return
+	}
+	m.failedAim = ""
+	if g := c.group(m.deployment); m.failed == events.UpdateMachine && g.inPlace() && m.set == g.current {
+		if m.set = m.updatedFrom; m.set == g.current {
+			m.set = m.updatedTo
+		}
 	}
 }
 
@@ -99,7 +122,7 @@ func (c *checker) specify(name string, strategy events.Strategy) *group {
 func (c *checker) specifyDeployment(e *events.Deployment) {
 	g := c.specify(e.Name, e.Strategy)
 	if !maps.Equal(g.template, e.Template) || g.rolloutAfter != e.RolloutAfter {
-		g.halt = nil
+		g.halt, g.rollbackAsked = nil, false
 	}
 	g.template, g.rolloutAfter, g.minReady, g.shadow = e.Template, e.RolloutAfter, e.MinReady, e.Shadow
 	if e.Replicas != nil {
@@ -143,7 +166,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 			c.replaced = append(c.replaced, m)
 		}
 		heir := c.admit(e.Name)
-		heir.holdUntil = m.holdUntil
+		heir.holdUntil, heir.excluded = m.holdUntil, m.excluded
 		if !m.gone && m.node != nil && m.nodeCreated >= e.Created {
 			heir.node, heir.nodeSince, heir.nodeCreated, heir.nodeUID = m.node, m.nodeSince, m.nodeCreated, m.nodeUID
 		}
@@ -166,7 +189,7 @@ func (c *checker) seeMachine(e *events.Machine, seq uint64) {
 	}
 	m.seen, m.version, m.heardAt, m.zone = true, max(e.Version, m.version), seq, e.Zone
 	m.ready, m.updating, m.deleting, m.markedForRepair = e.Ready, e.Updating, e.Deleting, e.Marks.Repair
-	if m.doubted = m.doubted && !e.Ready; c.group(m.deployment).shadow {
+	if m.doubted = m.doubted && !e.Ready; c.group(m.deployment).shadow && (m.op == nil || m.op.from == "") {
 		m.set = e.Set
 	}
 	arrived := e.Set == m.set && !e.Updating
@@ -206,10 +229,11 @@ func (c *checker) seeNode(e *events.Node) {
 		return e.Running == config && cmp.Or(e.Desired, config) == config && cmp.Or(e.State, events.NodeDone) == events.NodeDone
 	}
 	if m.changingConfig() {
-		m.op.fellBack = m.op.fellBack || (renewed || last.Running == m.op.to) && e.Running != m.op.to
+		m.op.fellBack = m.op.fellBack || (renewed || m.op.ran || last.Running == m.op.to) && e.Running != m.op.to
+		m.op.ran = m.op.ran || e.Running == m.op.to
 		m.op.shown, m.op.degraded = runs(m.op.to), m.op.degraded || e.State == events.NodeDegraded
 	}
-	if m.failedAim != "" && (runs(m.failedAim) || last.State == events.NodeDegraded && e.State != events.NodeDegraded) {
+	if m.failedAim != "" && (runs(m.failedAim) || !last.Gone && last.State == events.NodeDegraded && e.State != events.NodeDegraded) {
 		m.failedAim = ""
 	}
 	c.clockReadiness(m)
@@ -246,6 +270,15 @@ func (c *checker) enact(d *events.Decision) {
 		for _, name := range d.Machines {
 			c.machine(name).borrowed = true
 		}
+	case events.ExcludeMachine, events.IncludeMachine:
+		m.excluded = d.Kind == events.ExcludeMachine
+	case events.SpareMachine:
+		if m.removed = false; m.doomed() {
+			m.failed = ""
+		}
+		if !m.seen && m.op == nil {
+			c.drop(m)
+		}
 	case events.MarkAvailable:
 		m.warm = true
 	case events.Judge:
@@ -256,7 +289,7 @@ func (c *checker) enact(d *events.Decision) {
 		if g.pool {
 			m.failedAim = d.Set
 		} else {
-			m.failed = events.UpdateMachine
+			m.failed, m.updatedFrom, m.updatedTo = events.UpdateMachine, d.Reason.Name, d.Set
 		}
 	case events.AcceptRemoval:
 		m.removed, g.replicas = true, d.Number
@@ -279,9 +312,16 @@ func (g *group) enact(d *events.Decision) {
 	case events.PassStage:
 		g.stage++
 	case events.Halt:
-		if g.halt = d; g.pool && d.Set != "" {
+		if g.halt, g.rollbackAsked = d, false; g.pool && d.Set != "" {
 			g.begin(d.Set)
 		}
+		if d.Effect != nil && d.Effect.Demotes {
+			g.lastGood = d.Set
+		}
+	case events.EndExpedite:
+		g.skips = nil
+	case events.Resize:
+		g.replicas = d.Number
 	case events.Finish:
 		g.lastGood, g.rollout = g.current, rollout{finished: true}
 	case events.Reopen:
@@ -324,7 +364,7 @@ func (c *checker) close(d *events.Decision, g *group, m *machine) {
 	case (harmed || d.Outcome == events.Superseded) && op.pool:
 		m.failedAim = op.to
 	case harmed || d.Outcome == events.Superseded:
-		m.failed = op.kind
+		m.failed, m.updatedFrom, m.updatedTo = op.kind, op.from, op.to
 	case op.from != "":
 		m.set = op.from
 	}

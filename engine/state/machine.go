@@ -46,11 +46,16 @@ type Machine struct {
 	// it as failed, and no report has said since that it is ready.
 	Borrowed    bool `json:"borrowed,omitempty"`
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// damaged holds what isDamaged says, which depends on the rules. It is not stored.
+	damaged bool
 	// Working is since when it or its node has reported a change under way, whoever ordered that.
 	Working events.Instant `json:"working,omitempty"`
 	Updated *Update        `json:"updated,omitempty"`
 
 	Excluded *Exclusion `json:"excluded,omitempty"`
+	// Displaced is its deployment's last update, if Updated has since been its pool's. The two
+	// change places when the machine falls back from the first.
+	Displaced *Update `json:"displaced,omitempty"`
 }
 
 // An Update is the last one that foldout ordered for a machine, kept to notice a fall back.
@@ -161,6 +166,8 @@ type Operation struct {
 	Deferred events.Code `json:"deferred,omitempty"`
 	// WasDown means that the machine did not serve when the command was issued.
 	WasDown bool `json:"wasDown,omitempty"`
+	// Earlier is the update that brought the machine to From. It holds again if this one has no effect.
+	Earlier *Update `json:"earlier,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	// Progress is the worker's last word on how far it has got.
@@ -228,6 +235,9 @@ type Trouble struct {
 	Booting  bool   `json:"booting,omitempty"`
 	// DownAt is since when it has been down or failed, with nobody at work on it.
 	DownAt events.Instant `json:"downAt,omitempty"`
+	// From and To are the sets that a deployment's failed update has left it between.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
 }
 
 func (t Trouble) blamedFor(set string) bool { return t.Blamed == set || t.BlamedInPool == set }
@@ -254,7 +264,9 @@ func (m *Machine) Troubles() Trouble {
 
 func (m *Machine) setTrouble(change func(*Trouble)) {
 	t := m.Troubles()
-	change(&t)
+	if change(&t); t.Failed != events.UpdateMachine {
+		t.From, t.To = "", ""
+	}
 	m.Trouble = nil
 	if t != (Trouble{}) {
 		m.Trouble = &t

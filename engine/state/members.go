@@ -47,7 +47,7 @@ type Members struct {
 	Failing Queue
 
 	// Excluded machines are in no other count of an InPlace deployment or a pool. Includable
-	// are those of them whose automatic exclusion is over.
+	// are those of them that the way back is to take.
 	Excluded, Includable Queue
 	// Ailing machines are excluded in time, the longest down first, and Unrepairable ones at once.
 	Ailing, Unrepairable Queue
@@ -63,13 +63,15 @@ type SetMembers struct {
 	By [classes]Queue
 	// Updatable counts the machines that stay and could be updated in place.
 	Updatable int
+	// Marked counts those that are marked for deletion.
+	Marked int
 	// Lingering counts the doomed machines that still work while they wait to be removed.
 	Lingering int
 	// Creates, Deletes and Updates hold the rollout's commands that could still be withdrawn.
 	Creates, Deletes, Updates Queue
 	// Stranded machines are left down by a creation or an update that nobody is at work on.
 	Stranded Queue
-	// These three are for InPlace. Fallen machines went down some time after their update.
+	// These three are for InPlace. Fallen machines are down for any reason.
 	// Awaited counts the machines of the present stage that are updated when they return.
 	// Excluded ones are no part of Total.
 	Fallen            Queue

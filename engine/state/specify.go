@@ -90,17 +90,19 @@ func (s *State) specify(e *events.Deployment, pool *events.Pool) {
 			s.resize(d, s.ReplicasUnder(e))
 		}
 	}
-	if d.InPlace() {
+	switch {
+	case d.InPlace():
 		// The spec's number is kept only to warn of it.
 		d.AdoptsUpTo, d.Found, d.Shrink, d.Owed, d.Spec.Replicas = events.MaxReplicas, 0, 0, nil, e.Replicas
-	} else if e.Replicas != nil {
+	case e.Replicas != nil:
 		d.AdoptsUpTo = 0
-	} else if e.ReplicaRange != nil && d.AdoptsUpTo > 0 {
+	case e.ReplicaRange != nil && d.AdoptsUpTo > 0:
 		d.AdoptsUpTo = e.ReplicaRange.Max
 	}
+	wasPartial := s.UnreportedNodes(s.Deployment(d.Name)) > 0
 	s.storeDeployment(d.Name, d)
 	s.endAwaiting(d.Name)
-	if !reflect.DeepEqual(last, d.Spec) {
+	if !reflect.DeepEqual(last, d.Spec) || wasPartial != (s.UnreportedNodes(d) > 0) {
 		s.notify(OfSpec, d.Name)
 	}
 }

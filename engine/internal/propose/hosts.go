@@ -1,11 +1,27 @@
 package propose
 
 import (
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
 // This file has the rules that only an InPlace deployment needs.
+
+// Spare keeps a machine that was to be deleted before its deployment became InPlace.
+func Spare(v *view.View, m *state.Machine) *events.Decision {
+	d := v.State.Deployment(m.Deployment)
+	if m.Removal == nil && !m.Remains() || !d.InPlace() {
+		return nil
+	}
+	// A failed creation counts against its template before it is forgotten.
+	if m.Troubles().Failed == events.CreateMachine {
+		if failure := blame(d, m, events.Reason{Code: events.Reported}); failure != nil {
+			return failure
+		}
+	}
+	return view.About(m, events.SpareMachine, events.Reason{Code: events.NeverReplaced, Owner: m.Deployment})
+}
 
 // followMembers keeps the recorded size equal to the number of members.
 func (p *plan) followMembers() *events.Decision {
@@ -23,6 +39,10 @@ func (p *plan) followMembers() *events.Decision {
 func (p *plan) noteStart() *events.Decision {
 	if !p.D.InPlace() || p.D.LastGood != "" || p.D.Current == "" || p.D.Paused != nil || p.Incomplete() != nil {
 		return nil
+	}
+	// A rollback that began under another strategy has named it already.
+	if halt := p.D.Halt; halt != nil && p.D.Sets.Get(halt.Return) != nil {
+		return p.Decision(events.Reopen, halt.Return, events.Reason{Code: events.Adopted, Count: p.Members.Set(halt.Return).Size()})
 	}
 	var most *state.SetMembers
 	for _, set := range p.Old {
@@ -51,26 +71,30 @@ func (p *plan) awaited() (count int) {
 }
 
 // rescueHost retargets a host that an unwanted template has left down. One that went
-// down on a template which had proved good is merely dead, and an update would only fail.
+// down on a template which had proved good, or on which it was adopted, is merely dead,
+// and an update would only fail.
 func (p *plan) rescueHost() *events.Decision {
 	if p.Outdated == 0 || p.D.Current == "" || p.Stopped() != nil || p.StageFull() {
 		return nil
 	}
 	var best candidate
-	consider := func(q *state.Queue) {
+	consider := func(q *state.Queue, onlyUpdated bool) {
 		for key := range q.Firsts() {
-			if m := p.machine(key); m.Phase() != events.PhaseWarming && p.mayRescue(m, events.UpdateMachine) {
+			m := p.machine(key)
+			if (!onlyUpdated || m.Updated != nil) && m.Phase() != events.PhaseWarming && p.mayRescue(m, events.UpdateMachine) {
 				best.offer(candidate{Key: key, rank: events.RankDown})
 			}
 		}
 	}
 	good := p.D.Sets.Get(p.LastGood)
 	for _, set := range p.Old {
-		if !p.leftBehind(set.Name) {
+		// A host that someone is deleting may be on a set that was never reported.
+		spec := p.D.Sets.Get(set.Name)
+		if spec == nil || !p.leftBehind(set.Name) {
 			continue
 		}
-		if consider(&set.Stranded); set.Name == p.LastGood || good != nil && p.D.Sets.Get(set.Name).Created > good.Created {
-			consider(&set.Fallen)
+		if consider(&set.Stranded, false); set.Name == p.LastGood || good != nil && spec.Created > good.Created {
+			consider(&set.Fallen, spec.Decision == "")
 		}
 	}
 	if !best.found() {
