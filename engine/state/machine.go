@@ -335,13 +335,17 @@ func (m *Machine) Verdict(check string) Verdict {
 // Message returns the most telling thing last said about the machine.
 func (m *Machine) Message() string {
 	var worker, node string
+	if m.Node != nil {
+		node = m.Node.Message
+	}
 	if m.Op != nil {
 		if worker = m.Op.Message; m.Op.Progress != nil && !m.Op.Finished() {
 			worker = m.Op.Progress.Text
+			// The node's account of its failure says more than the step at which the work then was.
+			if m.Op.Degraded {
+				worker = cmp.Or(node, worker)
+			}
 		}
-	}
-	if m.Node != nil {
-		node = m.Node.Message
 	}
 	return cmp.Or(worker, m.Troubles().Message, node, m.Reported().Message)
 }
