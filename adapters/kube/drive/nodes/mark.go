@@ -107,9 +107,13 @@ func (m *mark) cordon(n *corev1.Node) {
 	}
 	shield := func(values map[string]string, keys []string, set func(*metav1.ObjectMeta, string, string)) {
 		for _, key := range keys {
-			if was, had := values[key]; !had {
+			switch was, had := values[key]; {
+			case !had:
 				m.Replaced[key] = nil
-			} else if was != "true" {
+			// The label needs no value to work, and kubeadm gives it none.
+			case was == "true", was == "" && slices.Contains(shieldLabels, key):
+				continue
+			default:
 				m.Replaced[key] = &was
 			}
 			set(&n.ObjectMeta, key, "true")

@@ -139,8 +139,13 @@ func (v *visit) evict(ctx context.Context, t tenant, dryRun bool) error {
 	if err != nil {
 		return err
 	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// The server charges the budget first, and then deletes the pod. To hang up in between would block the budget for two minutes.
+	err = request.SetHeader("Content-Type", "application/json").Body(body).Do(context.WithoutCancel(ctx)).Error()
 	// A conflict means that another pod has the name by now. The next listing shows whether it is here.
-	if err = request.SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error(); err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}
 	switch _, byBudget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
@@ -151,6 +156,10 @@ func (v *visit) evict(ctx context.Context, t tenant, dryRun bool) error {
 		return fmt.Errorf("pod %s cannot be evicted: %w", fullName(t), err)
 	}
 	b := t.budgets[0]
+	if _, charged := b.Status.DisruptedPods[t.Name]; charged {
+		return fmt.Errorf("pod %s is under disruption budget %s, which still counts an eviction of it that was cut short. Kubernetes forgets that after two minutes",
+			fullName(t), fullName(b))
+	}
 	if s := b.Status; s.ObservedGeneration == b.Generation && s.ExpectedPods > 0 && s.DesiredHealthy >= s.ExpectedPods && s.CurrentHealthy >= s.ExpectedPods {
 		return refusef("pod %s is under disruption budget %s, which needs %d of its %d pods. Waiting cannot help: add a replica, or loosen the budget",
 			fullName(t), fullName(b), s.DesiredHealthy, s.ExpectedPods)
