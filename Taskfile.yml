@@ -26,10 +26,16 @@ tasks:
       # The tests build the program themselves, so Go's cache cannot tell when it has changed.
       - go test -count 1 -parallel 3 -p 1 {{.CLI_ARGS}} ./...
 
+  e2e:nodes:
+    desc: Roll 300 Kubernetes nodes through 100 kills of their driver
+    cmds:
+      - go test ./adapters/kube/drive/nodes -run RollingThroughKills -count 1 -nodes 300 -kills 100 -timeout 1h -v {{.CLI_ARGS}}
+
   e2e:
     desc: Run the tests against whole Kubernetes control planes
     cmds:
       - task: e2e:cluster-api
+      - task: e2e:nodes
 
   lint:
     desc: Lint all Go code, and type-check the page's scripts
@@ -58,6 +64,11 @@ tasks:
       # A process each, since one benchmark's leftovers would count in the next one's heap.
       - for: {var: NAMES}
         cmd: go test -p 1 -run '^$' -bench '^Benchmark{{.ITEM}}$' -benchtime 1x -timeout 1h ./adapters/internal/bench
+
+  bench:evictions:
+    desc: Count how often each pod is evicted while its cluster is rolled, beside a loop of kubectl drain
+    cmds:
+      - go test ./adapters/kube/drive/nodes -run '^$' -bench Evictions -benchtime 1x -timeout 1h
 
   soak:
     desc: Run the fault simulator on 100,000 seeds

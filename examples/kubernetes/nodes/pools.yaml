@@ -6,6 +6,7 @@ runs: noted              # or kubelet, kernel or os, if the target is that versi
 target: reboot-1
 strategy:
   maxUnavailable: 1      # nodes that are down or cordoned for any other reason count too
+  stages: [{machines: 1, manual: true}]    # one node, and the rest after `foldout promote workers`
   failureStop: {maxFailures: 1}
 drain:
   unownedPods: false     # true evicts pods that nothing will replace

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -26,6 +27,8 @@ type history struct {
 	pods    map[string]*corev1.Pod
 	// begun is the version at which the rollout began.
 	begun int64
+	// steps counts the changes to the driver's annotation, to pace the kills.
+	steps atomic.Int64
 }
 
 // A change has a node or a pod. Both are in one etcd, so their versions give one order.
@@ -74,6 +77,9 @@ func (c *cluster) record(o metav1.Object, gone bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if n, ok := o.(*corev1.Node); ok && strings.HasPrefix(n.Name, c.name+"-") {
+		if was := h.nodes[n.Name]; was != nil && was.Annotations[work] != n.Annotations[work] {
+			h.steps.Add(1)
+		}
 		next.node, h.nodes[n.Name] = n, n
 	} else if pod, ok := o.(*corev1.Pod); ok && strings.HasPrefix(pod.Spec.NodeName, c.name+"-") {
 		if next.pod, h.pods[string(pod.UID)] = pod, pod; gone {
@@ -120,10 +126,21 @@ func (h *history) updated() int {
 	return h.countNodes(func(n *corev1.Node) bool { return n.Status.NodeInfo.KernelVersion == "6.10" && !down(n) })
 }
 
-func (c *cluster) budgets() []policyv1.PodDisruptionBudget {
-	data, err := core.RESTClient().Get().AbsPath("/apis/policy/v1/namespaces", c.name, "poddisruptionbudgets").SetHeader("Accept", "application/json").DoRaw(c.Context())
-	c.must(err)
+func (c *cluster) budgetsPath() string {
+	return "/apis/policy/v1/namespaces/" + c.name + "/poddisruptionbudgets"
+}
+
+func (c *cluster) listBudgets() ([]policyv1.PodDisruptionBudget, error) {
+	data, err := core.RESTClient().Get().AbsPath(c.budgetsPath()).SetHeader("Accept", "application/json").DoRaw(c.Context())
 	var list policyv1.PodDisruptionBudgetList
-	c.must(json.Unmarshal(data, &list))
-	return list.Items
+	if err == nil {
+		err = json.Unmarshal(data, &list)
+	}
+	return list.Items, err
+}
+
+func (c *cluster) budgets() []policyv1.PodDisruptionBudget {
+	budgets, err := c.listBudgets()
+	c.must(err)
+	return budgets
 }

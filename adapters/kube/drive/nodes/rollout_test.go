@@ -8,10 +8,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 var (
@@ -57,8 +61,8 @@ func TestThirtyNodesWithFourTroubles(t *testing.T) {
 	c.drive(pool("strategy: {maxUnavailable: 9}\nverify: {timeout: 15s}") + fmt.Sprintf(zoneBudget, 4))
 
 	c.until("26 nodes updated", func() bool { return c.history.updated() == 26 })
-	c.why(c.node(dead), `failed.* it is not Ready, 15s after its action ended with exit status 0.*kubectl uncordon`)
-	c.why(c.node(sameBoot), `failed.* it has not rebooted: its boot id is still \w+`)
+	c.why(c.node(dead), `failed.* last word on it: "it is not Ready, 15s after its action ended with exit status 0.*kubectl uncordon`)
+	c.why(c.node(sameBoot), `failed.* last word on it: "it has not rebooted: its boot id is still \w+`)
 	c.why(c.node(cordoned), `cordoned.* That cordon is not foldout's`)
 	c.why(c.node(pinned), `pod c\d+/lone-\S+ is under disruption budget c\d+/lone, which needs 1 of its 1 pods. Waiting cannot help`)
 	for _, i := range []int{dead, sameBoot, cordoned} {
@@ -85,12 +89,12 @@ func TestRollingThroughKills(t *testing.T) {
 	c.runApps(2*nodes, apps(nodes/3, 6, 1)...)
 	pools := pool(fmt.Sprintf("strategy: {maxUnavailable: %d}", limit+1)) + fmt.Sprintf(zoneBudget, limit/2+1)
 
-	began, interrupted := time.Now(), map[string]int{}
+	began, interrupted, cutShort := time.Now(), map[string]int{}, c.hurryBudgets()
 	for i := range *killCount {
 		// Each driver takes at least one step, and the kills are spread over most of the five that each node needs.
-		due := max(c.history.steps()+1, (i+1)*4*nodes / *killCount)
+		due := max(c.history.steps.Load()+1, int64((i+1)*4*nodes / *killCount))
 		kill := c.drive(pools)
-		c.until("the next kill due", func() bool { return c.history.steps() >= due })
+		c.until("the next kill due", func() bool { return c.history.steps.Load() >= due })
 		time.Sleep(time.Duration(random.IntN(30)) * time.Millisecond)
 		if kill(); c.history.updated() == nodes {
 			t.Fatalf("the rollout was over by kill %d", i+1)
@@ -108,24 +112,46 @@ func TestRollingThroughKills(t *testing.T) {
 		t.Errorf("%d reboots for %d nodes", found.reboots, nodes)
 	}
 	c.expectNoJobs()
-	t.Logf("%d nodes, %d kills, %s: %d faults, %d reboots, at most %d of %d down, %d evictions of %d pods; steps interrupted: %v",
-		nodes, *killCount, time.Since(began).Round(time.Second), len(found.faults), found.reboots, found.mostDown, limit+1, found.moves, 2*nodes, interrupted)
+	t.Logf("%d nodes, %d kills, %s: %d faults, %d reboots, at most %d of %d down, %d evictions of %d pods, %d cut short; steps interrupted: %v",
+		nodes, *killCount, time.Since(began).Round(time.Second), len(found.faults), found.reboots, found.mostDown, limit+1, found.moves, 2*nodes, cutShort.Load(), interrupted)
+}
+
+// hurryBudgets shortens a wait of Kubernetes' own. A kill can end an eviction after the budget is charged and
+// before the pod is deleted, and the disruption controller takes two minutes to notice. Such a charge is
+// backdated here once it is five seconds old, so that the controller drops it. It returns a count of them.
+func (c *cluster) hurryBudgets() *atomic.Int64 {
+	var hurried atomic.Int64
+	var hurrying sync.WaitGroup
+	c.Cleanup(hurrying.Wait)
+	hurrying.Go(func() {
+		for tick := time.Tick(2 * time.Second); ; {
+			select {
+			case <-tick:
+			case <-c.Context().Done():
+				return
+			}
+			budgets, err := c.listBudgets()
+			c.kubelets.check(err)
+			for _, b := range budgets {
+				for pod, at := range b.Status.DisruptedPods {
+					if age := time.Since(at.Time); age < 5*time.Second || age > time.Hour {
+						continue
+					}
+					patch := fmt.Sprintf(`{"metadata": {"resourceVersion": %q}, "status": {"disruptedPods": {%q: "2000-01-01T00:00:00Z"}}}`, b.ResourceVersion, pod)
+					err := core.RESTClient().Patch(types.MergePatchType).AbsPath(c.budgetsPath(), b.Name, "status").Body([]byte(patch)).Do(c.Context()).Error()
+					if err == nil {
+						hurried.Add(1)
+					} else if !apierrors.IsConflict(err) {
+						c.kubelets.check(err)
+					}
+				}
+			}
+		}
+	})
+	return &hurried
 }
 
 const work = "foldout.dev/work"
-
-// steps counts the changes to the driver's annotation, to pace the kills.
-func (h *history) steps() (n int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	last := map[string]string{}
-	for _, c := range h.changes {
-		if c.node != nil && c.node.Annotations[work] != last[c.node.Name] {
-			n, last[c.node.Name] = n+1, c.node.Annotations[work]
-		}
-	}
-	return n
-}
 
 func (c *cluster) expectNoJobs() {
 	c.Helper()

@@ -112,8 +112,8 @@ func TestAFailedNodeStaysCordonedUntilAPersonOrARollbackMendsIt(t *testing.T) {
 	c.kubelets.afflict(0, jobFails)
 	c.kubelets.afflict(1, unhealthy)
 	c.drive(pool("lastGood: 6.9\nstrategy: {maxUnavailable: 4}\nverify: {timeout: 8s, " + strings.Replace(updateJob, "update", "verify", 1) + "}"))
-	c.why(c.node(0), `failed.* its action ended with exit status 3 in Job foldout-jobs/\S+: the disk is full`)
-	c.why(c.node(1), `failed.* its health check ended with exit status 3 .*the disk is full`)
+	c.why(c.node(0), `failed.* last word on it: "its action ended with exit status 3 in Job foldout-jobs/\S+: the disk is full`)
+	c.why(c.node(1), `failed.* last word on it: "its health check ended with exit status 3 .*the disk is full`)
 	c.kubelets.afflict(0, 0)
 	c.kubelets.afflict(1, 0)
 	c.kubectl("uncordon", c.node(0))
@@ -211,7 +211,10 @@ func TestTheExampleRollsANodeAndUninstalls(t *testing.T) {
 	pools, err := os.ReadFile(example + "/pools.yaml")
 	c.must(err)
 	kill := c.drive(string(pools))
-	c.why(c.node(1), "failed.*the disk is full")
+	c.why("workers", "foldout promote workers")
+	c.foldout("promote", "workers")
+	c.why(c.node(1), `last word on it: "its action ended .*the disk is full. It stays cordoned`)
+	c.why("workers", "[Hh]alt")
 	if first, last := c.get(0), c.get(2); down(first) || first.Annotations["foldout.dev/runs"] != "reboot-1" || !strings.Contains(fmt.Sprint(marksOf(last)), "foldout.dev/outdated") {
 		t.Errorf("want the first node done and the last one tainted: %v, %v", marksOf(first), marksOf(last))
 	}
