@@ -232,7 +232,7 @@ func BenchmarkEvictions(b *testing.B) {
 			}
 		})
 	}
-	b.Run("kubectl-drain", func(b *testing.B) {
+	b.Run("loop-of-kubectl", func(b *testing.B) {
 		roll(b, func(c *cluster) {
 			c.begin()
 			for i := range nodes {
