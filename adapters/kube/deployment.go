@@ -90,7 +90,10 @@ type reference struct {
 	Name       string `json:"name"`
 }
 
-func (d *machineDeployment) translate(warnFunc) (entry, error) {
+func (d *machineDeployment) translate(warn warnFunc) (entry, error) {
+	if d.Metadata.Annotations.MiscasedDrive != nil {
+		warn("%s has foldout.dev/drive with a capital letter in its key, which opts nothing in", d.Metadata.fullName())
+	}
 	e, err := d.Spec.deployment(d.Spec.Replicas, d.Metadata.Annotations)
 	if err != nil {
 		return entry{}, err
@@ -111,7 +114,7 @@ func (d *machineDeployment) translate(warnFunc) (entry, error) {
 }
 
 func (s *machineSet) translate(warnFunc) (entry, error) {
-	return entry{reported: int(s.Status.Replicas), event: &events.Set{
+	return entry{reported: int(s.Status.Replicas), paused: bool(s.Metadata.Annotations.Paused), event: &events.Set{
 		Name:       s.Metadata.fullName(),
 		Deployment: s.Metadata.controller("MachineDeployment", deploymentLabel),
 		Template:   s.Spec.Template.fields(),
