@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -21,6 +22,18 @@ func TestAFileIsReadAsItWasWritten(t *testing.T) {
 	}
 	if p := c.pools[0]; p.Target != "6.10" || p.Selector.MatchLabels["worker"] != "true" || len(c.specs) != 2 {
 		t.Errorf("got %+v, and %d specs", p, len(c.specs))
+	}
+}
+
+func TestTheGuidesFileIsAccepted(t *testing.T) {
+	guide, err := os.ReadFile("../../../../docs/nodes.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, text, _ := strings.Cut(string(guide), "```yaml\n")
+	text, _, _ = strings.Cut(text, "```")
+	if err := new(Config).read(strings.NewReader(text)); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -37,7 +37,9 @@ func TestADryRunSaysWhatKeepsEachNodeFromBeingDrained(t *testing.T) {
 			n.Annotations["karpenter.sh/do-not-disrupt"] = "true"
 		}
 	})
-	c.runApps(1, app("twice", 1, 1, "nodeName: $C-n005"),
+	// A change to a pod has only one of its budgets counted again, so the second comes once the pod is ready.
+	c.runApps(1, app("twice", 1, 1, "nodeName: $C-n005"))
+	c.runApps(1,
 		`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: again}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: twice}}}}`,
 		pod("pet", 0, "", ""),
 		pod("scratch", 1, owned, "volumes: [{name: v, emptyDir: {}}]"),
@@ -162,9 +164,9 @@ func TestBorrowingADrainedNode(t *testing.T) {
 	c := newCluster(t)
 	c.addNodes(4, func(i int, n *corev1.Node) { n.Spec.Unschedulable = i == 2 })
 	c.runApps(6, append(apps(1, 6, 1), pod("pet", 3, "", ""), attachment)...)
-	pools := strings.Replace(pool("strategy: {maxUnavailable: 2}"), "6.10", "6.9", 1)
+	pools := strings.Replace(pool("strategy: {maxUnavailable: 2}"), "target: 6.10\n", "", 1)
 	kill := c.drive(pools)
-	c.why("workers", "settled|4 of 4|cordoned")
+	c.why(c.node(3), "pool workers names no target")
 
 	// A borrower who gives up during the drain leaves nothing behind.
 	said, err := c.try("borrow", c.node(0), "--drain", "--id", "hasty", "--wait", "2s")
