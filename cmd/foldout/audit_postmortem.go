@@ -33,11 +33,15 @@ func printPostmortem(out *screen, r *analysis.Report) {
 		if paragraph("## " + s.title); s.caveat != "" {
 			paragraph(s.caveat)
 		}
-		rows := [][]string{{"Time (UTC)", "What", "Evidence"}}
+		rows := [][]string{{"Time (" + zone.String() + ")", "What", "Evidence"}}
 		for _, f := range s.findings {
-			rows = append(rows, []string{clock(f.At, r.From), f.text, strings.TrimSpace(f.evidence() + " " + f.owner(r))})
+			rows = append(rows, []string{clock(f.At, r.From), inZone(f.text, f.At), strings.TrimSpace(f.evidence() + " " + f.owner(r))})
 		}
 		table(rows)
+	}
+	if len(r.Lost) > 0 {
+		paragraph("## " + lossesTitle)
+		table(lossesOf(r))
 	}
 	for _, note := range footnotesOf(r) {
 		paragraph(asMarkdown(note))

@@ -16,6 +16,8 @@ type Report struct {
 	Breaches    []Breach          `json:"breaches"`
 	Sets        []SetCreation     `json:"sets"`
 	Stalls      []Stall           `json:"stalls"`
+	// Lost is the time that machines did not serve, the largest cause first.
+	Lost []Loss `json:"lost"`
 	// HeldBack lists what another controller did while foldout would have waited.
 	HeldBack []Restraint `json:"heldBack"`
 	// Context lists what changed the counts without being a breach.
