@@ -124,7 +124,7 @@ func (pl *Planner) Prepare(name string) *events.Decision {
 	if p == nil {
 		return nil
 	}
-	if d := cmp.Or(p.EndExpedite(), p.RollBack(), p.keepFound(), p.followMembers(), p.chooseSet(), p.noteStart()); d != nil {
+	if d := cmp.Or(p.EndExpedite(), p.trustFound(), p.RollBack(), p.keepFound(), p.followMembers(), p.chooseSet(), p.noteStart()); d != nil {
 		return d
 	}
 	if d := health.CountFailure(p.View, p.D, p.Proven); d != nil {
@@ -156,11 +156,12 @@ func (p *plan) next() *events.Decision {
 		return d
 	}
 	rules := deploymentRules
-	if p.D.Pool {
+	switch {
+	case p.D.Pool:
 		rules = poolRules
-	} else if p.D.InPlace() {
+	case p.D.InPlace():
 		rules = inPlaceRules
-	} else if p.D.Driven() {
+	case p.D.Driven():
 		rules = drivenRules
 	}
 	for _, rule := range rules {
