@@ -39,6 +39,8 @@ type Request struct {
 	Names []string `json:"names,omitempty"`
 	// Format is for "snapshot": the newest that the asker reads, and 1 if absent.
 	Format int `json:"format,omitempty"`
+	// Brief spares "status" and "why" the forecast of finish times.
+	Brief bool `json:"brief,omitempty"`
 }
 
 // An answerer writes the answer to one verb.
@@ -46,12 +48,8 @@ type answerer func(ctx context.Context, src projections.Source, req Request, out
 
 // answerers holds every verb. Other files add theirs.
 var answerers = map[string]answerer{
-	"status": func(_ context.Context, src projections.Source, req Request, out encoder) error {
-		return out.send(src.Status(req.Name, req.At))
-	},
-	"why": func(_ context.Context, src projections.Source, req Request, out encoder) error {
-		return out.send(src.Why(req.Name, req.At))
-	},
+	"status": answerStatus,
+	"why":    answerWhy,
 	"machines": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Machines(req.Name, req.Selector, req.At))
 	},

@@ -155,9 +155,10 @@ func leavesBudget(e rolloutEdit) string {
 
 // stageRules say, for each field of a stage, whether it asks less than it did.
 var stageRules = map[string]func(was, is events.Stage, size int) bool{
-	"machines": func(was, is events.Stage, size int) bool { return rises(was.Machines, is.Machines, size, roundedUp) },
-	"soak":     func(was, is events.Stage, _ int) bool { return is.Soak < was.Soak },
-	"manual":   func(was, is events.Stage, _ int) bool { return was.Manual && !is.Manual },
+	"machines":      func(was, is events.Stage, size int) bool { return rises(was.Machines, is.Machines, size, roundedUp) },
+	"soak":          func(was, is events.Stage, _ int) bool { return is.Soak < was.Soak },
+	"manual":        func(was, is events.Stage, _ int) bool { return was.Manual && !is.Manual },
+	"gatesStayOpen": func(was, is events.Stage, _ int) bool { return was.GatesStayOpen && !is.GatesStayOpen },
 	"selector": func(was, is events.Stage, _ int) bool {
 		return was.Selector != nil && !reflect.DeepEqual(was.Selector, is.Selector)
 	},
