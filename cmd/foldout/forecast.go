@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-func printForecast(out *screen, f *analysis.Forecast) {
+// printForecast is told which deployments and pools get another spec, since a new strategy shows in no command.
+func printForecast(out *screen, f *analysis.Forecast, respecified map[string]bool) {
+	out.now = f.Start
 	for _, d := range f.Deployments {
-		printCourse(out, f, d)
+		printCourse(out, f, d, respecified[d.Name])
 		out.line()
 	}
 	budgets := slices.SortedStableFunc(slices.Values(f.Budgets), func(a, b analysis.BudgetForecast) int { return b.PeakDown - a.PeakDown })
@@ -27,7 +30,11 @@ func printForecast(out *screen, f *analysis.Forecast) {
 	if a.Seed != 0 {
 		exactness = fmt.Sprintf("give or take half (seed %d)", a.Seed)
 	}
-	out.paragraph("", dim, fmt.Sprintf("Assumed: ready after %s, deleted after %s, updated after %s, %s.",
+	assumed := "Assumed"
+	if slices.ContainsFunc(f.Deployments, func(d analysis.DeploymentForecast) bool { return len(d.Timings) > 0 }) {
+		assumed = "Assumed of all other work"
+	}
+	out.paragraph("", dim, fmt.Sprintf(assumed+": ready after %s, deleted after %s, updated after %s, %s.",
 		words.Span(a.ReadyAfter), words.Span(a.DeleteAfter), words.Span(a.UpdateAfter), exactness))
 	if a.Broken {
 		out.line(dim.of("Assumed: no machine on the new template ever serves."))
@@ -37,8 +44,11 @@ func printForecast(out *screen, f *analysis.Forecast) {
 	}
 }
 
-func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecast) {
+func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecast, respecified bool) {
 	switch {
+	case d.Finished && len(d.Commands) == 0 && d.Duration == 0 && respecified:
+		out.line(bold.of("%s", d.Name), plain.of(" gets a new spec, and no machine is touched."))
+		return
 	case d.Finished && len(d.Commands) == 0 && d.Duration == 0:
 		out.line(bold.of("%s", d.Name), plain.of(" stays as it is."))
 		return
@@ -49,6 +59,9 @@ func printCourse(out *screen, f *analysis.Forecast, d analysis.DeploymentForecas
 	}
 	out.printf("  %d created, %d deleted, %d updated. At most %d machines (ceiling %d), at least %d available (floor %d).",
 		d.Created, d.Deleted, d.Updated, d.PeakMachines, d.Ceiling, d.LowestAvailable, d.Floor)
+	if len(d.Timings) > 0 {
+		out.paragraph("  ", plain, "The times go by "+projections.DescribeTimings(d.Timings)+".")
+	}
 	if d.Wait != nil {
 		printAccount(out, "  ", yellow, words.Wait(d.Name, d.Wait, f.Start.Add(d.Duration)))
 	}

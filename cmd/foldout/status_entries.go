@@ -46,11 +46,12 @@ var stateWords = map[string]string{
 
 func printDeployment(out *screen, d projections.DeploymentStatus) {
 	out.line(heading(d.Subject, d.Progress, d.CurrentServing, d.Replicas, d.Excluded)...)
-	if d.CreatedBy != "" && !d.Shadow {
+	switch {
+	case d.CreatedBy != "" && !d.Shadow:
 		out.printf("  %d serving (floor %d), %s (ceiling %d), created by %s", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling, d.CreatedBy)
-	} else if d.InPlace {
+	case d.InPlace:
 		out.printf("  %d serving (floor %d), updated in place", d.Serving, d.Floor)
-	} else {
+	default:
 		out.printf("  %d serving (floor %d), %s (ceiling %d)", d.Serving, d.Floor, words.Count(d.Machines, "machine"), d.Ceiling)
 	}
 	var rows [][]span
@@ -72,6 +73,13 @@ func printDeployment(out *screen, d projections.DeploymentStatus) {
 		rows = append(rows, []span{{plain, set.Name}, {plain, role}, {plain, counts}, {dim, words.Template(set.Template)}})
 	}
 	out.table("  ", rows)
+	printFinish(out, d.Finish)
+}
+
+func printFinish(out *screen, f *projections.Finish) {
+	if f != nil {
+		out.paragraph("  ", plain, f.Summary)
+	}
 }
 
 func printPool(out *screen, p projections.PoolStatus) {
@@ -92,6 +100,7 @@ func printPool(out *screen, p projections.PoolStatus) {
 	if p.Skipped > 0 {
 		out.paragraph("  ", dim, "Skipped, since they report no config: "+words.List(p.SkippedNodes, p.Skipped))
 	}
+	printFinish(out, p.Finish)
 }
 
 func printSteering(out *screen, st projections.Steering, now events.Time) {

@@ -92,6 +92,9 @@ func (s *State) flagOperation(d *events.Decision, effect *events.Effect) error {
 			op.Withdrawing, op.Claimed, op.Deferred = true, false, ""
 		case events.Start:
 			op.Outcome, op.Claimed, op.Deferred = events.Started, false, ""
+			if c := op.Checkpoint; c != nil && c.Answered && c.Refused == "" {
+				op.Interrupted = true
+			}
 		case events.PassCheckpoint, events.FailCheckpoint:
 			op.Checkpoint = &Checkpoint{Event: edit(op.Checkpoint).Event, Answered: true, Refused: effect.Purpose}
 		case events.Defer:
@@ -117,7 +120,11 @@ func (s *State) settle(d *events.Decision, effect *events.Effect) error {
 	if op == nil {
 		return fmt.Errorf("command %s is not open", d.Command)
 	}
-	s.editDeployment(op.Deployment, func(dep *Deployment) { s.settleDeployment(dep, name, op, d, effect) })
+	s.editDeployment(op.Deployment, func(dep *Deployment) {
+		if s.settleDeployment(dep, name, op, d, effect); d.Outcome == events.Done {
+			s.timeCommand(dep, op, before)
+		}
+	})
 	s.settleLedger(name, op, d.Outcome, effect)
 	defer s.endTake(name)
 	if before == nil {

@@ -17,6 +17,10 @@ type Tombstone struct {
 	Ended  events.RequestState `json:"ended,omitempty"`
 	Failed bool                `json:"failed,omitempty"`
 	Note   string              `json:"note,omitempty"`
+	// Hold and Excluded are an operator's word on an omitted host of an InPlace deployment,
+	// which applies again if the host is listed again.
+	Hold     *Hold      `json:"hold,omitempty"`
+	Excluded *Exclusion `json:"excluded,omitempty"`
 }
 
 type graveyard struct {
@@ -44,8 +48,10 @@ func (g *graveyard) forget(horizon uint64) {
 	}
 }
 
-func (s *State) bury(kind, name string, origin Origin, omitted bool) {
-	s.graveyard.add(&Tombstone{Origin: origin, Kind: kind, Name: name, Wall: s.position.Wall, At: s.position.Now, Event: s.event, Omitted: omitted})
+func (s *State) bury(kind, name string, origin Origin, omitted bool) *Tombstone {
+	t := &Tombstone{Origin: origin, Kind: kind, Name: name, Wall: s.position.Wall, At: s.position.Now, Event: s.event, Omitted: omitted}
+	s.graveyard.add(t)
+	return t
 }
 
 // Tombstones returns all tombstones, oldest first.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/foldout-dev/foldout/adapters/internal/group"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -28,7 +29,7 @@ const (
 func Run(ctx context.Context, process *exec.Cmd) (output string, _ error) {
 	var kept tail
 	process.Stdout, process.Stderr, process.WaitDelay = &kept, &kept, outputWait
-	if err := startGroup(process); err != nil {
+	if err := group.Start(process); err != nil {
 		return "", err
 	}
 	exited := make(chan struct{})
@@ -41,12 +42,12 @@ func Run(ctx context.Context, process *exec.Cmd) (output string, _ error) {
 		return kept.String(), nil
 	case <-ctx.Done():
 	}
-	interruptGroup(process.Process)
+	group.Interrupt(process.Process)
 	select {
 	case <-exited:
 	case <-time.After(grace):
 	}
-	killGroup(process.Process)
+	group.Kill(process.Process)
 	<-exited
 	return kept.String(), context.Cause(ctx)
 }
