@@ -34,7 +34,7 @@ func requestStatus(s *state.State, r *state.Request, now events.Time) RequestSta
 	}
 	if r.Loan != nil {
 		status.State, status.Since, status.Overdue = events.RequestGranted, r.Loan.Since, r.Loan.Overdue
-		status.Undrained = r.Loan.Undrained
+		status.Undrained = r.Undrained()
 	} else if r.Wait != nil {
 		status.Waiting = &Waiting{*r.Wait, RequestAccount(s, r, now), r.WaitingSince, r.Decision}
 		status.Waiting.Holders, status.Waiting.Holding = s.Users(r.Wait, holdersShown)
@@ -51,7 +51,7 @@ func RequestAccount(s *state.State, r *state.Request, now events.Time) (a words.
 	}
 	switch {
 	case r.Loan != nil && !r.HandedOver():
-		a.Summary = fmt.Sprintf("Request %s%s is within the limits, and waits for `foldout drive` to drain %s.", id, who, words.List(r.Loan.Undrained, 0))
+		a.Summary = fmt.Sprintf("Request %s%s is within the limits, and waits for `foldout drive` to drain %s.", id, who, words.List(r.Undrained(), 0))
 		a.Add("Its machines have counted as down since %s.", words.Moment(r.Loan.Since, now))
 	case r.Loan != nil:
 		a.Summary = fmt.Sprintf("Request %s%s has had %s since %s (%s).", id, who, machines, words.Moment(r.Loan.Since, now), words.Span(now.Sub(r.Loan.Since)))

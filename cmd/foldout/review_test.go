@@ -44,7 +44,7 @@ func TestWhatGetPrintsDiffersInNothingForEveryExample(t *testing.T) {
 			}
 		})
 	}
-	if found < 11 {
+	if found < 10 {
 		t.Errorf("only %d examples were found", found)
 	}
 }

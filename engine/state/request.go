@@ -29,21 +29,34 @@ type Loan struct {
 	Since    events.Time    `json:"since"`
 	At       events.Instant `json:"at"`
 	Overdue  bool           `json:"overdue,omitempty"`
-	// Undrained are the machines that have yet to be reported as drained, if the request asked for that.
-	Undrained []string `json:"undrained,omitempty"`
+	// Drain is nil unless the request asked for one. It is a pointer so that loans stay comparable.
+	Drain *Drain `json:"drain,omitempty"`
+}
+
+// A Drain is how far the nodes of a loan have been emptied.
+type Drain struct {
+	Left []string `json:"left,omitempty"`
+}
+
+// Undrained returns the granted machines that have yet to be reported as drained.
+func (r *Request) Undrained() []string {
+	if r.Loan == nil || r.Loan.Drain == nil {
+		return nil
+	}
+	return r.Loan.Drain.Left
 }
 
 // HandedOver reports whether the borrower may have begun its work.
-func (r *Request) HandedOver() bool { return r.Loan != nil && len(r.Loan.Undrained) == 0 }
+func (r *Request) HandedOver() bool { return r.Loan != nil && len(r.Undrained()) == 0 }
 
 // noteDrained is never undone, since the borrower may act on it at once.
 func (s *State) noteDrained(machine, id string) {
 	if id == "" {
 		return
 	}
-	if r := edit(s.Request(id)); r.Loan != nil && slices.Contains(r.Loan.Undrained, machine) {
+	if r := edit(s.Request(id)); slices.Contains(r.Undrained(), machine) {
 		r.Loan = edit(r.Loan)
-		r.Loan.Undrained = without(r.Loan.Undrained, func(name string) bool { return name == machine })
+		r.Loan.Drain = &Drain{Left: without(r.Undrained(), func(name string) bool { return name == machine })}
 		s.storeRequest(id, r)
 	}
 }
@@ -198,7 +211,7 @@ func (s *State) applyToRequest(d *events.Decision, effect *events.Effect) error 
 func (s *State) grant(r *Request, d *events.Decision, effect *events.Effect) error {
 	r.InLine, r.Outlook, r.Loan = false, Outlook{}, &Loan{Decision: d.ID, Since: s.position.Wall, At: s.position.Now}
 	if r.Spec.Drain {
-		r.Loan.Undrained = r.Spec.Machines
+		r.Loan.Drain = &Drain{Left: r.Spec.Machines}
 	}
 	for _, name := range r.Spec.Machines {
 		if m := s.Machine(name); m == nil || m.Op != nil || m.Borrowed {

@@ -74,6 +74,9 @@ func (m *Mirror) Listed() <-chan struct{} { return m.listed }
 // Config returns the way to the cluster that has Cluster API's objects.
 func (m *Mirror) Config() *rest.Config { return m.watch.clusters[0].config }
 
+// NodeConfig returns the way to the cluster that has the Nodes.
+func (m *Mirror) NodeConfig() *rest.Config { return m.watch.NodeConfig() }
+
 // Namespace returns the one that is watched, or "" for all.
 func (m *Mirror) Namespace() string { return m.watch.clusters[0].feeds[0].namespace }
 

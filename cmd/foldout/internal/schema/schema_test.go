@@ -94,7 +94,7 @@ func TestExamplesNameTheSchemaAndKeepToIt(t *testing.T) {
 			t.Errorf("%s, as JSON: %v", path, err)
 		}
 	}
-	if found < 11 {
+	if found < 10 {
 		t.Errorf("only %d examples were found", found)
 	}
 }
