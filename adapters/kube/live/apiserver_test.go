@@ -20,8 +20,6 @@ const (
 	openID  = "openid"
 )
 
-const patience = kubetest.Patience
-
 var eventually = kubetest.Eventually
 
 // An apiServer has Cluster API's kinds installed.

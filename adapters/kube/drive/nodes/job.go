@@ -104,7 +104,7 @@ func (v *visit) runActionJob(ctx context.Context) (end ending, _ error) {
 			// The step may have been recorded long ago, by a driver that got no further.
 			if v.undisturbed(n) != nil || time.Now().After(*deadline) {
 				end = ending{program.ExitNoEffect, "was never started, and the node or the time has moved on"}
-				return nil
+				return nil //nolint:nilerr // the ending says what was wrong
 			}
 			if err := jobs(v.api.batch.Patch(types.MergePatchType), namespace).Name(name).Body([]byte(`{"spec":{"suspend":false}}`)).Do(ctx).Error(); err != nil {
 				return err

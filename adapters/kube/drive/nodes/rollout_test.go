@@ -71,7 +71,8 @@ func TestThirtyNodesWithFourTroubles(t *testing.T) {
 		}
 	}
 	found := c.check(limits{down: 9, downInZone: 4, unfinished: []string{c.node(dead), c.node(sameBoot), c.node(cordoned), c.node(pinned)}})
-	if len(found.order) != 28 || found.reboots != 26 || slices.Contains(found.order, c.node(pinned)) || found.mostDown < 4 {
+	// A failure uses up a slot, so a node that is draining just then may be given back, and cordoned again later.
+	if taken := slices.Compact(slices.Sorted(slices.Values(found.order))); len(taken) != 28 || found.reboots != 26 || slices.Contains(found.order, c.node(pinned)) || found.mostDown < 4 {
 		t.Errorf("want 28 nodes cordoned, several at once, and 26 rebooted: %+v", found)
 	}
 	c.expectFaultsFound(9)
