@@ -61,7 +61,7 @@ func budgetWarnings(s *state.State, b *state.Budget) (warnings []string) {
 		warn("covers nothing: there is no machine named %s", words.List(unknown, 0))
 		return warnings
 	case total.Members == 0:
-		warn("covers nothing, so it protects nothing: check its selector and its deployment")
+		warn("covers nothing, so it protects nothing: check its selector, and its deployment with any namespace")
 		return warnings
 	case slices.ContainsFunc(unknown, func(name string) bool { return s.MachineOfNode(name) != nil }):
 		warn("lists nodes in place of their machines, among %s. Each counts as down until the list names its machine", words.List(unknown, 0))

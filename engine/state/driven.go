@@ -9,11 +9,12 @@ func (d *Deployment) Driven() bool { return d.spec() != nil && d.Spec.CreatedBy 
 // Observed reports whether reports, and not foldout's own commands, say which sets and machines it has.
 func (d *Deployment) Observed() bool { return d.Spec.Shadow || d.Driven() }
 
-// noteDeparture keeps a driven deployment's books when someone else, such as an autoscaler,
-// deletes a machine. Otherwise foldout would delete another for the same scale-down.
+// noteDeparture counts toward a scale-down a machine that someone else deletes, such as an autoscaler,
+// or a controller while foldout only watches. A scale-down passes the gates, so one that stayed
+// owed would later take a serving machine for each new one.
 func (s *State) noteDeparture(before *Machine) {
-	if before != nil && !before.deleting() {
-		if d := s.Deployment(before.Deployment); d.Driven() && d.Shrink > 0 {
+	if before != nil && !before.deleting() && !s.underRules1() {
+		if d := s.Deployment(before.Deployment); d != nil && d.Shrink > 0 {
 			s.editDeployment(d.Name, func(d *Deployment) { d.Shrink-- })
 		}
 	}

@@ -82,6 +82,7 @@ func (s *State) dropOmittedMachines(inv *Inventory) {
 		case m.Ordered && m.Reported().Source != inv.Source:
 			// A source that has never seen a machine of our making cannot speak for it.
 		case m.Host != nil && !m.Host.Gone && inv.omits("Machine", m.Host.Origin, m.Deployment):
+			s.noteDeparture(m)
 			lost := edit(m)
 			lost.Host = edit(m.Host)
 			s.loseMachine(m, lost, true)

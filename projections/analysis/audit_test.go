@@ -66,6 +66,26 @@ func TestAuditTellsBreachesFromContext(t *testing.T) {
 	}
 }
 
+func TestAuditCountsAListingAtItsEnd(t *testing.T) {
+	for stays, want := range map[int]string{2: "loss m3", 3: "ceiling n2 5/4"} {
+		s := watchedFleet(t, 3, events.Strategy{MaxSurge: "1", MaxUnavailable: "1"})
+		s.see(events.Second, &events.InventoryBegin{ID: "again", Covers: []string{"Machine"}})
+		for i := range stays {
+			s.see(0, member(fmt.Sprint("m", i+1), "old", ready))
+		}
+		for _, name := range []string{"n1", "n2"} {
+			born := member(name, "new", ready)
+			born.Created = s.state.Position().Wall
+			s.see(0, born)
+		}
+		s.see(0, &events.InventoryComplete{ID: "again"})
+		r := s.audit(AuditOptions{})
+		if got, _, _ := strings.Cut(findings(r), " line"); got != want || r.Deployments[0].PeakMachines != stays+2 {
+			t.Errorf("with %d that stay: found %q and a peak of %d, want %q", stays, got, r.Deployments[0].PeakMachines, want)
+		}
+	}
+}
+
 func TestAuditFindsAPoolBreach(t *testing.T) {
 	s := newStory(t)
 	s.see(0, &events.Pool{Name: "metal", Target: "c2", Strategy: events.Strategy{MaxUnavailable: "2"}})

@@ -238,7 +238,7 @@ func (w *waiting) frozen() {
 		w.say("%s is frozen, because its cluster is paused.", w.name)
 	default:
 		if w.Text != "" {
-			w.say("%s is frozen: %s.", w.name, w.Text)
+			w.say("%s is frozen: %s.", w.name, strings.TrimRight(w.Text, ".?"))
 			break
 		}
 		w.say("%s is frozen by its own spec (in Kubernetes, the paused annotation).", w.name)

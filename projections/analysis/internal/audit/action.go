@@ -110,7 +110,33 @@ func (a *auditor) observeArrival(g *group, m *machine, is showing) {
 		g.listed = a.now()
 		return
 	}
+	first := len(a.report.Breaches)
 	a.judge(g, breachOfCeiling, g.counted, m.name, "was created")
+	if is.ordered || a.state.Fleet().InventoryOver(g.fullName) == nil {
+		return
+	}
+	if !g.relisting {
+		g.relisting, a.relisting = true, append(a.relisting, g)
+	}
+	if first < len(a.report.Breaches) {
+		g.provisional = append(g.provisional, first)
+	}
+}
+
+// endListing reports whether a listing that brought new machines is over, and then judges their
+// number again. A listing tells of what has come before it shows, by its end, what has gone.
+func (a *auditor) endListing(g *group) bool {
+	if a.state.Fleet().InventoryOver(g.fullName) != nil {
+		return false
+	}
+	if _, broken := limitsOf(g.spec, g.census).broken(breachOfCeiling, g.counted); !broken {
+		for _, i := range g.provisional {
+			a.report.Breaches[i].Kind = ""
+		}
+	}
+	g.relisting, g.provisional = false, nil
+	a.touch(g)
+	return true
 }
 
 // created tells a machine that someone else has just created from one that was there before and is only now reported.

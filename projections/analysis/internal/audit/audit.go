@@ -92,6 +92,8 @@ type auditor struct {
 	blocked map[string]bool
 	budgets *budgetAuditor
 	lost    lossLedger
+	// relisting holds the groups to which an open listing has brought new machines.
+	relisting []*group
 
 	machines map[string]*machine
 	// These three go by the ID of a command or a request.
@@ -213,6 +215,7 @@ func (a *auditor) touch(g *group) {
 }
 
 func (a *auditor) sample() {
+	a.relisting = slices.DeleteFunc(a.relisting, a.endListing)
 	for _, g := range a.unsampled {
 		g.sample()
 	}

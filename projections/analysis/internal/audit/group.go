@@ -44,6 +44,9 @@ type group struct {
 	released []string
 	// doubts are the breaches that a late spec may yet excuse.
 	doubts []doubt
+	// While relisting, the count of machines may be too high. Provisional are the breaches that rest on it.
+	relisting   bool
+	provisional []int
 }
 
 func newGroup(name string) *group {
@@ -62,7 +65,9 @@ func (g *group) resume(d *state.Deployment, now events.Time) {
 }
 
 func (g *group) sample() {
-	g.peak.see(g.machines)
+	if !g.relisting {
+		g.peak.see(g.machines)
+	}
 	// With a dead host the first filling never ends, so it also ends with the first loss.
 	if d := g.spec; d != nil && !d.Pool && d.Replicas > 0 && (g.available >= d.Replicas || g.available < g.sampled) {
 		g.measuring = true
@@ -94,7 +99,7 @@ func (g *group) excuse(b *Breach, l limits) {
 }
 
 func (g *group) result(now events.Time) DeploymentAudit {
-	g.measuring = true
+	g.measuring, g.relisting = true, false
 	g.sample()
 	g.endRecord()
 	r := g.DeploymentAudit
