@@ -134,7 +134,7 @@ func (r *run) answerWait(s *spec) {
 	case events.AwaitingPromote:
 		r.publish(&events.Promote{Deployment: s.name, Stage: s.wait.Stage})
 		return
-	case events.Paused, events.TooManyFailures, events.DeadlinePassed, events.RolledBack, events.RollbackAsked:
+	case events.Paused, events.TooManyFailures, events.DeadlinePassed, events.RolledBack, "RollbackAsked": // release 1 lacks that name, and this runs on it too
 		r.publish(&events.Resume{Deployment: s.name})
 		if s.wait.Code != events.DeadlinePassed {
 			return
