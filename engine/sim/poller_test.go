@@ -14,6 +14,9 @@ type flakyPoller struct {
 	open, byHand bool
 	since        events.Instant
 	until        events.Time
+	// left is how long the opening had yet to last when it was heard.
+	heard events.Instant
+	left  events.Duration
 }
 
 func newFlakyPoller(r *run) *flakyPoller {
@@ -80,9 +83,10 @@ func (p *flakyPoller) judge(r *events.Record) {
 		if g, is := p.stream[seq-1].(*events.Gate); is && !isDeclined(r, seq) {
 			o.demand(g.Reading == "" || !p.byHand, "gate by hand: a reading changes a gate that a person closed")
 			p.hear(g, min(p.stored[seq], r.Wall), r.Now)
+			p.heard, p.left = r.Now, p.until.Sub(r.Wall)
 		}
 	}
-	if p.until != 0 && p.until <= r.Wall && !r.Backlog {
+	if p.until != 0 && (p.until <= r.Wall || r.Now.Sub(p.heard) >= p.left) && !r.Backlog {
 		p.open, p.until, o.gateClosed = false, 0, true
 	}
 	for _, d := range r.Decisions {

@@ -15,6 +15,8 @@ type Gate struct {
 	// Until is when an open gate lapses, if it ever does. Lapsed means that it is closed for that reason.
 	Until  events.Time `json:"until,omitempty"`
 	Lapsed bool        `json:"lapsed,omitempty"`
+	// Ends is Until in engine time, which no change of the clock puts off.
+	Ends events.Instant `json:"ends,omitempty"`
 	// Opened is since when it has been open without a break.
 	Opened events.Instant `json:"opened,omitempty"`
 	// Last is the latest report, and Reading what its poller read, if it came from one.
@@ -44,6 +46,9 @@ func (s *State) setGate(e *events.Gate, stored events.Time) {
 		// The clock of the stream may be ahead of the engine's.
 		stored = min(cmp.Or(stored, s.position.Wall), s.position.Wall)
 		gate.Last, gate.Reading, gate.Until, gate.Lapsed = s.note(&e.Meta, e.Note), e.Reading, e.Lapse(stored), false
+		if gate.Ends = 0; gate.Until != 0 {
+			gate.Ends = s.position.Now.Add(max(gate.Until.Sub(s.position.Wall), 0))
+		}
 		// If no engine was running when it lapsed, the only sign of that is a renewal that came too late.
 		if e.Open && (was.Closed != nil || !was.Reported() || was.Until != 0 && was.Until <= stored) {
 			gate.Opened = s.position.Now
@@ -67,7 +72,8 @@ func (s *State) lapseGate(name string) bool {
 	if gate.Until == 0 || gate.Last == nil {
 		return false
 	}
-	gate.Closed, gate.Until, gate.Lapsed = &Note{By: gate.Last.By, At: gate.Until, Event: gate.Heard}, 0, true
+	gate.Closed = &Note{By: gate.Last.By, At: min(gate.Until, s.position.Wall), Event: gate.Heard}
+	gate.Until, gate.Ends, gate.Lapsed = 0, 0, true
 	s.storeGate(gate)
 	s.notify(OfPolicy, "")
 	return true

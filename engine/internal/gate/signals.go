@@ -8,16 +8,16 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// Lapse closes a gate that was not renewed in time. It goes by the wall clock: while
-// no engine runs, the last good reading grows old all the same.
+// Lapse closes a gate that was not renewed in time. It goes by whichever clock gets there first:
+// engine time stands still while no engine runs, and the wall clock may be set back.
 func Lapse(v *view.View, name string) *events.Decision {
 	g := v.State.Fleet().Gate(name)
-	if g.Until == 0 || !v.PassedOnCalendar(g.Until) {
+	if g.Until == 0 || !v.PassedOnCalendar(g.Until) && !v.Passed(g.Ends) {
 		return nil
 	}
 	return &events.Decision{
 		Kind: events.LapseGate, Effect: &events.Effect{Gate: name},
-		Reason: events.Reason{Code: events.TimeUp, Name: name, Until: g.Until, Events: view.Trail(g.Heard)},
+		Reason: events.Reason{Code: events.TimeUp, Name: name, Until: min(g.Until, v.Wall), Events: view.Trail(g.Heard)},
 	}
 }
 
