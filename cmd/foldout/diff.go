@@ -23,7 +23,7 @@ func init() { verbs = append(verbs, diffCommand) }
 
 // diffFindings are the values of --fail-on.
 var diffFindings = map[string]func(*specs.Diff) bool{
-	"any":    func(d *specs.Diff) bool { return len(d.Specs) > 0 },
+	"any":    (*specs.Diff).Differs,
 	"delete": (*specs.Diff).Deletes,
 	"loosen": func(d *specs.Diff) bool { return d.Loosenings > 0 },
 }
@@ -64,7 +64,7 @@ It prints nothing and exits with 0 if nothing differs. It exits with 3 if anythi
 			change := application{Input: in, takeOver: *takeOver, confirmed: true, before: projections.StatusOf(s, "", now)}
 			warn(cmd, namesakesOf(slices.Sorted(maps.Keys(change.shadowed()))).warnings(in.Events)...)
 			if others := change.summary().Reports; others > 0 {
-				warn(cmd, fmt.Sprintf("apply would also send %s, which only show here by what they do to specs and machines", words.Count(others, "other event")))
+				warn(cmd, fmt.Sprintf("apply would also send %s, which show here only if they change a spec, take machines or loosen a limit", words.Count(others, "other event")))
 			}
 			batch, err := change.events(cmd)
 			if err == nil {
@@ -87,10 +87,10 @@ It prints nothing and exits with 0 if nothing differs. It exits with 3 if anythi
 }
 
 func printDiff(out *screen, d *specs.Diff) {
-	if len(d.Specs) == 0 {
+	if !d.Differs() {
 		return
 	}
-	printChanges(out, d.Specs, true)
+	printChanges(out, d, true)
 	verdict := words.Count(len(d.Specs), "spec") + words.Pick(len(d.Specs), " differs", " differ")
 	if d.Loosenings > 0 {
 		verdict += ", with " + words.Count(d.Loosenings, "loosening")
@@ -101,8 +101,8 @@ func printDiff(out *screen, d *specs.Diff) {
 	}
 }
 
-func printChanges(out *screen, changes []specs.Change, withWork bool) {
-	for _, c := range changes {
+func printChanges(out *screen, d *specs.Diff, withWork bool) {
+	for _, c := range d.Specs {
 		sign := map[specs.Action]span{specs.Added: {green, "+ "}, specs.Changed: {yellow, "~ "}, specs.Removed: {red, "- "}}[c.Action]
 		out.line(sign, bold.of("%s", strings.TrimSpace(c.Kind+" "+c.Name)))
 		for _, field := range c.Fields {
@@ -117,11 +117,16 @@ func printChanges(out *screen, changes []specs.Change, withWork bool) {
 			}
 		}
 		if c.Loosens != "" {
-			out.line(red.of("    Removing it loosens: %s.", c.Loosens))
+			out.line(red.of("    %s it loosens: %s.", map[specs.Action]string{specs.Added: "Adding", specs.Removed: "Removing"}[c.Action], c.Loosens))
 		}
 		if withWork && c.Machines != (specs.Work{}) {
 			out.printf("    %s", workText(c.Machines))
 		}
+		out.line()
+	}
+	for _, e := range d.Events {
+		out.line(yellow.of("! "), bold.of("%s", strings.TrimSpace(e.Kind+" "+e.Name)))
+		out.line(red.of("    Sending it loosens: %s.", e.Loosens))
 		out.line()
 	}
 }

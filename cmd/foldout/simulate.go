@@ -137,7 +137,7 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 			return err
 		}
 		return show(cmd, f, forecast, func(out *screen, forecast *analysis.Forecast) {
-			printChanges(out, diff.Specs, false)
+			printChanges(out, diff, false)
 			printForecast(out, forecast, diff.Rollouts())
 			out.printf("This was a dry run: nothing was sent.")
 		})

@@ -16,9 +16,11 @@ import (
 type Diff struct {
 	// Specs are those that would differ, or whose machines would be touched.
 	Specs []Change `json:"specs"`
+	// Events are those beside the specs that loosen a limit.
+	Events []Easing `json:"events,omitempty"`
 	// Machines sums the work of all specs.
 	Machines Work `json:"machines"`
-	// Loosenings counts the fields and removals that loosen a limit.
+	// Loosenings counts the fields, specs and events that loosen a limit.
 	Loosenings int `json:"loosenings"`
 	// NeedsConfirm is why the engine would refuse the change without --confirm.
 	NeedsConfirm string `json:"needsConfirm,omitempty"`
@@ -41,9 +43,12 @@ type Change struct {
 	Action   Action  `json:"action"`
 	Fields   []Field `json:"fields"`
 	Machines Work    `json:"machines"`
-	// Loosens is given for a removal. Otherwise the fields say so.
+	// Loosens is given for a removal and for a new health check. Otherwise the fields say so.
 	Loosens string `json:"loosens,omitempty"`
 }
+
+// Differs reports whether there is anything to show.
+func (d *Diff) Differs() bool { return len(d.Specs)+len(d.Events) > 0 }
 
 // Deletes reports whether the change deletes a machine or removes a spec.
 func (d *Diff) Deletes() bool {
@@ -88,6 +93,9 @@ func Compare(before *state.State, change []events.Event, now events.Time) (*Diff
 			return nil, err
 		}
 	}
+	in := setting{before, after, now}
+	diff.Events = easings(change, in)
+	diff.Loosenings = len(diff.Events)
 	was, is := byKey(before), byKey(after)
 	both := maps.Clone(was)
 	maps.Copy(both, is)
@@ -99,13 +107,18 @@ func Compare(before *state.State, change []events.Event, now events.Time) (*Diff
 		switch {
 		case was[k] == nil:
 			c.Action = Added
+			// A check is a licence to repair, so a second one undoes every limit of the first.
+			if check, ok := is[k].(*events.HealthCheck); ok && !check.Shadow && !check.Frozen {
+				c.Loosens = "it may repair machines that no check would have"
+				diff.Loosenings++
+			}
 		case is[k] == nil:
 			c.Action, c.Loosens = Removed, "its limits end with it"
 			diff.Loosenings++
 		case len(c.Fields) == 0 && c.Machines == Work{}:
 			continue
 		default:
-			diff.Loosenings += judge(c.Fields, was[k], is[k], setting{after, now})
+			diff.Loosenings += judge(c.Fields, was[k], is[k], in)
 		}
 		diff.Specs, diff.Machines = append(diff.Specs, c), diff.Machines.plus(c.Machines)
 	}

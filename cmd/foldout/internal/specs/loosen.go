@@ -11,10 +11,10 @@ import (
 // A change loosens a limit if it lets foldout do something to a machine that it could not
 // before, or do it sooner or to more at once. Where that cannot be told, it is taken to.
 
-// A setting is the fleet after the change, and the present.
+// A setting is the fleet before and after the change, and the present.
 type setting struct {
-	state *state.State
-	now   events.Time
+	before, state *state.State
+	now           events.Time
 }
 
 // An edit is a spec before and after a change.

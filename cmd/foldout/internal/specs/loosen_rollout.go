@@ -17,7 +17,7 @@ var rolloutRules = withControl(rules[*events.Deployment]{
 	// These only put machines, or those who wait for them, in order.
 	"strategy.deleteOrder": nil, "strategy.priority": nil,
 
-	"labels": leavesBudget,
+	"labels": relabelsMembers,
 	"paused": func(e rolloutEdit) string { return when(e.is.Paused == nil, "the rollout goes on") },
 	"minReady": func(e rolloutEdit) string {
 		return when(e.is.MinReady < e.was.MinReady, "a machine counts as available sooner")
@@ -138,21 +138,6 @@ func stopOf(d *events.Deployment) *events.FailureStop {
 	return cmp.Or(d.Strategy.FailureStop, &events.FailureStop{})
 }
 
-// leavesBudget is for the labels that a deployment gives its machines, by which budgets find them.
-func leavesBudget(e rolloutEdit) string {
-	for _, b := range e.state.Budgets() {
-		has := func(labels map[string]string) bool {
-			return b.Spec.Selector == nil || b.Spec.Selector.Matches(func(key string) (string, bool) { value, ok := labels[key]; return value, ok })
-		}
-		group, grouped := e.was.Labels[b.Spec.Per]
-		applies := b.Spec.Machines == nil && cmp.Or(b.Spec.Deployment, e.was.Name) == e.was.Name && has(e.was.Labels)
-		if applies && (!has(e.is.Labels) || grouped && e.is.Labels[b.Spec.Per] != group) {
-			return "its machines leave budget " + b.Spec.Name + ", or their group in it"
-		}
-	}
-	return ""
-}
-
 // stageRules say, for each field of a stage, whether it asks less than it did.
 var stageRules = map[string]func(was, is events.Stage, size int) bool{
 	"machines":      func(was, is events.Stage, size int) bool { return rises(was.Machines, is.Machines, size, roundedUp) },
@@ -165,16 +150,28 @@ var stageRules = map[string]func(was, is events.Stage, size int) bool{
 }
 
 // dropsStage reports whether some stage has no successor that is as strict. Stages may be added
-// ahead of that one, if they take no more machines.
+// ahead of that one, if they take neither more machines nor other ones.
 func dropsStage(was, is []events.Stage, size int) bool {
+	next := 0
 	for _, stage := range was {
-		i := slices.IndexFunc(is, func(next events.Stage) bool { return !asksLess(stage, next, size) })
-		if i < 0 || slices.ContainsFunc(is[:i], func(added events.Stage) bool { return stageRules["machines"](stage, added, size) }) {
+		for ; next < len(is) && asksLess(stage, is[next], size); next++ {
+			if takesMore(stage, is, next, size) {
+				return true
+			}
+		}
+		if next == len(is) || takesMore(stage, is, next, size) {
 			return true
 		}
-		is = is[i+1:]
+		next++
 	}
 	return false
+}
+
+// takesMore reports whether machines that a former stage held back may be taken by the end of stages[i].
+func takesMore(was events.Stage, stages []events.Stage, i, size int) bool {
+	// A stage with a selector takes its machines on top of those of earlier stages.
+	onTop := i > 0 && was.Selector == nil && stages[i].Selector != nil
+	return onTop || stageRules["machines"](was, stages[i], size) || stageRules["selector"](was, stages[i], size)
 }
 
 func asksLess(was, is events.Stage, size int) bool {

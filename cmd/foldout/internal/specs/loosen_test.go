@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -111,6 +112,8 @@ var loosenings = []struct {
 
 	{hosts, "strategy: {" + excluding + "}", "strategy: {" + excluding + "excludeAfter: 1h}", "strategy.excludeAfter", false},
 	{hosts, "strategy: {" + excluding + "excludeAfter: 1h}", "strategy: {" + excluding + "excludeAfter: 5m}", "strategy.excludeAfter", false},
+	{hosts, "strategy: {type: InPlace, stages: [{selector: {matchLabels: {rack: a}}}]}", "strategy: {type: InPlace, stages: [{machines: 100%}, {selector: {matchLabels: {rack: a}}}]}", "strategy.stages", true},
+	{hosts, "strategy: {type: InPlace, stages: [{machines: 1}, {machines: 5}]}", "strategy: {type: InPlace, stages: [{machines: 1}, {machines: 5, selector: {matchLabels: {rack: a}}}]}", "strategy.stages", true},
 	{hosts, "strategy: {type: InPlace}", "strategy: {type: InPlace, maxExcluded: 6%}", "strategy.maxExcluded", false},
 	{hosts, "strategy: {type: InPlace, stages: [{machines: 1, selector: {matchLabels: {rack: a}}}]}", "strategy: {type: InPlace, stages: [{machines: 1}]}", "strategy.stages", false},
 
@@ -195,5 +198,44 @@ func TestRemovingABudgetLoosensAndDeletes(t *testing.T) {
 	diff := compare(t, settled(t, "{"+budget+"maxDown: 1}"), "{"+budget+"gone: true}")
 	if len(diff.Specs) != 1 || diff.Specs[0].Action != Removed || diff.Loosenings != 1 || !diff.Deletes() {
 		t.Errorf("got %+v", diff)
+	}
+}
+
+func TestWhatLoosensBesideAFieldOfItsOwn(t *testing.T) {
+	const (
+		db       = "{kind: Deployment, name: db, template: {v: 1}, labels: {tier: db}}"
+		host     = "{kind: Machine, name: m, deployment: db, ready: true, labels: {tier: db, rack: %s}}"
+		hold     = "{kind: Hold, by: ana, machine: web-1-1, until: '2026-01-%sT00:00:00Z'}"
+		expedite = "{kind: Expedite, by: ana, deployment: web, note: n, until: '2026-01-09T00:00:00Z', skip: [%s]}"
+	)
+	inRack := "[" + db + ", " + fmt.Sprintf(host, "a") + ", {" + budget + "maxDown: 1, selector: {matchLabels: {tier: db, rack: a}}}]"
+	for _, c := range []struct {
+		live, change string
+		loosens      bool
+	}{
+		{"{" + check + "maxUnhealthy: 1}", "{kind: HealthCheck, name: second}", true},
+		{"{" + check + "maxUnhealthy: 1}", "{kind: HealthCheck, name: second, shadow: true}", false},
+		{inRack, "{kind: Deployment, name: db, template: {v: 1}}", true},
+		{inRack, fmt.Sprintf(host, "b"), true},
+		{inRack, "{kind: Label, machine: m, labels: {owner: ana}}", false},
+		{"{" + budget + "minUp: 2, selector: {matchLabels: {tier: db}}}", "{" + web + "labels: {tier: db}}", true},
+		{"{" + check + "selector: {matchLabels: {tier: db}}}", "{" + web + "labels: {tier: db}}", true},
+		{"{kind: Freeze}", "{kind: Thaw}", true},
+		{"{kind: Cluster, name: a, frozen: true}", "{kind: Cluster, name: a}", true},
+		{"{kind: Gate, name: g, open: false}", "{kind: Gate, name: g, open: true}", true},
+		{"{kind: Gate, name: g, open: true, for: 1m}", "{kind: Gate, name: g, open: true}", true},
+		{"{kind: Gate, name: g, open: true}", "{kind: Gate, name: g, open: false}", false},
+		{fmt.Sprintf(hold, "20"), "{kind: Release, machine: web-1-1}", true},
+		{fmt.Sprintf(hold, "20"), fmt.Sprintf(hold, "10"), true},
+		{fmt.Sprintf(hold, "10"), fmt.Sprintf(hold, "20"), false},
+		{fmt.Sprintf(expedite, "gates"), fmt.Sprintf(expedite, "gates, stages"), true},
+	} {
+		s := settled(t, "{"+web+"replicas: 3}", c.live)
+		if diff := compare(t, s, c.change); (diff.Loosenings == 1) != c.loosens || c.loosens && !diff.Differs() {
+			t.Errorf("after %s, %s gives %+v", c.live, c.change, diff)
+		}
+		if diff := compare(t, s, c.live); diff.Differs() {
+			t.Errorf("%s, sent again, gives %+v", c.live, diff)
+		}
 	}
 }

@@ -27,10 +27,12 @@ func (w Work) plus(other Work) Work {
 func workCaused(before, after *state.State, name string) Work {
 	was, is := before.Deployment(name), after.Deployment(name)
 	due, left := workLeft(before, was), workLeft(after, is)
-	if was == nil || is == nil || was.Changed != is.Changed {
+	if was == nil || is == nil || was.Changed != is.Changed || returnsTo(was) != returnsTo(is) {
 		return left
 	}
-	return Work{max(left.Create-due.Create, 0), max(left.Update-due.Update, 0), max(left.Delete-due.Delete, 0)}
+	// Machines that the rollout would have replaced some day are deleted by a scale-down at once, and for good.
+	dropped := min(was.Replicas-is.Replicas, left.Delete)
+	return Work{max(left.Create-due.Create, 0), max(left.Update-due.Update, 0), max(left.Delete-due.Delete, dropped, 0)}
 }
 
 func workLeft(s *state.State, d *state.Deployment) Work {
@@ -76,7 +78,13 @@ func workLeft(s *state.State, d *state.Deployment) Work {
 
 // returnsTo names the set or config that a rollback aims at, if there is one.
 func returnsTo(d *state.Deployment) string {
-	if d.Halt != nil {
+	switch {
+	// The engine has not planned yet, so a rollback that was just asked for has no halt.
+	case d.Rollback != nil && d.Current == d.LastGood:
+		return d.EarlierGood
+	case d.Rollback != nil:
+		return d.LastGood
+	case d.Halt != nil:
 		return d.Halt.Return
 	}
 	return ""

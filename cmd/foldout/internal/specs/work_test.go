@@ -96,9 +96,11 @@ func TestWorkOfARolloutUnderWayIsNotTheChanges(t *testing.T) {
 	}
 	play(t, s, fmt.Sprintf(staged, 2, 1))
 	for next, want := range map[string]Work{
-		fmt.Sprintf(staged, 2, 3): {},
-		fmt.Sprintf(staged, 1, 1): {Create: 2, Delete: 2},
-		fmt.Sprintf(staged, 3, 1): {Create: 6, Delete: 6},
+		fmt.Sprintf(staged, 2, 3):                     {},
+		fmt.Sprintf(staged, 1, 1):                     {Create: 2, Delete: 2},
+		fmt.Sprintf(staged, 3, 1):                     {Create: 6, Delete: 6},
+		"{kind: Scale, deployment: web, replicas: 3}": {Delete: 3},
+		"{kind: Rollback, deployment: web}":           {Create: 2, Delete: 2},
 	} {
 		if got := compare(t, s, next).Machines; got != want {
 			t.Errorf("%s: the work is %+v, want %+v", next, got, want)
