@@ -74,5 +74,20 @@ func hasFinished(s *state.State, d *state.Deployment, now events.Time) bool {
 		return false
 	}
 	b := s.Budget(d)
-	return b.Old == 0 && (d.InPlace() || b.Current == b.Replicas && b.Machines == b.Replicas && s.Members(d.Name).Unproven == 0)
+	sized := d.InPlace() || b.Current == b.Replicas && b.Machines == b.Replicas && s.Members(d.Name).Unproven == 0
+	return b.Old == 0 && sized && !awaitsUpdate(s, d)
+}
+
+// awaitsUpdate reports whether an update is open or has failed. A machine counts as on
+// its new set from the command on, and one that joined late brings no new rollout.
+func awaitsUpdate(s *state.State, d *state.Deployment) bool {
+	members := s.Members(d.Name)
+	for _, set := range members.Sets {
+		for key := range set.By[state.Down].All() {
+			if s.Machine(key.Machine).Troubles().Failed == events.UpdateMachine {
+				return true
+			}
+		}
+	}
+	return members.Taking > 0 || d.InPlace() && members.Missing.Len() > members.Away
 }

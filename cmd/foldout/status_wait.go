@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/words"
@@ -19,14 +20,14 @@ import (
 // waitForRollouts is status --wait. It tells of each change on standard error, and prints the status at the end.
 // Only a finish ends it with 0, so a pipeline never goes on after a timeout or a signal.
 func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, timeout time.Duration, forPeople func(*screen, *projections.Status)) error {
-	return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
+	wait := func(ctx context.Context, o query.Oracle, running bool) error {
 		if timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
 			defer cancel()
 		}
 		w := rolloutWaiter{cmd: cmd, oracle: o, names: names, told: map[string]string{}}
-		status, halted, err := w.await(ctx, t.remote())
+		status, halted, err := w.await(ctx, running)
 		if err == nil {
 			err = show(cmd, f, status, forPeople)
 		}
@@ -34,6 +35,13 @@ func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, t
 			return errFinding
 		}
 		return err
+	}
+	if !t.remote() {
+		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error { return wait(ctx, o, false) })
+	}
+	// The answer of an engine that cannot decide may predate the change, so unlike other verbs this one waits that out.
+	return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
+		return wait(ctx, query.Remote(c.Conn(), t.fleet), true)
 	})
 }
 
