@@ -21,7 +21,7 @@ import (
 const (
 	// maxForecastSize bounds the machines and specs of a fleet that is given finish times.
 	maxForecastSize = 20_000
-	// forecastPatience is how long a question waits for a new forecast before it makes do.
+	// forecastPatience is for how long after its start a daemon's questions wait for a forecast.
 	forecastPatience = time.Second
 	// After a forecast, the next waits forecastRest times as long as that took, unless
 	// it took less than quickForecast and there is a new record.
@@ -106,9 +106,10 @@ func coursesOf(s *state.State) map[string]course {
 	return courses
 }
 
-// A forecast is the finish times as of one state. All but done is to be read only once that is closed.
+// A forecast is the finish times as of one state. All but done and asked is to be read only once that is closed.
 type forecast struct {
 	done     chan struct{}
+	asked    time.Time
 	courses  map[string]course
 	finishes map[string]*projections.Finish
 	err      error
@@ -143,14 +144,17 @@ func foresee(ctx context.Context, src projections.Source, at events.Time) (under
 		return underWay, nil
 	}
 	var impatient <-chan time.Time
-	if live {
-		impatient = time.After(forecastPatience)
+	// A question about the past is no more patient, since it holds a lane while it waits.
+	if src.Live != nil {
+		impatient = time.After(time.Until(latest.asked.Add(forecastPatience)))
 	}
 	select {
 	case <-latest.done:
-		return underWay, latest
 	case <-impatient:
 	case <-ctx.Done():
+	}
+	if latest.ready() {
+		return underWay, latest
 	}
 	return underWay, earlier
 }
@@ -171,6 +175,7 @@ type forecaster struct {
 var forecasts = forecaster{turn: semaphore.NewWeighted(1), kept: map[forecastKey][2]*forecast{}}
 
 // of begins a forecast from s unless the latest will do. It does not wait. Earlier is done, or nil.
+// Latest is nil while that of another moment is under way, or each asker who gave up would leave one in line.
 func (fc *forecaster) of(key forecastKey, s *state.State, now events.Time, courses map[string]course) (latest, earlier *forecast) {
 	fc.mu.Lock()
 	defer fc.mu.Unlock()
@@ -179,6 +184,8 @@ func (fc *forecaster) of(key forecastKey, s *state.State, now events.Time, cours
 	case latest == nil:
 	case latest.record == s.Position().Record && latest.at == now:
 		return latest, earlier
+	case !key.live && !latest.ready():
+		return nil, nil
 	case !key.live:
 		earlier = nil
 	case !latest.ready() || time.Now().Before(latest.restsUntil) && (latest.slow || latest.record == s.Position().Record):
@@ -186,7 +193,7 @@ func (fc *forecaster) of(key forecastKey, s *state.State, now events.Time, cours
 	default:
 		earlier = latest
 	}
-	f := &forecast{done: make(chan struct{}), courses: courses, record: s.Position().Record, at: now}
+	f := &forecast{done: make(chan struct{}), asked: time.Now(), courses: courses, record: s.Position().Record, at: now}
 	fc.kept[key] = [2]*forecast{f, earlier}
 	var snapshot *state.Snapshot
 	if s.Size() <= maxForecastSize {

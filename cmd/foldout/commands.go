@@ -34,7 +34,7 @@ func commandsCommand() *cobra.Command {
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
 			var last uint64
 			if !*follow {
-				status, err := query.Ask[projections.Status](ctx, query.Remote(c.Conn(), t.fleet), query.Request{Verb: "status"})
+				status, err := query.Ask[projections.Status](ctx, query.Remote(c.Conn(), t.fleet), query.Request{Verb: "status", Brief: true})
 				if err != nil || status.Commands < max(*from, 1) {
 					return err
 				}

@@ -125,7 +125,7 @@ func promoteCommand() *cobra.Command {
 		if promote.Stage != 0 {
 			return promote, nil
 		}
-		status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status", Name: args[0]})
+		status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status", Name: args[0], Brief: true})
 		if err != nil {
 			return nil, err
 		}

@@ -132,7 +132,7 @@ func (t typedTime) in(ctx context.Context, o query.Oracle) (events.Time, error) 
 	if !t.relative() {
 		return t.resolve(0), nil
 	}
-	status, err := query.Ask[projections.Status](ctx, o, query.Request{Verb: "status"})
+	status, err := query.Ask[projections.Status](ctx, o, query.Request{Verb: "status", Brief: true})
 	if err != nil {
 		return 0, err
 	}

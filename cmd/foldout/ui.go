@@ -29,7 +29,7 @@ interrupted. It only reads, and holds a data folder only while it answers a ques
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		serve := func(ctx context.Context, o query.Oracle) error {
 			// A wrong address or folder is better reported here than on the page.
-			if err := o(ctx, query.Request{Verb: "status"}, io.Discard); err != nil {
+			if err := o(ctx, query.Request{Verb: "status", Brief: true}, io.Discard); err != nil {
 				return err
 			}
 			server, err := listener.listen(cmd)
