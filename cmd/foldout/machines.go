@@ -88,7 +88,7 @@ func printMachines(out *screen, list *projections.MachineList) {
 			phase.of("%s", m.Phase), {plain, since}, {dim, labelsText(m.Labels)}, {yellow, strings.Join(notes, "; ")},
 		})
 	}
-	out.table("", rows)
+	out.verbatimTable("", rows)
 }
 
 func labelsText(labels map[string]string) string {

@@ -111,6 +111,11 @@ func (s *screen) table(indent string, rows [][]span) {
 	for i := range rows {
 		rows[i] = s.inZone(rows[i])
 	}
+	s.verbatimTable(indent, rows)
+}
+
+// verbatimTable is to table what verbatim is to line.
+func (s *screen) verbatimTable(indent string, rows [][]span) {
 	var widths []int
 	width := func(sp span) int { return utf8.RuneCountInString(printable(sp.text, false)) }
 	for _, row := range rows {

@@ -52,8 +52,8 @@ func zoneAt(t events.Time) string { return local(t).Format("MST") }
 
 // The daemon words its sentences for every reader, and for JSON, with times in UTC as words.Moment
 // writes them. momentOrQuote finds those, and also users' own text, so that it is passed over: a
-// quotation, or a note in brackets after a time, even one that has been rewritten already.
-var momentOrQuote = regexp.MustCompile(`(?s): ".*"|(\b(?:[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d|\d\d:\d\d:\d\d) [\w+-]+)( \(.*\))?`)
+// quotation, or a note in brackets after that or after a time, even one that has been rewritten already.
+var momentOrQuote = regexp.MustCompile(`(?s)".*" \(.*\)|".*"|(\b(?:[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d|\d\d:\d\d:\d\d) [\w+-]+)( \(.*\))?`)
 
 // inZone rewrites the times in a sentence. One without a date is on the day, in UTC, that the sentence was made.
 func inZone(sentence string, made events.Time) string {

@@ -52,7 +52,8 @@ func TestSentencesArePrintedInTheChosenZone(t *testing.T) {
 		"until " + after(48):                                 "until Tue 2026-03-31 08:00 CEST",
 		"rolloutAfter (" + after(48) + ") has passed":        "rolloutAfter (Tue 2026-03-31 08:00 CEST) has passed",
 		"at " + after(0) + `: "a "b" 14:00:00 UTC" (by ana)`: `at 08:00:00 CEST: "a "b" 14:00:00 UTC" (by ana)`,
-		"since " + after(0) + " (back at 14:00:00 UTC)":      "since 08:00:00 CEST (back at 14:00:00 UTC)",
+		"At " + after(0) + ` its poller read "down at 01:00:00 UTC" (up{t="02:00:00 UTC"} at 03:00:00 UTC).`: `At 08:00:00 CEST its poller read "down at 01:00:00 UTC" (up{t="02:00:00 UTC"} at 03:00:00 UTC).`,
+		"since " + after(0) + " (back at 14:00:00 UTC)":                                                      "since 08:00:00 CEST (back at 14:00:00 UTC)",
 	} {
 		if got := inZone(sentence, made); got != want || inZone(got, made) != want {
 			t.Errorf("%s becomes %s, want %s", sentence, got, want)
