@@ -241,6 +241,7 @@ func TestServeRefusesAWebhookThatCouldNotWork(t *testing.T) {
 	for want, flags := range map[string][]string{
 		"begins with http":     {"--notify", "hooks/" + webhookSecret},
 		"there is no URL":      {"--notify", ""},
+		"and not the URL":      {"--notify-file", "http://127.0.0.1/" + webhookSecret},
 		"give one with":        {"--notify-stall", "1m"},
 		"--notify-file: open ": {"--notify-file", filepath.Join(t.TempDir(), "absent")},
 	} {

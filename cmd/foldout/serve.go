@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -99,6 +100,10 @@ func webhookURL(cmd *cobra.Command, config daemon.Config, file string) (url stri
 		url = config.Notify
 	case flags.Changed("notify-file"):
 		data, err := os.ReadFile(file)
+		// What was given for the path may be the URL itself.
+		if cause, is := errors.AsType[*fs.PathError](err); is && strings.Contains(file, "://") {
+			return "", fmt.Errorf("--notify-file takes a file that holds the URL, and not the URL: %w", cause.Err)
+		}
 		if err != nil {
 			return "", fmt.Errorf("--notify-file: %w", err)
 		}

@@ -125,7 +125,8 @@ func (h history) episodeAt(r *events.Record, i int) (*Notice, error) {
 		last, err := h.latest(d.Deployment, here, func(e *events.Decision) bool {
 			return e.Deployment == d.Deployment && (e.Kind == events.Finish || e.Kind.IsCommand() && e.Machine != "" && e.Check == "")
 		})
-		if trimmed, _ := h.journal.Bounds(); err != nil || last == nil && trimmed <= 1 || last != nil && last.Kind == events.Finish {
+		// With nothing to look back on, a trim may have taken the commands.
+		if first, _ := h.journal.Bounds(); err != nil || last == nil && (first <= 1 || !h.inCharge(d.Deployment)) || last != nil && last.Kind == events.Finish {
 			return nil, err
 		}
 		summary := words.Decision(d, r.Wall).Summary
