@@ -12,6 +12,11 @@ kernel=$FOLDOUT_TEMPLATE_KERNEL
 # The host's shell reads this, so it must hold nothing that a shell would act on.
 case $kernel in "" | *[!A-Za-z0-9._+-]*) echo "not a kernel version: $kernel" >&2; exit 75 ;; esac
 
+# A killed worker's script lives on, while its command goes to another. Without this lock
+# it could undrain the host just before the second run reboots it.
+exec 9>"${TMPDIR:-/tmp}/foldout-update-$(printf %s "$FOLDOUT_MACHINE" | cksum | cut -d' ' -f1).lock"
+flock 9
+
 on_host() { ssh ${SSH_CONFIG:+-F "$SSH_CONFIG"} -n -o BatchMode=yes -o ConnectTimeout=10 -- "$address" "$@"; }
 boot_id() { on_host cat /proc/sys/kernel/random/boot_id; }
 
