@@ -86,8 +86,12 @@ func (a *actionReader) lines(r *events.Record) (lines []Line, _ error) {
 	return lines, nil
 }
 
-// routineAction is true of a spec that nobody signed, and that a watcher passes on whenever its source changes.
+// routineAction is true of a spec that nobody signed, and that a watcher passes on whenever its
+// source changes, and of the good readings with which a poller keeps a gate open.
 func routineAction(e events.Event) bool {
+	if gate, ok := e.(*events.Gate); ok {
+		return gate.Open && gate.Reading != ""
+	}
 	return events.ClassOf(e) == events.ClassSpec && e.Header().By == "" && e.Header().Source != ""
 }
 

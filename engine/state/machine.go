@@ -106,6 +106,7 @@ type Node struct {
 	Conditions Conditions       `json:"conditions,omitempty"`
 	Cordoned   bool             `json:"cordoned,omitempty"`
 	Unfit      bool             `json:"unfit,omitempty"`
+	Last       bool             `json:"last,omitempty"`
 	Gone       bool             `json:"gone,omitempty"`
 	Running    string           `json:"running,omitempty"`
 	Desired    string           `json:"desired,omitempty"`
@@ -336,13 +337,17 @@ func (m *Machine) Verdict(check string) Verdict {
 // Message returns the most telling thing last said about the machine.
 func (m *Machine) Message() string {
 	var worker, node string
+	if m.Node != nil {
+		node = m.Node.Message
+	}
 	if m.Op != nil {
 		if worker = m.Op.Message; m.Op.Progress != nil && !m.Op.Finished() {
 			worker = m.Op.Progress.Text
+			// The node's account of its failure says more than the step at which the work then was.
+			if m.Op.Degraded {
+				worker = cmp.Or(node, worker)
+			}
 		}
-	}
-	if m.Node != nil {
-		node = m.Node.Message
 	}
 	return cmp.Or(worker, m.Troubles().Message, node, m.Reported().Message)
 }
@@ -356,7 +361,7 @@ func (m *Machine) NodeReport() *events.Node {
 	report := &events.Node{
 		Meta: events.Meta{Source: n.Source, UID: n.UID, Version: n.VersionFrom(n.Source)},
 		Name: m.NodeName(), Pool: n.Pool, Zone: n.Zone, Labels: n.Labels.unpack(), Created: n.Created,
-		Cordoned: n.Cordoned, Unfit: n.Unfit, Running: n.Running, Desired: n.Desired, State: n.State, Message: n.Message,
+		Cordoned: n.Cordoned, Unfit: n.Unfit, Last: n.Last, Running: n.Running, Desired: n.Desired, State: n.State, Message: n.Message,
 	}
 	for _, c := range n.Conditions {
 		report.Conditions = append(report.Conditions, c.Condition)
