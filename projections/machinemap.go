@@ -72,7 +72,7 @@ type MapQuery struct {
 func (src Source) Map(name string, q MapQuery, t events.Time) (*MachineMap, error) {
 	specs := map[string]*state.Deployment{}
 	m := &MachineMap{By: q.By, Groups: []MapGroup{}, Versions: []MapVersion{}}
-	list, err := src.machines(name, nil, t, func(d *state.Deployment) { specs[d.Name] = d })
+	list, err := src.machines(name, nil, t, true, func(d *state.Deployment) { specs[d.Name] = d })
 	if err != nil {
 		return nil, err
 	}

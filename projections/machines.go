@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
@@ -38,11 +39,15 @@ type MachineRow struct {
 // Machines lists the machines at a time, or at present if that is zero. The name of a
 // deployment or pool narrows the list, and so does a selector.
 func (src Source) Machines(name string, selector *events.Selector, t events.Time) (*MachineList, error) {
-	return src.machines(name, selector, t, func(*state.Deployment) {})
+	return src.machines(name, selector, t, false, func(*state.Deployment) {})
 }
 
-// machines also hands over the deployments and pools of the same moment.
-func (src Source) machines(name string, selector *events.Selector, t events.Time, see func(*state.Deployment)) (*MachineList, error) {
+// machinesAtOnce is how many a yielding reader lists before it lets the engine go on.
+const machinesAtOnce = 2000
+
+// machines also hands over the deployments and pools. If it is yielding, a running engine
+// need not wait for all of a large fleet, and each row is of a slightly different moment.
+func (src Source) machines(name string, selector *events.Selector, t events.Time, yielding bool, see func(*state.Deployment)) (*MachineList, error) {
 	t, caveat, err := src.withinHistory(t)
 	if err != nil {
 		return nil, err
@@ -52,14 +57,10 @@ func (src Source) machines(name string, selector *events.Selector, t events.Time
 		list.Warnings = append(list.Warnings, caveat)
 	}
 	named := func(full string) bool { return name == "" || name == full || name == words.Short(full) }
-	err = src.at(t, func(s *state.State, now events.Time) {
-		list.At = now
-		for _, d := range s.Deployments() {
-			known = known || named(d.Name)
-			see(d)
-		}
-		for _, m := range s.Machines() {
-			if !named(m.Deployment) && !named(m.Pool()) {
+	add := func(s *state.State, machines []*state.Machine) {
+		for _, was := range machines {
+			m := s.Machine(was.Name)
+			if m == nil || !named(m.Deployment) && !named(m.Pool()) {
 				continue
 			}
 			known = true
@@ -68,7 +69,24 @@ func (src Source) machines(name string, selector *events.Selector, t events.Time
 				list.Machines = append(list.Machines, row)
 			}
 		}
+	}
+	var all []*state.Machine
+	inParts := yielding && t == 0 && src.Live != nil
+	err = src.at(t, func(s *state.State, now events.Time) {
+		list.At = now
+		for _, d := range s.Deployments() {
+			known = known || named(d.Name)
+			see(d)
+		}
+		if all = s.Machines(); !inParts {
+			add(s, all)
+		}
 	})
+	if inParts {
+		for part := range slices.Chunk(all, machinesAtOnce) {
+			src.Live(func(s *state.State) { add(s, part) })
+		}
+	}
 	if err == nil && !known {
 		err = fmt.Errorf("there is no deployment or pool named %q", name)
 	}

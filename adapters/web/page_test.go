@@ -154,7 +154,7 @@ func TestTenThousandMachinesStayUsable(t *testing.T) {
 	b.eval("history.go(-3)")
 	b.awaitText("#legend", "20,001 machines")
 
-	b.do(chromedp.DragAndDropXY(400, 150, 600, 150))
+	b.do(chromedp.DragAndDropXY(400, 260, 600, 260))
 	b.await(`location.hash.includes("since=") && location.hash.includes("until=")`)
 	b.awaitText("#why", "is waiting")
 	b.press("t")

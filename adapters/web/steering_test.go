@@ -119,6 +119,17 @@ func TestAnActionIsForWhatThePersonSaw(t *testing.T) {
 	}
 }
 
+func TestAnApprovalOfAnotherTemplateIsRejectedEvenInTheSameBatch(t *testing.T) {
+	c := serveHosts(t)
+	promote := func(set string) string {
+		return `{"kind": "Promote", "deployment": "hosts", "stage": 1, "confirm": true, "set": "` + set + `"}`
+	}
+	c.expect(fleetPath+"events", "["+hostsSpec("3")+","+promote("hosts-1")+"]", http.StatusUnprocessableEntity, "has changed since")
+	c.expect(fleetPath+"events", promote("hosts-1"), http.StatusUnprocessableEntity, "has changed since")
+	c.expect(fleetPath+"overview", "", http.StatusOK, `"stage":1`)
+	c.publish(promote("hosts-2"))
+}
+
 func TestOnlyTheWritingTokenOnThisSiteSteers(t *testing.T) {
 	c, _ := serveDaemon(t, Config{Token: fullToken, ReadToken: readToken})
 	const freeze = `{"kind": "Freeze"}`

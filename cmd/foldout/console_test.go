@@ -73,7 +73,13 @@ func TestTheConsoleOwnsUpToAnOutageAndRecoversByItself(t *testing.T) {
 	}
 	apply := func(name string, replicas int) {
 		spec := fmt.Sprintf(`{"kind": "Deployment", "name": %q, "replicas": %d, "template": {"version": "v1"}}`, name, replicas)
-		if status, answer := fetch(t, "http://"+served+"/v1/fleets/default/events", "", spec); status != http.StatusOK {
+		var status int
+		var answer string
+		// A daemon that has just woken must first renew its lease.
+		if !eventually(func() bool {
+			status, answer = fetch(t, "http://"+served+"/v1/fleets/default/events", "", spec)
+			return status == http.StatusOK
+		}) {
 			t.Fatalf("publishing: %d %s", status, answer)
 		}
 	}

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"io"
+	"slices"
 	"testing"
 	"time"
 
@@ -40,7 +41,14 @@ func BenchmarkConsole(b *testing.B) {
 		return v
 	}
 	for b.Loop() {
-		status, overview := mean(query.Request{Verb: "status"}, 5000), mean(query.Request{Verb: "overview"}, 5000)
+		// They take turns, and the medians are compared, so that a garbage collection favours neither.
+		var statuses, overviews []time.Duration
+		for range 2001 {
+			statuses, overviews = append(statuses, mean(query.Request{Verb: "status"}, 1)), append(overviews, mean(query.Request{Verb: "overview"}, 1))
+		}
+		slices.Sort(statuses)
+		slices.Sort(overviews)
+		status, overview := statuses[len(statuses)/2], overviews[len(overviews)/2]
 		b.ReportMetric(float64(overview.Microseconds()), "µs-overview")
 		b.ReportMetric(ratio(overview, status), "×-status")
 		b.ReportMetric(mean(query.Request{Verb: "map", Map: projections.MapQuery{By: "rack"}}, 3).Seconds(), "s-map")
@@ -63,9 +71,8 @@ func BenchmarkConsole(b *testing.B) {
 			}
 		})
 		whole := lanes + timed(func() {
-			for v.Reading != nil {
-				v = draw()
-			}
+			_, err := query.Timeline(b.Context(), src, timeline.Query{Deployment: "workers0"})
+			must(b, err)
 		})
 		b.ReportMetric(verify.Seconds(), "s-verify")
 		b.ReportMetric(first.Seconds(), "s-first")

@@ -193,7 +193,7 @@ class App {
     });
     this.map.want(view !== "map" ? undefined : {
       subject: [fleet, moment, deployment, place.by, place.group], ask: (signal) => source.map(place, moment, signal),
-      // The engine waits while its machines are listed, so this rests the longest.
+      // A map visits every machine, so this rests the longest.
       rest: (_, took) => (moment || source.file ? undefined : Math.max(pollEvery, 10 * took)),
     });
     // On any screen, a machine's story takes its breaches from its timeline.
@@ -201,7 +201,7 @@ class App {
     const drawn = view === "timeline" ? (deployment || this.overview.value) && place : owner && { fleet, deployment: owner, match: place.machine };
     this.timeline.want(!drawn ? undefined : {
       subject: [fleet, view, drawn.deployment], detail: viewKeys.map((key) => /** @type {Place} */ (drawn)[key]), ask: (signal) => source.view(drawn, signal),
-      rest: (v, took) => (source.file ? undefined : v.reading ? 100 : restAfter(v.live && view === "timeline", took)),
+      rest: (v, took) => (source.file ? undefined : v.reading && v.reading.records < v.reading.of ? 100 : restAfter(v.live && view === "timeline", took)),
     });
     this.found.want(!sought.trim() ? undefined : {
       subject: [fleet], detail: [sought], ask: async (signal) => ({ ...(await source.search(place, sought.trim(), signal)), sought }),
