@@ -51,9 +51,12 @@ type RolloutRow struct {
 	// Target is what it moves to, and WayBack what a rollback would return to.
 	Target  Version  `json:"target"`
 	WayBack *Version `json:"wayBack,omitempty"`
-	// Paused and Halted hold even where State names something graver.
-	Paused *Mark `json:"paused,omitempty"`
-	Halted bool  `json:"halted,omitempty"`
+	// Next tells of a template that its spec names and that has yet to become the target, as during a pause.
+	Next string `json:"next,omitempty"`
+	// Paused, Halted and RolledBack hold even where State names something graver.
+	Paused     *Mark `json:"paused,omitempty"`
+	Halted     bool  `json:"halted,omitempty"`
+	RolledBack bool  `json:"rolledBack,omitempty"`
 	// Wait is the code of what it waits for, Reason the sentence, and Label the few words of a timeline's band.
 	Wait   events.Code `json:"wait,omitempty"`
 	Reason string      `json:"reason,omitempty"`
@@ -126,7 +129,12 @@ func rolloutRow(s *state.State, subject Subject, p Progress) RolloutRow {
 	d := s.Deployment(subject.FullName())
 	row := RolloutRow{
 		Name: d.Name, Progress: p, Pool: d.Pool, Shadow: subject.Shadow, InPlace: !d.Replaces(), Driven: d.Driven(),
-		Excluded: s.Members(d.Name).Excluded.Len(), Borrowed: s.Members(d.Name).Borrowed, Target: versionOf(d, d.Current), Halted: d.Halt != nil,
+		Excluded: s.Members(d.Name).Excluded.Len(), Borrowed: s.Members(d.Name).Borrowed, Target: versionOf(d, d.Current), Halted: d.Halt != nil, RolledBack: d.RollingBack(),
+	}
+	if d.Pool && d.Target != d.Current {
+		row.Next = d.Target
+	} else if current := d.Sets.Get(d.Current); current != nil && !onTemplate(d) {
+		row.Next = cmp.Or(words.Differing(d.Spec.Template, current.Template), words.Template(d.Spec.Template))
 	}
 	if back := wayBack(d); back != "" {
 		row.WayBack = new(versionOf(d, back))

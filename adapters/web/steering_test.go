@@ -107,6 +107,14 @@ func TestAnActionIsForWhatThePersonSaw(t *testing.T) {
 	b.begin("Pause hosts", "No further machine")
 	c.publish(`{"kind": "Pause", "deployment": "hosts"}`)
 	b.finish("", "Nothing changed")
+	c.publish(hostsSpec("5"))
+	b.awaitText("#rollouts .state", "paused")
+	eventually(t, "a resume tells of the template that came during the pause", func() bool {
+		b.begin("Resume hosts", "ends the pause")
+		defer b.awaitCount("#steer", "== 0")
+		defer b.press(kb.Escape)
+		return strings.Contains(b.eval(`document.querySelector("#steer .effects").textContent`), "kernel=5")
+	})
 
 	// A selection outlasts a redraw that changes the sentence around it.
 	b.do(chromedp.Navigate(c.url + "#deployment=hosts"))

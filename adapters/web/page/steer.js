@@ -46,11 +46,11 @@ export function rolloutActions(r) {
     });
   }
   if (r.paused || r.halted) {
-    const retries = r.halted && !(r.paused && r.state === "RolledBack");
+    const retries = r.halted && !(r.paused && r.rolledBack);
     actions.push({
       label: "Resume", title: `Resume ${name}`, event: { kind: "Resume", deployment },
-      effects: [!retries ? `This ends the pause, and lets ${name} go on to ${target}.`
-        : r.state === "RolledBack" ? "This ends the rollback, and rolls out again the template that was abandoned."
+      effects: [!retries ? `This ends the pause, and lets ${name} go on to ${(!r.rolledBack && r.next) || target}.`
+        : r.rolledBack ? `This ends the rollback, and rolls out again the template that was abandoned${r.next ? `: ${r.next}` : ""}.`
         : `This forgets the failures, and tries ${target} again. It is the template that halted the rollout.`, standing],
     });
   } else {
@@ -174,7 +174,7 @@ async function send(sent) {
  * @param {Action} action
  */
 function overtaken({ seen, event }) {
-  const gist = (/** @type {Rollout | undefined} */ r) => JSON.stringify([r?.target.name, r?.wayBack?.name, r?.halted]);
+  const gist = (/** @type {Rollout | undefined} */ r) => JSON.stringify([r?.target.name, r?.next, r?.wayBack?.name, r?.halted]);
   return ["Resume", "Rollback"].includes(event.kind) && gist(seen) !== gist(app.rollout(seen?.name));
 }
 

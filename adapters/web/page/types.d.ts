@@ -87,6 +87,8 @@ interface Rollout {
   wayBack?: Version;
   paused?: Note;
   halted?: boolean;
+  rolledBack?: boolean;
+  next?: string;
   wait?: string;
   reason?: string;
   label?: string;
