@@ -1,5 +1,5 @@
 # kubectl apply -k examples/kubernetes/nodes
-# Name your image in ../drive/kustomization.yaml. A change to pools.yaml restarts the pod, which is safe at any moment.
+# Name your image in ../drive/kustomization.yaml. A change to pools.yaml restarts the pod, and the work is resumed.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [../drive, rbac.yaml]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os/exec"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ func (v *visit) act(ctx context.Context, first bool) (err error) {
 	action, end := v.pool.Action, ending{cutOff, "may have run, but the driver was stopped meanwhile and does not run it twice"}
 	switch {
 	case action.Job != nil:
-		end, err = v.runActionJob(ctx)
+		end, err = v.runActionJob(ctx, first)
 	case first:
 		v.progress(ctx, "running "+action.Program[0])
 		end, err = v.runProgram(ctx, action.Program, *v.deadline(action.Timeout))
@@ -118,28 +117,6 @@ func (v *visit) healthCheck(ctx context.Context, deadline time.Time) (err error)
 		return v.lastVerdict
 	}
 	return err
-}
-
-// variables describe the work to a Job or a program.
-func (v *visit) variables() []corev1.EnvVar {
-	bootID := ""
-	if v.mark != nil {
-		bootID = v.mark.BootID
-	}
-	return []corev1.EnvVar{
-		{Name: "FOLDOUT_ID", Value: v.cmd.ID}, {Name: "FOLDOUT_NODE", Value: v.node}, {Name: "FOLDOUT_ADDRESS", Value: v.address},
-		{Name: "FOLDOUT_POOL", Value: v.cmd.Pool}, {Name: "FOLDOUT_TARGET", Value: v.cmd.Target}, {Name: "FOLDOUT_BOOT_ID", Value: bootID},
-	}
-}
-
-// addressOf returns the node's first InternalIP, if that is an address: it may become an argument of ssh.
-func addressOf(n *corev1.Node) string {
-	for _, a := range n.Status.Addresses {
-		if ip, err := netip.ParseAddr(a.Address); err == nil && a.Type == corev1.NodeInternalIP {
-			return ip.WithZone("").String()
-		}
-	}
-	return ""
 }
 
 // runProgram runs one beside the driver, with no shell. As in a pod, $(NAME) in an argument stands for a variable.

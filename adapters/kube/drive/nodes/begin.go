@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/foldout-dev/foldout/events"
 )
 
 // begin cordons the node once it can be drained. If it cannot, the node is refused untouched.
@@ -16,6 +18,7 @@ func (v *visit) begin(ctx context.Context) error {
 		return err
 	}
 	var budgets []string
+	claimed := time.Now()
 	turnsUntil, deadline := time.Now().Add(v.pool.Drain.Timeout.Std()), time.Now().Add(v.pool.Drain.Patience.Std())
 	return v.await(ctx, &deadline, func() error {
 		for {
@@ -27,7 +30,10 @@ func (v *visit) begin(ctx context.Context) error {
 			deadline = deadline.Add(time.Since(asked)) // standing in line uses up no patience
 			needed, err := v.survey(ctx)
 			if err == nil && isSubset(needed, budgets) {
-				if err = v.cordon(ctx); err == nil {
+				if err = v.claimAgain(ctx, claimed); err == nil {
+					err = v.cordon(ctx)
+				}
+				if err == nil {
 					return nil
 				}
 			}
@@ -38,6 +44,18 @@ func (v *visit) begin(ctx context.Context) error {
 			budgets = needed
 		}
 	}, func(cause error) error { return refusef("skipped for now: %v", cause) })
+}
+
+// claimAgain keeps a node that has stood in line from being drained after a freeze, a hold or a halt.
+func (v *visit) claimAgain(ctx context.Context, claimed time.Time) error {
+	if v.cmd == nil || time.Since(claimed) < time.Second {
+		return nil
+	}
+	claim, err := v.client.Claim(ctx, v.cmd)
+	if err == nil && claim != events.ClaimGranted {
+		return refusal("it was left alone, since its update may not go on at present")
+	}
+	return err
 }
 
 func isSubset(some, all []string) bool {
@@ -60,6 +78,7 @@ func (v *visit) cordon(ctx context.Context) error {
 			}
 		}
 		m.cordon(n)
+		v.address = addressOf(n)
 		return nil
 	})
 	if err != nil {
@@ -73,16 +92,18 @@ func (v *visit) cordon(ctx context.Context) error {
 // objectToNode says why work may not begin on a node, whatever its pods.
 func (v *visit) objectToNode(n *corev1.Node) error {
 	m, updates := markOf(n), v.cmd != nil
-	leaving := slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool {
-		return t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "karpenter.sh/disrupted"
-	})
 	switch {
 	case m.isOf(v.fleet) && m.Owner == v.owner:
 		return errOvertaken
 	case m != nil && (m.Step != failed || !m.isOf(v.fleet)):
 		return fmt.Errorf("it is still at step %s for %s, of fleet %s", m.Step, m.Owner, m.Fleet)
-	case leaving || n.DeletionTimestamp != nil:
-		return refusal("something else is removing it")
+	// The action may be what replaced it, and the mark that would say so went with the old node.
+	case updates && v.cmd.UID != "" && v.cmd.UID != string(n.UID):
+		return refusal("another node has taken its name since the update was ordered")
+	case updates && v.config.poolOf(n) != v.pool:
+		return errLeftPool
+	case beingRemoved(n):
+		return errBeingRemoved
 	case m == nil && updates && n.Spec.Unschedulable:
 		return refusal("someone else has cordoned it")
 	case m == nil && n.Annotations[doNotDisrupt] == "true":
@@ -94,8 +115,21 @@ func (v *visit) objectToNode(n *corev1.Node) error {
 	// With its engine switched off, the fleet could not even be told that the loan is over.
 	case !updates && v.own[v.node]:
 		return refusal("foldout itself runs on it. Move that pod first, or borrow it without a drain")
+	case updates:
+		return v.objectToArguments(n)
 	}
 	return nil
+}
+
+const (
+	errLeftPool     refusal = "it has left its pool"
+	errBeingRemoved refusal = "something else is removing it"
+)
+
+func beingRemoved(n *corev1.Node) bool {
+	return n.DeletionTimestamp != nil || slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "karpenter.sh/disrupted"
+	})
 }
 
 // awaitTurn returns once this node has the turn at some disruption budgets.
@@ -136,7 +170,7 @@ func (v *visit) tryTurn(budgets []string) error {
 		// Foldout stops while its own node reboots, which would cut short the work on any other.
 		other := v.visits[name]
 		switch {
-		case v.own[name] && n.mark.updating():
+		case v.own[name] && (n.mark.updating() || other != nil && other.cmd != nil && v.turns.taken(name)):
 			return errors.New("foldout runs on node " + name + ", which is being updated")
 		case v.own[v.node] && v.cmd != nil && (n.mark.updating() || other != nil && other.cmd != nil && !v.own[name]):
 			return errors.New("foldout runs on this node, so node " + name + " must be finished first")

@@ -218,7 +218,8 @@ func (p *pool) complete() error {
 	p.Action.Timeout, p.Verify.Timeout = cmp.Or(p.Action.Timeout, 30*events.Minute), cmp.Or(p.Verify.Timeout, 15*events.Minute)
 	// Work that keeps to these times is not overdue.
 	p.CommandTimeout = cmp.Or(p.CommandTimeout, p.Drain.Patience+2*p.Drain.Timeout+p.Action.Timeout+p.Verify.Timeout)
-	return cmp.Or(events.Validate(&events.HealthCheck{Name: "x", Selector: p.Selector}), p.Action.check("action"), p.Verify.check("verify"))
+	return cmp.Or(events.Validate(&events.HealthCheck{Name: "x", Selector: p.Selector}), p.Action.check("action"), p.Verify.check("verify"),
+		p.Action.checkReferences("action"), p.Verify.checkReferences("verify"))
 }
 
 func (r *runnable) check(field string) error {

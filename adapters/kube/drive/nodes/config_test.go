@@ -44,6 +44,8 @@ func TestAFaultInTheFileIsNamed(t *testing.T) {
 		{"matchLabels", "matchLabel", `unknown field "matchLabel"`},
 		{"{matchLabels: {worker: true}}", "{matchExpressions: [{key: a, operator: Is}]}", "operator"},
 		{"runs: kernel", "runs: kernal", "must be kubelet, kernel, os or noted"},
+		{"sleep, 1", "sleep, $(FOLDOUT_NOD)", "action has $(FOLDOUT_NOD), and foldout sets no such variable"},
+		{"program: [sleep, 1]", strings.Replace(job, "name: c", "name: c, args: [$(FOLDOUT_HOST)]", 1), "no such variable"},
 		{"reboots: true, ", "", "action.reboots is missing"},
 		{"program: [sleep, 1]", "", "needs a job or a program"},
 		{"reboots: true", "reboots: true, " + job, "both a job and a program"},

@@ -40,6 +40,12 @@ func (v *visit) drain(ctx context.Context) error {
 		if len(tenants) > 0 {
 			return fmt.Errorf("pod %s has yet to end", fullName(tenants[0]))
 		}
+		// The deleted Job of a failed update has a grace period. On a node that is down, that never ends.
+		for _, pod := range staying {
+			if pod.Labels[jobLabel] != "" && isReady(n) {
+				return fmt.Errorf("pod %s, of an earlier Job, has yet to end", fullName(pod))
+			}
+		}
 		return v.volumesLeft(ctx, n, staying)
 	}, func(cause error) error { return refusef("its drain was given up after %s: %v", timeout, cause) })
 }

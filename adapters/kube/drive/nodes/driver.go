@@ -149,13 +149,16 @@ func (d *Driver) ownPools(ctx context.Context) (names []string, _ error) {
 	return names, nil
 }
 
+func (a *api) ownPods(ctx context.Context) ([]corev1.Pod, error) {
+	pods, err := fetch[corev1.PodList](ctx, a.core.Get().Resource("pods").Param("labelSelector", ownLabel+"="+ownLabelValue))
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !isOwn(&pod) || finished(&pod) }), err
+}
+
 func (a *api) ownNodes(ctx context.Context) (map[string]bool, error) {
-	pods, err := fetch[corev1.PodList](ctx, cached(a.core.Get().Resource("pods").Param("labelSelector", ownLabel+"="+ownLabelValue)))
+	pods, err := a.ownPods(ctx)
 	own := map[string]bool{}
-	for _, pod := range pods.Items {
-		if isOwn(&pod) && !finished(&pod) {
-			own[pod.Spec.NodeName] = true
-		}
+	for _, pod := range pods {
+		own[pod.Spec.NodeName] = true
 	}
 	return own, err
 }

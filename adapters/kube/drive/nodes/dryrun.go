@@ -30,7 +30,7 @@ func DryRun(ctx context.Context, w *live.Watch, config *Config, fleet string, ou
 		selected++
 		verdict := "needs no update"
 		if p.Target != "" && p.version(&n) != p.Target {
-			v := &visit{Driver: d, node: n.Name, owner: "dry-run", pool: p, cmd: &events.Command{Pool: p.Name, Target: p.Target}}
+			v := &visit{Driver: d, node: n.Name, owner: "dry-run", pool: p, cmd: &events.Command{ID: "dry-run", Pool: p.Name, Target: p.Target}}
 			obstacle := v.createAction(ctx, true)
 			if obstacle == nil {
 				_, obstacle = v.survey(ctx)

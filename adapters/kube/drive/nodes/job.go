@@ -47,15 +47,24 @@ func (v *visit) newJob(template *batchv1.JobTemplateSpec, purpose string) *batch
 	template = template.DeepCopy()
 	job := &batchv1.Job{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	job.Name, job.Spec.BackoffLimit = v.jobName(purpose), new(int32(0))
+	// The mark that names the Job goes with a node that is deleted, so Kubernetes must delete the Job then.
+	if v.mark != nil {
+		job.OwnerReferences = append(job.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: v.node, UID: v.mark.UID})
+	}
 	metav1.SetMetaDataLabel(&job.ObjectMeta, jobLabel, job.Name)
 	metav1.SetMetaDataLabel(&job.Spec.Template.ObjectMeta, jobLabel, job.Name)
 	pod := &job.Spec.Template.Spec
 	// It tolerates everything, or a slow reboot would have its pod deleted.
 	pod.NodeName, pod.RestartPolicy, pod.Tolerations = v.node, corev1.RestartPolicyNever, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	variables := v.variables()
+	for i := range variables {
+		// A kubelet expands $(NAME) in a variable's value too.
+		variables[i].Value = strings.ReplaceAll(variables[i].Value, "$", "$$")
+	}
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
 			c := &containers[i]
-			if c.Env = append(v.variables(), c.Env...); c.TerminationMessagePolicy == "" {
+			if c.Env = slices.Concat(variables, c.Env); c.TerminationMessagePolicy == "" {
 				c.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 			}
 		}
@@ -85,10 +94,12 @@ func (v *visit) createAction(ctx context.Context, dryRun bool) error {
 }
 
 // runActionJob sets the Job going, and waits until it has ended or the node has rebooted.
-func (v *visit) runActionJob(ctx context.Context) (end ending, _ error) {
+// Permitted means that the checkpoint was passed just now.
+func (v *visit) runActionJob(ctx context.Context, permitted bool) (end ending, _ error) {
 	action, name := v.pool.Action, v.jobName("update")
 	namespace, deadline := action.Job.Namespace, v.deadline(action.Timeout)
 	err := v.await(ctx, deadline, func() error {
+		defer func() { permitted = false }()
 		n, err := v.read(ctx)
 		if err != nil {
 			return err
@@ -102,9 +113,16 @@ func (v *visit) runActionJob(ctx context.Context) (end ending, _ error) {
 			return err
 		case job.Spec.Suspend != nil && *job.Spec.Suspend && job.Generation == 1:
 			// The step may have been recorded long ago, by a driver that got no further.
-			if v.undisturbed(n) != nil || time.Now().After(*deadline) {
-				end = ending{program.ExitNoEffect, "was never started, and the node or the time has moved on"}
-				return nil //nolint:nilerr // the ending says what was wrong
+			if err = v.undisturbed(n); err == nil && time.Now().After(*deadline) {
+				err = refusal("its time ran out")
+			} else if err == nil && !permitted {
+				err = v.checkpoint(ctx)
+			}
+			if cause, refused := errors.AsType[refusal](err); refused {
+				end = ending{program.ExitNoEffect, "was never started: " + string(cause)}
+				return nil
+			} else if err != nil {
+				return err
 			}
 			if err := jobs(v.api.batch.Patch(types.MergePatchType), namespace).Name(name).Body([]byte(`{"spec":{"suspend":false}}`)).Do(ctx).Error(); err != nil {
 				return err

@@ -147,6 +147,8 @@ func (m *mark) restore(n *corev1.Node) {
 // giveBack leaves the node as the work found it.
 func (m *mark) giveBack(n *corev1.Node) {
 	if m.Earlier != nil {
+		// The shields stay, and this work may have set some of them.
+		m.Earlier.Replaced = m.Replaced
 		m.Earlier.write(n)
 	} else {
 		m.restore(n)

@@ -91,7 +91,7 @@ func (v *visit) cameBack(t tenant) bool {
 	tolerates := slices.ContainsFunc(t.Spec.Tolerations, func(t corev1.Toleration) bool {
 		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 	})
-	return v.found != nil && !v.found[string(t.UID)] && tolerates && len(t.budgets) == 0 && v.objectToPod(t) == nil
+	return v.found != nil && !v.found[string(t.UID)] && tolerates && t.DeletionTimestamp == nil && len(t.budgets) == 0 && v.objectToPod(t) == nil
 }
 
 func budgetsOf(tenants []tenant) (names []string) {

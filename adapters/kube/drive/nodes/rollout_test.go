@@ -154,10 +154,16 @@ func (c *cluster) hurryBudgets() *atomic.Int64 {
 
 const work = "foldout.dev/work"
 
-func (c *cluster) expectNoJobs() {
+func (c *cluster) hasJobs() bool {
 	c.Helper()
 	jobs, err := core.RESTClient().Get().AbsPath("/apis/batch/v1/jobs").SetHeader("Accept", "application/json").DoRaw(c.Context())
-	if c.must(err); strings.Contains(string(jobs), `"nodeName":"`+c.name+"-") {
+	c.must(err)
+	return strings.Contains(string(jobs), `"nodeName":"`+c.name+"-")
+}
+
+func (c *cluster) expectNoJobs() {
+	c.Helper()
+	if c.hasJobs() {
 		c.Error("a Job was left behind")
 	}
 }

@@ -65,6 +65,12 @@ func TestADryRunSaysWhatKeepsEachNodeFromBeingDrained(t *testing.T) {
 	c.expect(said, `n000, [^:]* would be updated .*n001, [^:]* would be updated .*n002, [^:]* would be skipped`)
 	said = c.foldout("drive", "--dry-run", "-f", c.writePools(strings.Replace(pool(""), "foldout-jobs", "default", 1)))
 	c.expect(said, `n007, [^:]* skipped: its Job cannot be created: .*forbidden`)
+	said = c.foldout("drive", "--dry-run", "-f", c.writePools(pool("action: {reboots: true, program: [echo, $(FOLDOUT_ADDRESS)]}")))
+	c.expect(said, `n007, [^:]* skipped: \$\(FOLDOUT_ADDRESS\) would be empty`)
+	for target, want := range map[string]string{"v1.34.3+k3s1": "updated", "6; halt": "skipped: .* not a plain word", "-x": "skipped: .* not a plain word"} {
+		pools := strings.Replace(pool("action: {reboots: true, program: [echo, $(FOLDOUT_TARGET)]}"), "6.10", target, 1)
+		c.expect(c.foldout("drive", "--dry-run", "-f", c.writePools(pools)), `n007, [^:]* would be `+want)
+	}
 	c.kubectl("get", "pod", "pet", "scratch", "plain")
 	c.check(limits{})
 }
@@ -221,7 +227,14 @@ func TestTheExampleRollsANodeAndUninstalls(t *testing.T) {
 		t.Errorf("want the first node done and the last one tainted: %v, %v", marksOf(first), marksOf(last))
 	}
 	kill()
-	said, err := c.try("drive", "--uninstall")
+	c.create(`{apiVersion: v1, kind: Pod, metadata: {name: driver, labels: {app.kubernetes.io/name: foldout}},
+  spec: {nodeName: $C-n000, containers: [{name: drive, image: none, args: [drive, -f, pools.yaml]}]}}`)
+	said, err := c.try("drive", "--uninstall", "--confirm")
+	if c.expect(said, "/driver is still driving"); err == nil || c.get(0).Annotations["foldout.dev/runs"] == "" {
+		t.Error("a running driver was left to update a node again")
+	}
+	c.kubectl("delete", "pod", "driver")
+	said, err = c.try("drive", "--uninstall")
 	if c.expect(said, c.node(1)+" is left as it was: it is at step Failed"); err == nil || !c.get(1).Spec.Unschedulable {
 		t.Error("a failed node was uncordoned without a word")
 	}

@@ -37,6 +37,14 @@ func (t *turns) take(node string, budgets, evicting []string) error {
 	return nil
 }
 
+// taken reports whether a node has been let go ahead. Its mark may not have been written or seen yet.
+func (t *turns) taken(node string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, taken := t.held[node]
+	return taken
+}
+
 // keep says which budgets a node that is cordoned still needs.
 func (t *turns) keep(node string, budgets []string) {
 	t.mu.Lock()

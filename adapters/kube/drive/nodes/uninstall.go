@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,6 +19,16 @@ func Uninstall(ctx context.Context, w *live.Watch, confirm bool, out io.Writer) 
 	a, err := newAPI(w.NodeConfig())
 	if err != nil {
 		return err
+	}
+	pods, err := a.ownPods(ctx)
+	if err != nil {
+		return err
+	}
+	// A driver would take each node that has lost its noted target for outdated, and update it again.
+	for _, pod := range pods {
+		if slices.ContainsFunc(pod.Spec.Containers, drivesNodes) {
+			return fmt.Errorf("pod %s is still driving the nodes: stop it first", fullName(&pod))
+		}
 	}
 	nodes, err := a.nodes(ctx)
 	if err != nil {
@@ -50,4 +61,11 @@ func Uninstall(ctx context.Context, w *live.Watch, confirm bool, out io.Writer) 
 	}
 	fmt.Fprintf(out, "Took foldout's marks off %d of %d nodes.\n", cleaned, len(nodes))
 	return err
+}
+
+func drivesNodes(c corev1.Container) bool {
+	words := slices.Concat(c.Command, c.Args)
+	return slices.Contains(words, "drive") && slices.ContainsFunc(words, func(w string) bool {
+		return strings.HasPrefix(w, "-f") || strings.HasPrefix(w, "--file")
+	})
 }

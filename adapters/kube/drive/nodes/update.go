@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,7 +65,10 @@ func (v *visit) arrive(ctx context.Context) (*corev1.Node, error) {
 		return nil, v.explainAbsence(err)
 	}
 	if m := markOf(n); m.isOf(v.fleet) && m.Owner == v.owner {
-		v.mark = m
+		// The file may name other Jobs than it did for that driver.
+		if v.mark = m; v.cmd != nil && v.pool != nil {
+			m.Jobs = slices.Compact(slices.Sorted(slices.Values(append(m.Jobs, v.jobNames()...))))
+		}
 	}
 	v.address = addressOf(n)
 	return n, nil
@@ -124,6 +129,14 @@ func (v *visit) prepare(ctx context.Context) error {
 	if err := v.enter(ctx, drained, "", nil); err != nil {
 		return err
 	}
+	if err := v.checkpoint(ctx); err != nil {
+		return err
+	}
+	return v.enter(ctx, acting, "", v.undisturbed)
+}
+
+// checkpoint returns nil if the engine still wants the action, and the node is still empty.
+func (v *visit) checkpoint(ctx context.Context) error {
 	if err := v.catchUp(ctx); err != nil {
 		return err
 	}
@@ -132,10 +145,7 @@ func (v *visit) prepare(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if err := v.confirmEmpty(ctx); err != nil {
-		return err
-	}
-	return v.enter(ctx, acting, "", v.undisturbed)
+	return v.confirmEmpty(ctx)
 }
 
 // undisturbed objects to a node that is not as the cordon left it.
@@ -145,6 +155,12 @@ func (v *visit) undisturbed(n *corev1.Node) error {
 		return refusal("someone uncordoned it while it was being drained")
 	case n.Status.NodeInfo.BootID != v.mark.BootID:
 		return refusal("something else rebooted it while it was being drained")
+	case beingRemoved(n):
+		return errBeingRemoved
+	case v.cmd != nil && v.config.poolOf(n) != v.pool:
+		return errLeftPool
+	case v.cmd != nil:
+		return v.objectToArguments(n)
 	}
 	return nil
 }
@@ -168,6 +184,10 @@ func (v *visit) conclude(ctx context.Context, ending error) (err error) {
 		if outcome = events.FailedNoEffect; v.mark != nil && (v.mark.Step == acting || v.mark.Step == verifying) {
 			outcome = events.Failed
 		}
+		// Nothing on the node names the Jobs any more, and one may yet start there.
+		if v.mark != nil {
+			err = v.api.deleteJobs(ctx, v.mark)
+		}
 	case ending != nil:
 		return ending
 	}
@@ -175,7 +195,10 @@ func (v *visit) conclude(ctx context.Context, ending error) (err error) {
 		return fmt.Errorf("%s; and then: %w", message, err)
 	}
 	v.log.Info("ended", "node", v.node, "outcome", outcome, "cause", message)
-	return v.report(ctx, outcome, message)
+	if err := v.report(ctx, outcome, message); err != nil {
+		return err
+	}
+	return v.reportDeparture(ctx)
 }
 
 // report sends a result, unless the watch's report has settled the command already.
@@ -187,12 +210,37 @@ func (v *visit) report(ctx context.Context, outcome events.Outcome, message stri
 	if err != nil || view.Command == nil || view.Command.ID != v.cmd.ID {
 		return err
 	}
-	// A node that needed no change has given the watch nothing to report.
+	// A node that needed no change has given the watch nothing to report, and
+	// of one that has left its pool the watch does not say what it runs.
 	if outcome == events.Done && view.Node != nil {
-		view.Node.Command = v.cmd.ID
+		view.Node.Command, view.Node.Running = v.cmd.ID, v.cmd.Target
 		if _, err := v.client.Publish(ctx, view.Node); err != nil {
 			return err
 		}
 	}
 	return v.client.Report(ctx, v.cmd, outcome, message)
+}
+
+// reportDeparture says again that a node has left its pool. The engine passes over that while an update is open.
+func (v *visit) reportDeparture(ctx context.Context) error {
+	v.mu.Lock()
+	n, seen := v.seen[v.node]
+	v.mu.Unlock()
+	if !seen || n.pool == v.pool {
+		return nil
+	}
+	return v.await(ctx, new(time.Now().Add(requestTimeout)), func() error {
+		view, err := v.client.Inspect(ctx, v.node, "")
+		switch {
+		case err != nil || view.Node == nil:
+			return err
+		case view.Command != nil && view.Command.ID == v.cmd.ID:
+			return errors.New("its update has yet to be settled")
+		}
+		if view.Node.Pool, view.Node.Running = "", ""; n.pool != nil {
+			view.Node.Pool, view.Node.Running = n.pool.Name, n.pool.version(n.Node)
+		}
+		_, err = v.client.Publish(ctx, view.Node)
+		return err
+	}, func(cause error) error { return cause })
 }
