@@ -110,6 +110,8 @@ type follower struct {
 	history *timeline.History
 	// caughtUp means that the history has reached the journal's end at least once.
 	caughtUp bool
+	// outlined means that the last view was an outline.
+	outlined bool
 
 	breaches []timeline.Breach
 	// The breaches are known up to a record, which was made at auditedAt.
@@ -139,19 +141,23 @@ func (f *follower) draw(ctx context.Context, src projections.Source, q timeline.
 	reading := &timeline.Reading{Records: f.history.Record() + 1 - first, Of: last + 1 - first}
 	if !f.caughtUp {
 		if v, err = timeline.Outline(src, q); err == nil {
-			v.Reading = reading
+			v.Reading, f.outlined = reading, true
 		}
 		return v, err
 	}
-	if err := f.audit(ctx, src, q.Early); err != nil {
-		return nil, err
+	// Whoever has watched an outline gets the lanes before the audit begins, which may take longer still.
+	postponed := f.outlined && q.Early
+	if f.outlined = false; !postponed {
+		if err := f.audit(ctx, src, q.Early); err != nil {
+			return nil, err
+		}
 	}
 	if (q.Since != 0 || q.Until != 0) && f.history.Forgot(q.Since) {
 		v, err = f.drawOnce(ctx, src, q)
 	} else {
 		v, err = f.history.View(q, f.breaches, src.Now)
 	}
-	if err == nil && f.audited == 0 && f.auditing != nil {
+	if err == nil && f.audited == 0 && (postponed || f.auditing != nil) {
 		v.Reading, reading.Records = reading, reading.Of
 	}
 	return v, err

@@ -163,6 +163,8 @@ class App {
   update() {
     const { source } = this;
     this.access.want({ subject: [], ask: (signal) => source.access(signal), rest: () => (source.file ? undefined : 5 * pollEvery) });
+    // With no engine, a long reading ends with the request that began it, and others may wait behind it.
+    for (const feed of this.shown) feed.patient = this.overview.value?.live === false;
     if (this.access.value) {
       this.#chooseDefaults();
       this.#askForScreen();

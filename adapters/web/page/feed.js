@@ -27,6 +27,8 @@ export class Feed {
   error;
   /** How long it rests between answers, or 0 if this one is final. */
   rest = 0;
+  /** Gives each request all the time there is. */
+  patient = false;
 
   /** @type {Question<T> | undefined} */
   #question;
@@ -86,7 +88,7 @@ export class Feed {
   /** @param {Question<T>} question */
   async #ask(question) {
     const asking = (this.#asking = new AbortController());
-    const [began, expiry] = [performance.now(), AbortSignal.timeout(this.#timeout)];
+    const [began, expiry] = [performance.now(), AbortSignal.timeout(this.patient ? lastTimeout : this.#timeout)];
     let rest;
     try {
       const value = await question.ask(AbortSignal.any([asking.signal, expiry]));
