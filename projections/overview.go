@@ -48,7 +48,7 @@ type RolloutRow struct {
 	Floor    int `json:"floor"`
 	Excluded int `json:"excluded,omitempty"`
 	Borrowed int `json:"borrowed,omitempty"`
-	// Target is what it moves to, and WayBack what a rollback would return to.
+	// Target is what it moves to, if that has a set yet, and WayBack what a rollback would return to.
 	Target  Version  `json:"target"`
 	WayBack *Version `json:"wayBack,omitempty"`
 	// Next tells of a template that its spec names and that has yet to become the target, as during a pause.
@@ -133,8 +133,12 @@ func rolloutRow(s *state.State, subject Subject, p Progress) RolloutRow {
 	}
 	if d.Pool && d.Target != d.Current {
 		row.Next = d.Target
-	} else if current := d.Sets.Get(d.Current); current != nil && !onTemplate(d) {
-		row.Next = cmp.Or(words.Differing(d.Spec.Template, current.Template), words.Template(d.Spec.Template))
+	} else if !onTemplate(d) {
+		var last events.Template
+		if len(d.Sets) > 0 {
+			last = d.Sets[len(d.Sets)-1].Template
+		}
+		row.Next = cmp.Or(words.Differing(d.Spec.Template, last), words.Template(d.Spec.Template))
 	}
 	if back := wayBack(d); back != "" {
 		row.WayBack = new(versionOf(d, back))

@@ -74,6 +74,11 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 	b.awaitCount(".actions", "== 0")
 	b.click("#now")
 	b.awaitText(`[data-name="search"] .state`, "halted")
+
+	b.do(chromedp.Navigate(serveHistory(t, r).url))
+	b.awaitText("#notice", "No engine is running")
+	b.awaitText("#live", "not live")
+	b.awaitCount(".actions", "== 0")
 }
 
 func TestAnExportFindsMachinesThatShareALane(t *testing.T) {
@@ -103,15 +108,6 @@ func TestALiveHistoryThatIsDaysOldShowsThePresent(t *testing.T) {
 	b.press(kb.End)
 	b.awaitText("#moment", "2026-03-09")
 	b.awaitText("#live", "live")
-}
-
-func TestAHistoryAtRestIsNotCalledLive(t *testing.T) {
-	r := newRig(t)
-	r.busyFleet(3)
-	b := openTab(t, serveHistory(t, r).url)
-	b.awaitText("#notice", "No engine is running")
-	b.awaitText("#live", "not live")
-	b.awaitCount(".actions", "== 0")
 }
 
 // TestEveryScreenFitsItsWindow also draws each in both themes if $FOLDOUT_SCREENSHOTS is set.

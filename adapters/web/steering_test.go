@@ -108,13 +108,10 @@ func TestAnActionIsForWhatThePersonSaw(t *testing.T) {
 	c.publish(`{"kind": "Pause", "deployment": "hosts"}`)
 	b.finish("", "Nothing changed")
 	c.publish(hostsSpec("5"))
-	b.awaitText("#rollouts .state", "paused")
-	eventually(t, "a resume tells of the template that came during the pause", func() bool {
-		b.begin("Resume hosts", "ends the pause")
-		defer b.awaitCount("#steer", "== 0")
-		defer b.press(kb.Escape)
-		return strings.Contains(b.eval(`document.querySelector("#steer .effects").textContent`), "kernel=5")
-	})
+	b.awaitText("#rollouts", "kernel=5")
+	b.awaitCount(`[aria-label^="Promote"]`, "== 0") // that template has no set to approve yet
+	b.begin("Resume hosts", "go on to kernel=5")
+	b.press(kb.Escape)
 
 	// A selection outlasts a redraw that changes the sentence around it.
 	b.do(chromedp.Navigate(c.url + "#deployment=hosts"))

@@ -203,7 +203,7 @@ class App {
     const drawn = view === "timeline" ? (deployment || this.overview.value) && place : owner && { fleet, deployment: owner, match: place.machine };
     this.timeline.want(!drawn ? undefined : {
       subject: [fleet, view, drawn.deployment], detail: viewKeys.map((key) => /** @type {Place} */ (drawn)[key]), ask: (signal) => source.view(drawn, signal),
-      rest: (v, took) => (source.file ? undefined : v.reading && v.reading.records < v.reading.of ? 100 : restAfter(v.live && view === "timeline", took)),
+      rest: (v, took) => (source.file ? undefined : v.reading && (!v.live || v.reading.records < v.reading.of) ? 100 : restAfter(v.live && view === "timeline", took)),
     });
     this.found.want(!sought.trim() ? undefined : {
       subject: [fleet], detail: [sought], ask: async (signal) => ({ ...(await source.search(place, sought.trim(), signal)), sought }),

@@ -101,10 +101,10 @@ export function notices() {
     freshness === "stale" && notice("bad", [element("b", "", "This is not live: "), prose(`${cause}. Trying again…`, ""), o && ` The last answer was for ${stamp(o.at)}.`]),
     refusal && notice("warn", prose(sentence(refusal.message), ""),
       button({ class: "control" }, () => app.go({ ...toScreen({}, "overview"), fleet }), "Go to the overview")),
-    moment && notice("past", ["This is the past: ", element("b", "", stamp(moment)), "."],
+    moment && notice("past", ["This is the past: ", element("b", "", stamp(moment))],
       button({ id: "now", class: "control", title: "Back to the present (n)" }, () => app.go(thePresent), o?.live === false && app.place.view !== "overview" ? "Latest" : "Now")),
-    o && !moment && freshness === "ended" && notice("", `No engine is running on this history, which ends at ${stamp(o.at)}.`),
-    o && !moment && freshness === "file" && notice("", `This is an exported file, which ends at ${stamp(o.at)}.`),
+    o && !o.live && (freshness === "ended" || (freshness === "past" && app.place.view !== "overview")) && notice("", `No engine is running on this history, which ends at ${stamp(o.at)}.`),
+    o && freshness === "file" && notice("", `This is an exported file, which ends at ${stamp(o.at)}.`),
     o?.frozen && (!moment || app.place.view === "overview") &&
       notice("cold", [element("b", "", "The fleet is frozen "), signature(o.frozen)], actionButtons([fleetAction(o)])),
     view?.warnings?.map((text) => notice("warn", prose(text, view.now))));

@@ -139,7 +139,7 @@ function rolloutRow(r, at) {
   const kinds = [r.pool && "pool", r.shadow && "shadow"].filter(Boolean);
   const reason = r.paused && r.state === "Paused" ? `${r.paused.by ? `by ${r.paused.by}, since` : "since"} ${clock(r.paused.since, false)}`
     : r.label ?? plain(r.reason ?? "", at);
-  const version = r.target.about ?? shortName(r.target.name);
+  const version = r.target.about ?? (shortName(r.target.name) || r.next);
   const detail = r.state === "Settled" || r.wait === "AwaitingPromote" || r.halted || r.state === "Frozen" ? "" : reason;
   return h("tr", { key: r.name, "data-name": r.name },
     h("th", { scope: "row" }, link(toScreen(app.place, "timeline", r.name), { class: "name stop" }, r.name), kinds.map((kind) => element("span", "tag", kind)),

@@ -36,7 +36,8 @@ export function rolloutActions(r) {
   const standing = `${figure(r.done)} of ${counted(r.wanted, "machine")} ${r.done === 1 ? "is" : "are"} up to date.`;
   /** @type {Action[]} */
   const actions = [];
-  if (r.stage && !r.halted) {
+  // A template that came during a pause has no set yet, to which an approval could be tied.
+  if (r.stage && !r.halted && r.target.name) {
     const next = r.stage === r.stages ? "all the remaining machines" : `stage ${r.stage + 1}`;
     actions.push({
       label: "Promote", title: `Promote stage ${r.stage} of ${name}`, tone: r.wait === "AwaitingPromote" ? "primary" : undefined,
