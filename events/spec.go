@@ -67,6 +67,10 @@ type Pool struct {
 	Control
 }
 
+// NodeDriverSource is the source of the specs in the file of `foldout drive -f`. The driver sends
+// them again whenever it starts, so a change to one of them by anyone else needs Confirm.
+const NodeDriverSource = "foldout-drive"
+
 // A Fleet holds the policy that spans deployments.
 type Fleet struct {
 	Meta

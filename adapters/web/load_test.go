@@ -10,15 +10,19 @@ import (
 
 func TestStalledClientsKeepOutNeitherProbesNorAFreeze(t *testing.T) {
 	c, _ := serveDaemon(t, Config{})
-	for i := range 2 * (maxRequests + 4) {
+	stall := func(sent int) {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(c.url, "http://"))
 		must(t, err)
 		t.Cleanup(func() { conn.Close() })
-		// Half of them stall at once, and half in a long body.
-		_, err = fmt.Fprintf(conn, "POST %sevents HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99999\r\n\r\n%*s", fleetPath, i%2*10_000, "")
+		_, err = fmt.Fprintf(conn, "POST %sevents HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99999\r\n\r\n%*s", fleetPath, sent, "")
 		must(t, err)
 	}
+	// Half of them stall at once, and half in a long body.
+	for i := range 2 * (maxRequests + 4) {
+		stall(i % 2 * 10_000)
+	}
 	eventually(t, "long bodies are refused", func() bool {
+		stall(10_000) // in case the last try held the place that one of them wanted
 		status, _ := c.call(fleetPath+"events", fmt.Sprintf("%10000s", "[]"))
 		return status == http.StatusTooManyRequests
 	})

@@ -117,8 +117,6 @@ func (p *logPrinter) print(line *projections.Line) {
 	case line.Kind.IsCommand() || line.Kind == events.Finish:
 		delete(p.outlook, subject)
 	}
-	// A decision that names a gate may be its lapse, and opening it is then news.
-	delete(p.gates, line.Reason.Name)
 	// The heading comes again when the clocks change.
 	if day := local(line.At).Format("2006-01-02 (MST)"); day != p.day {
 		p.day = day
@@ -135,8 +133,9 @@ func (p *logPrinter) renewsGate(line *projections.Line) bool {
 		return false
 	}
 	last, known := p.gates[gate.Name]
+	gate.Until = gate.Lapse(line.At)
 	p.gates[gate.Name] = gate
-	return known && last.Open == gate.Open && last.By == gate.By
+	return known && last.Open == gate.Open && last.By == gate.By && (last.Until == 0 || line.At < last.Until)
 }
 
 func kindStyle(kind events.DecisionKind) style {

@@ -56,6 +56,11 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
+	for _, seed := range []uint64{9981, 10994} {
+		if fault := play(seed, kindOf(seed)); fault != "" {
+			t.Errorf("seed %d: %s", seed, fault)
+		}
+	}
 }
 
 // A finding ends a run. It travels as a panic, so that each check is one line.

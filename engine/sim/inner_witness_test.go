@@ -36,7 +36,7 @@ func (c *checker) witness(event events.Event, seq uint64) {
 		for _, m := range slices.Clone(c.machines) {
 			// The watcher cannot speak for a machine of foldout's making that it has never seen.
 			if m.seen && (m.version > 0 || !m.ordered) && m.heardAt < *c.inventory {
-				if c.group(m.deployment).inPlace() && !m.gone {
+				if g := c.group(m.deployment); g != nil && g.inPlace() && !m.gone {
 					c.omitted[m.name] = *m
 				}
 				c.lose(m)

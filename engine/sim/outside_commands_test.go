@@ -16,6 +16,8 @@ type command struct {
 	// working means that it takes a host that served. Slot and capped say whether
 	// it then holds a place in the pool, and under the fleet's cap.
 	working, slot, capped bool
+	// outlived means that it was over when its host was reinstalled. Only the reports can tell whether that one serves.
+	outlived bool
 	// unanswered means that a worker claimed it while no engine led.
 	unanswered      bool
 	claimedInFreeze bool

@@ -124,6 +124,9 @@ func (o *outside) readMachine(e *events.Machine, seq uint64, declined bool) {
 	if e.Gone || reborn && h.open == nil {
 		o.countVanishing(h)
 	}
+	for _, c := range o.takes {
+		c.outlived = c.outlived || reborn && c.host == h && c.outcome != ""
+	}
 	if node := h.node; e.Gone || reborn {
 		// A reinstalled host is the same one to an operator, and keeps its labels if it cannot be replaced.
 		excluded, setAside, rack := h.excluded, h.setAside, h.machineRack

@@ -90,7 +90,7 @@ func (o *outside) handsOff(c *command) (breaches []string) {
 // mayServe reports whether the engine may count on the host: no stored report says
 // otherwise, and no command of its own has it down.
 func (o *outside) mayServe(h *host, others counts) bool {
-	return h.looksUp() && !h.excluded && !h.borrowed && !h.doubted && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h })
+	return h.looksUp() && !h.excluded && !h.borrowed && !h.doubted && !h.isTaken(others) && !slices.ContainsFunc(o.takes, func(c *command) bool { return c.host == h && !c.outlived })
 }
 
 func (h *host) isTaken(by counts) bool {

@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,7 +117,7 @@ func Examine(v *view.View, item Arrival, amend func(events.Event)) *Objection {
 	case events.ClassObserved:
 		return e.unlessFresh(event, e.examineReport(event))
 	case events.ClassSpec:
-		o = e.unlessFresh(event, e.examineSpec(event))
+		o = cmp.Or(e.unlessFresh(event, e.examineSpec(event)), e.examineKept(event))
 	case events.ClassRequest:
 		if request, ok := event.(*events.Request); ok {
 			return ExamineRequest(v, request)

@@ -181,6 +181,7 @@ func (c *Config) add(item *yaml.Node) error {
 	if slices.ContainsFunc(c.specs, func(e events.Event) bool { return events.KindOf(e) == events.KindOf(spec) && e.About() == spec.About() }) {
 		return fmt.Errorf("%s %s is given twice", events.KindOf(spec), spec.About())
 	}
+	spec.Header().Source, spec.Header().By = events.NodeDriverSource, "foldout drive"
 	c.specs = append(c.specs, spec)
 	return nil
 }

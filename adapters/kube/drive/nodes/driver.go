@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -58,15 +57,11 @@ var errStarting = errors.New("the cluster has yet to be listed")
 
 // New returns a driver that has not yet contacted the cluster.
 func New(w *live.Watch, c *client.Client, config *Config, fleet string, log *slog.Logger) (*Driver, error) {
-	for _, p := range config.pools {
-		for _, program := range [][]string{p.Action.Program, p.Verify.Program} {
-			if len(program) == 0 {
-				continue
-			}
-			if _, err := exec.LookPath(program[0]); err != nil {
-				return nil, fmt.Errorf("pool %s: %w", p.Name, err)
-			}
-		}
+	if err := config.findPrograms(); err != nil {
+		return nil, err
+	}
+	for _, doubt := range config.doubts(nil) {
+		log.Warn(doubt)
 	}
 	a, err := newAPI(w.NodeConfig())
 	d := &Driver{

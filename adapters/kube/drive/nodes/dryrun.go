@@ -42,5 +42,11 @@ func DryRun(ctx context.Context, w *live.Watch, config *Config, fleet string, ou
 		fmt.Fprintf(out, "%s, of pool %s, runs %s and %s.\n", n.Name, p.Name, p.version(&n), verdict)
 	}
 	fmt.Fprintf(out, "The pools select %d of %d nodes.\n", selected, len(nodes))
+	for _, doubt := range config.doubts(nodes) {
+		fmt.Fprintln(out, doubt)
+	}
+	if err := config.findPrograms(); err != nil {
+		fmt.Fprintf(out, "The driver would not start on this host: %v.\n", err)
+	}
 	return ctx.Err()
 }

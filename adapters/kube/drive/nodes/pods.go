@@ -184,6 +184,10 @@ func (v *visit) survey(ctx context.Context) (budgets []string, _ error) {
 	if len(tenants) > 0 && !isReady(n) {
 		return nil, refusef("it is not Ready, so pod %s would never finish leaving", fullName(tenants[0]))
 	}
+	// Its failure would be blamed on the target, and could halt the rollout. It may still be lent, to be mended.
+	if v.cmd != nil && !isReady(n) && markOf(n) == nil {
+		return nil, refusef("it is not Ready, and no update of foldout's left it so")
+	}
 	for _, t := range tenants {
 		if err := v.objectToPod(t); err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // pod is one that no controller looks after, though it may name one. Metadata and spec are more of those.
@@ -73,6 +74,21 @@ func TestADryRunSaysWhatKeepsEachNodeFromBeingDrained(t *testing.T) {
 	}
 	c.kubectl("get", "pod", "pet", "scratch", "plain")
 	c.check(limits{})
+}
+
+func TestADryRunNamesSlipsAndSkipsADeadNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.addNodes(1, nil)
+	dead := c.get(0)
+	dead.Status.Conditions[0].Status = corev1.ConditionUnknown
+	_, err := core.Nodes().UpdateStatus(c.Context(), dead, metav1.UpdateOptions{})
+	c.must(err)
+	file := pool("action: {reboots: true, program: [no-such-program]}") + "\n---\n{kind: Budget, name: zones, deployment: wrokers, per: zoen, maxGroupsDown: 1}\n"
+	said := c.foldout("drive", "--dry-run", "-f", c.writePools(file))
+	for _, want := range []string{"skipped: it is not Ready", "names wrokers, which is no pool", "label zoen, which no node has", "would not start.*no-such-program"} {
+		c.expect(said, want)
+	}
 }
 
 func TestADrainWaitsForVolumesAndIsGivenBackWhenAsked(t *testing.T) {

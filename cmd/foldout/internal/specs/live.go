@@ -29,7 +29,8 @@ func Live(s *state.State) []events.Event {
 	}
 	// A source stays, since only its inventories can say that the spec is gone. That of apply says nothing.
 	for _, spec := range all {
-		if spec.Header().Source == "apply" {
+		// A copy of the node driver's spec must not pass for its own.
+		if source := spec.Header().Source; source == "apply" || source == events.NodeDriverSource {
 			spec.Header().Source = ""
 		}
 	}
