@@ -82,6 +82,7 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 }
 
 func TestAnExportFindsMachinesThatShareALane(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.rollOut(400)
 	b := openTab(t, exportTo(t, r, projections.Filter{}))
@@ -92,6 +93,7 @@ func TestAnExportFindsMachinesThatShareALane(t *testing.T) {
 }
 
 func TestALiveHistoryThatIsDaysOldShowsThePresent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.rollOut(10)
 	b := openTab(t, serveAsRunning(t, r, 7*24*events.Hour).url+"#deployment=workers")

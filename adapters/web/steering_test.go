@@ -44,6 +44,7 @@ func (b tab) finish(note, verdict string) {
 }
 
 func TestEveryActionIsTakenByKeyboardAndRecordedWithItsNameAndNote(t *testing.T) {
+	t.Parallel()
 	c := serveHosts(t)
 	b := openTab(t, c.url)
 	b.begin("Pause hosts", "No further machine")
@@ -89,6 +90,7 @@ func TestEveryActionIsTakenByKeyboardAndRecordedWithItsNameAndNote(t *testing.T)
 }
 
 func TestAnActionIsForWhatThePersonSaw(t *testing.T) {
+	t.Parallel()
 	c := serveHosts(t)
 	b := openTab(t, c.url)
 	b.begin("Promote stage 1 of hosts", "kernel=2")
