@@ -51,4 +51,9 @@ awk -v racks="$racks" -v hosts="$hosts" 'BEGIN {
   }
 }' >"$dir/hosts.csv"
 
-exec "$(command -v sshd || echo /usr/sbin/sshd)" -D -e -f "$dir/sshd_config"
+sshd=$(command -v sshd || echo /usr/sbin/sshd)
+# Since 9.8, sshd shuts out an address whose logins time out, as they may on a busy machine. Here that would be every host.
+if "$sshd" -t -f "$dir/sshd_config" -o PerSourcePenalties=no 2>/dev/null; then
+  echo "PerSourcePenalties no" >>"$dir/sshd_config"
+fi
+exec "$sshd" -D -e -f "$dir/sshd_config"
