@@ -56,7 +56,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 			t.Errorf("seed %d: %s", seed, fault)
 		}
 	}
-	for _, seed := range []uint64{9981, 10994} {
+	for _, seed := range []uint64{9981, 10994, 50376, 61593, 70194, 89364, 89982} {
 		if fault := play(seed, kindOf(seed)); fault != "" {
 			t.Errorf("seed %d: %s", seed, fault)
 		}

@@ -113,6 +113,7 @@ func (o *outside) hearAnswers(answers []answer) {
 func (o *outside) grant(c *command) {
 	var breaches []string
 	shown := c.Kind == events.UpdateMachine && c.spec.reportedSet(c.host) == c.aim() && !c.host.looksUp()
+	shown = shown || c.Kind == events.DeleteMachine && c.host.machine != nil && c.host.machine.Deleting
 	if shown || c.granted && (c.begun || !o.surelyServes(c.host)) {
 		// Work that is under way is better finished than left.
 		breaches = o.handsOff(c)

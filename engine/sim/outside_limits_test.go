@@ -223,10 +223,14 @@ func (o *outside) stageBreach(c *command, others counts) string {
 	if c.aim() != s.current || !s.staged() {
 		return ""
 	}
+	// A command that an earlier stage let through stays covered, though this one selects other hosts.
+	if joined, ok := s.joinedIn[c.Machine]; ok && c.host.open == c && joined < s.stage && s.stageRack() != "" {
+		return ""
+	}
 	size := s.replicas
 	if s.pool {
-		// A node that went before any worker had its command may hold a slot all the same.
-		size = o.poolSize() + count(o.commands, func(other *command) bool { return other.orphaned && !other.granted })
+		// A node that went while it had a command may hold a slot, and so count, until that is made up for.
+		size = o.poolSize() + count(o.commands, func(other *command) bool { return other.orphaned && !o.holdsSlot(other.host) })
 	}
 	// A host whose labels are in doubt may be among those selected.
 	rack := s.stageRack()

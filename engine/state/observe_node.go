@@ -37,7 +37,7 @@ func (s *State) observeNode(e *events.Node) *Machine {
 	}
 	s.notePoolProgress(m, last)
 	s.watchNodeFallback(m)
-	m.endReporting(e.Command, false)
+	m.endReporting(e.Command, m.Ready())
 	s.update(before, m)
 	if s.endAwaiting(m.Pool()) {
 		s.notify(OfSpec, m.Pool()) // the deployments and checks of its other nodes have waited too

@@ -79,8 +79,9 @@ func (r *Rollout) oldestInUse() string {
 }
 
 // Rolling reports whether a rollout is under way, as opposed to resizing and repair.
+// A latecomer to a finished one is not outdated once it has its command, but must still pass the gates to start.
 func (r *Rollout) Rolling() bool {
-	return r.D.Rollout.Finished == 0 && !r.empty() || len(r.Old) > 0 || r.Outdated > 0
+	return r.D.Rollout.Finished == 0 && !r.empty() || len(r.Old) > 0 || r.Outdated > 0 || r.Members.Taking > 0
 }
 
 func (r *Rollout) empty() bool { return r.Size+r.Budget.Machines == 0 }
