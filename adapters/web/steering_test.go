@@ -126,6 +126,50 @@ func TestAnActionIsForWhatThePersonSaw(t *testing.T) {
 	}
 }
 
+func TestAResumeOfAPausedRollbackIsOnlyForThePause(t *testing.T) {
+	t.Parallel()
+	c := serveHosts(t)
+	c.publish(`{"kind": "Pause", "deployment": "hosts"}`)
+	c.publish(`{"kind": "Rollback", "deployment": "hosts"}`)
+	b := openTab(t, c.url)
+	b.begin("Resume hosts", "ends the pause, and lets hosts go on to hosts-0 (kernel=1)")
+
+	// Once someone else has ended the pause, a resume would bring the abandoned template back.
+	c.publish(`{"kind": "Resume", "deployment": "hosts"}`)
+	b.awaitText("#steer .verdict", "has changed since you opened this")
+	b.awaitCount("#steer .solid:disabled", "== 1")
+}
+
+func TestAnApprovalIsNotSentOnceTheStagesHaveChanged(t *testing.T) {
+	t.Parallel()
+	c := serveHosts(t)
+	c.publish(strings.Replace(hostsSpec("2"), `}]`, `}, {"machines": 2, "manual": true}]`, 1))
+	b := openTab(t, c.url)
+	b.begin("Promote stage 1 of hosts", "go on to stage 2")
+	c.publish(hostsSpec("2")) // now all the remaining machines would follow
+	b.awaitText("#steer .verdict", "has changed since you opened this")
+	b.awaitCount("#steer .solid:disabled", "== 1")
+}
+
+func TestAStalePageSendsOnlyWhatStops(t *testing.T) {
+	t.Parallel()
+	b := openTab(t, serveHosts(t).url+"#deployment=hosts")
+	b.eval(`(real => window.fetch = (url, options) => url.includes(window.broken) ? Promise.reject() : real(url, options))(fetch)`)
+	for _, question := range []string{"/overview", "/timeline"} {
+		b.begin("Roll back hosts", "kernel=1")
+		b.eval(fmt.Sprintf("window.broken = %q", question))
+		b.awaitText("#steer .verdict", "not live")
+		b.awaitCount("#steer .solid:disabled", "== 1")
+		b.press(kb.Escape)
+		b.awaitCount(`[aria-label="Roll back hosts"]:disabled`, "== 1")
+		b.begin("Pause hosts", "No further machine")
+		b.awaitCount("#steer .solid:enabled", "== 1")
+		b.press(kb.Escape)
+		b.eval(`window.broken = "nothing"`)
+		b.awaitCount(`[aria-label="Roll back hosts"]:enabled`, "== 1")
+	}
+}
+
 func TestAnApprovalOfAnotherTemplateIsRejectedEvenInTheSameBatch(t *testing.T) {
 	c := serveHosts(t)
 	promote := func(set string) string {

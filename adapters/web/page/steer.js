@@ -113,14 +113,17 @@ export const fleetAction = ({ frozen }) => (frozen
     effects: ["All rollouts, resizing and repair stop until someone thaws the fleet.", "Workers finish what they have started, and start nothing more."],
   });
 
+/**
+ * An old picture is no ground for a decision, except for one to stop.
+ * @param {Action} action
+ */
+const groundless = ({ event }) => (app.freshness === "stale" || Boolean(app.moment)) && !["Freeze", "Pause", "Hold"].includes(event.kind);
+
 /** @param {Action[]} actions */
 export function actionButtons(actions) {
   if (!app.steers) return null;
-  // An old picture is no ground for a decision, except for one to stop.
-  const blind = app.overview.cutOff || app.overview.late;
   return element("span", "actions", actions.map((action) => button({
-    key: action.event.kind, class: `control ${action.tone ?? ""}`, "aria-label": action.title,
-    disabled: blind && !["Freeze", "Pause", "Hold"].includes(action.event.kind),
+    key: action.event.kind, class: `control ${action.tone ?? ""}`, "aria-label": action.title, disabled: groundless(action),
   }, () => {
     pending = { action, place: app.place };
     app.redraw();
@@ -171,12 +174,26 @@ async function send(sent) {
 }
 
 /**
- * Reports whether a rollout is no longer what the dialog describes. The engine itself checks an approval.
+ * Reports whether a rollout is no longer what the dialog describes.
  * @param {Action} action
  */
 function overtaken({ seen, event }) {
-  const gist = (/** @type {Rollout | undefined} */ r) => JSON.stringify([r?.target.name, r?.next, r?.wayBack?.name, r?.halted]);
-  return ["Resume", "Rollback"].includes(event.kind) && gist(seen) !== gist(app.rollout(seen?.name));
+  const now = app.rollout(seen?.name);
+  // The engine checks an approval's stage and template, but not whether another stage still follows.
+  if (event.kind === "Promote") return seen?.stages !== now?.stages;
+  // A resume ends the pause of a rollback if there is one, and else the rollback itself.
+  const gist = (/** @type {Rollout | undefined} */ r) => JSON.stringify([r?.target.name, r?.next, r?.wayBack?.name, r?.halted, r?.rolledBack, Boolean(r?.paused)]);
+  return ["Resume", "Rollback"].includes(event.kind) && gist(seen) !== gist(now);
+}
+
+/**
+ * Says why an open dialog cannot be sent, if that is so.
+ * @param {Action} action
+ * @returns {Verdict | undefined}
+ */
+function obstacleTo(action) {
+  if (groundless(action)) return { tone: "warn", lead: "The page is not live.", text: "This can be sent once it is." };
+  return overtaken(action) ? { tone: "warn", lead: "It has changed since you opened this.", text: "Close it, and look again." } : undefined;
 }
 
 /** @param {HTMLDialogElement | null} dialog */
@@ -195,7 +212,8 @@ export function steeringDialog() {
   if (!shown) return null;
   const { action, sending, verdict } = shown;
   const over = verdict && !verdict.confirmable;
-  const outdated = !over && !sending && overtaken(action);
+  const obstacle = over || sending ? undefined : obstacleTo(action);
+  const said = obstacle ?? verdict;
   const onClose = () => {
     const opener = document.activeElement;
     pending = undefined;
@@ -205,7 +223,7 @@ export function steeringDialog() {
   };
   const onSubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    if (!over && !sending && !outdated) send(shown);
+    if (!over && !sending && !obstacle) send(shown);
   };
   const close = () => document.querySelector("dialog")?.close();
   const onCancel = (/** @type {Event} */ event) => sending && event.preventDefault();
@@ -215,10 +233,9 @@ export function steeringDialog() {
     element("label", "", "Your name", h("input", { id: "by", required: true, pattern: ".*\\S.*", maxLength: 200, autocomplete: "username", readOnly: Boolean(over) })),
     element("label", "", "Note, for the history", h("input", { id: "note", maxLength: 500, autocomplete: "off", readOnly: Boolean(over) })),
     h("div", { role: "status" },
-      outdated ? element("p", "verdict warn", element("b", "", "It has changed since you opened this. "), "Close it, and look again.")
-      : verdict && element("p", `verdict ${verdict.tone}`, element("b", "", `${verdict.lead} `), prose(sentence(verdict.text.replace(/^\w+ event [\d.]+ \(.*?\): /, "")), app.overview.value?.at ?? ""))),
+      said && element("p", `verdict ${said.tone}`, element("b", "", `${said.lead} `), prose(sentence(said.text.replace(/^\w+ event [\d.]+ \(.*?\): /, "")), app.overview.value?.at ?? ""))),
     element("div", "buttons",
       button({ key: verdict?.lead ?? "", class: "control", disabled: sending, ref: verdict ? focusOnce : undefined }, close, over ? "Close" : "Cancel"),
-      !over && h("button", { key: "send", class: `control solid ${action.tone ?? ""}`, disabled: sending || outdated },
+      !over && h("button", { key: "send", class: `control solid ${action.tone ?? ""}`, disabled: sending || Boolean(obstacle) },
         sending ? "Waiting for the engine…" : verdict ? `${action.label} anyway` : action.label))));
 }
