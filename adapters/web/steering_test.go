@@ -146,9 +146,15 @@ func TestAnApprovalIsNotSentOnceTheStagesHaveChanged(t *testing.T) {
 	c.publish(strings.Replace(hostsSpec("2"), `}]`, `}, {"machines": 2, "manual": true}]`, 1))
 	b := openTab(t, c.url)
 	b.begin("Promote stage 1 of hosts", "go on to stage 2")
+	b.tabTo("#steer .solid")
 	c.publish(hostsSpec("2")) // now all the remaining machines would follow
 	b.awaitText("#steer .verdict", "has changed since you opened this")
 	b.awaitCount("#steer .solid:disabled", "== 1")
+
+	// A button that is disabled drops the focus, and yet the keys are still the dialog's.
+	b.await("document.activeElement == document.body")
+	b.press(kb.Escape)
+	b.awaitCount("#steer", "== 0")
 }
 
 func TestAStalePageSendsOnlyWhatStops(t *testing.T) {

@@ -57,7 +57,8 @@ const timelineKeys = {
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
-  const typing = event.target instanceof Element && event.target.closest("select, dialog, input:not([type=range])");
+  // An open dialog has the keys even without the focus, which a button drops when it is disabled.
+  const typing = document.querySelector("dialog[open]") || (event.target instanceof Element && event.target.closest("select, input:not([type=range])"));
   const action = (app.place.view === "timeline" && app.timeline.value ? timelineKeys[event.key] : undefined) ?? commonKeys[event.key];
   if (!action || typing || app.unauthorized || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
