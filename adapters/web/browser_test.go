@@ -97,6 +97,12 @@ func (b tab) awaitText(selector, text string) {
 	b.await(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%s))", selector, quoted))
 }
 
+// awaitBadge wants the whole text, since "not live" holds "live".
+func (b tab) awaitBadge(text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf(`document.querySelector("#live")?.textContent == %q`, text))
+}
+
 func (b tab) awaitCount(selector, comparison string) {
 	b.t.Helper()
 	b.await(fmt.Sprintf("document.querySelectorAll(%q).length %s", selector, comparison))

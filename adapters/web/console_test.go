@@ -19,7 +19,7 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 	b := openTab(t, "about:blank")
 	for url, freshness := range map[string]string{served: "live", exportTo(t, r, projections.Filter{}): "exported"} {
 		b.do(chromedp.Navigate(url))
-		b.awaitText("#live", freshness)
+		b.awaitBadge(freshness)
 		b.awaitText(".need:nth-child(1)", "search is halted")
 		b.awaitText(".need:nth-child(2)", "needs a person's word")
 		b.awaitText(".need:nth-child(3)", "Request bios, by ana, has had search-m8")
@@ -77,7 +77,7 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 
 	b.do(chromedp.Navigate(serveHistory(t, r).url))
 	b.awaitText("#notice", "No engine is running")
-	b.awaitText("#live", "not live")
+	b.awaitBadge("not live")
 	b.awaitCount(".actions", "== 0")
 }
 
@@ -97,7 +97,7 @@ func TestALiveHistoryThatIsDaysOldShowsThePresent(t *testing.T) {
 	r := newRig(t)
 	r.rollOut(10)
 	b := openTab(t, serveAsRunning(t, r, 7*24*events.Hour).url+"#deployment=workers")
-	b.awaitText("#live", "live")
+	b.awaitBadge("live")
 	b.awaitText("#moment", "19:50:00 GMT+5:30\n2026-03-09")
 	b.awaitText("#log time", "\n14:30:00") // below its date
 	for range 7 {
@@ -109,7 +109,7 @@ func TestALiveHistoryThatIsDaysOldShowsThePresent(t *testing.T) {
 	b.awaitText("#moment", "2026-03-02")
 	b.press(kb.End)
 	b.awaitText("#moment", "2026-03-09")
-	b.awaitText("#live", "live")
+	b.awaitBadge("live")
 }
 
 // TestEveryScreenFitsItsWindow also draws each in both themes if $FOLDOUT_SCREENSHOTS is set.
