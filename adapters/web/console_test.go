@@ -81,6 +81,14 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 	b.awaitCount(".actions", "== 0")
 }
 
+func TestAMapOfAMomentAfterTheHistorySaysThatItIsOlder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.busyFleet(3)
+	b := openTab(t, serveHistory(t, r).url+"#view=map&at=2026-03-03T09:00:00Z")
+	b.awaitText("#notice", "Nothing is known of what has happened since")
+}
+
 func TestAnExportFindsMachinesThatShareALane(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -97,6 +97,7 @@ export function notices() {
   const refusal = app.shown.find((feed) => feed !== app.story && feed.error instanceof Unanswerable)?.error;
   const fleet = app.access.value?.fleets.find((name) => name === app.place.fleet) ?? "";
   const view = app.place.view === "timeline" ? app.timeline.value : undefined;
+  const map = app.map.value;
   return h("div", { id: "notice", role: "status" },
     freshness === "stale" && notice("bad", [element("b", "", "This is not live: "), prose(`${cause}. Trying again…`, ""), o && ` The last answer was for ${stamp(o.at)}.`]),
     refusal && notice("warn", prose(sentence(refusal.message), ""),
@@ -107,7 +108,8 @@ export function notices() {
     o && freshness === "file" && notice("", `This is an exported file, which ends at ${stamp(o.at)}.`),
     o?.frozen && (!moment || app.place.view === "overview") &&
       notice("cold", [element("b", "", "The fleet is frozen "), signature(o.frozen)], actionButtons([fleetAction(o)])),
-    view?.warnings?.map((text) => notice("warn", prose(text, view.now))));
+    view?.warnings?.map((text) => notice("warn", prose(text, view.now))),
+    map?.warnings?.map((text) => notice("warn", prose(text, map.at))));
 }
 
 /** @param {HTMLInputElement | null} input */

@@ -109,6 +109,7 @@ interface MachineMap {
   groups: MapGroup[];
   omitted?: number;
   versions: (Version & { current: boolean; machines: number })[];
+  warnings?: string[];
 }
 
 interface MapGroup { value: string; machines: number; current: number; busy: number; down: number; cells: Cell[] }
