@@ -64,7 +64,7 @@ tasks:
   bench:
     desc: Measure each target beside its baseline; `task bench -- Latency` measures one
     vars:
-      ALL: EventInALargeDeployment EventAmongManyDeployments RefusedCandidates EventUnderBudgets Throughput Latency Grant LongHistory QueryStorm Plan Heap HeapUnderBudgets Churn SnapshotPause Rollout
+      ALL: EventInALargeDeployment EventAmongManyDeployments RefusedCandidates EventUnderBudgets Throughput Latency Grant LongHistory QueryStorm Plan Heap HeapUnderBudgets Churn SnapshotPause Console Rollout
       NAMES: "{{.CLI_ARGS | default .ALL}}"
     cmds:
       # A process each, since one benchmark's leftovers would count in the next one's heap.
