@@ -72,6 +72,9 @@ func TestAnErrorDoesNotMeanThatObjectsAreGone(t *testing.T) {
 		{"/", 503, ""},
 		{"/", 200, `{"kind": "Status", "apiVersion": "v1", "items": []}`},
 	} {
+		// Only an open watch can be cut, and it shows that it is open by bringing a change.
+		p.put(aMachine, ns, fmt.Sprint("before-", i))
+		f.until("an open watch", has(map[string]bool{fmt.Sprint(ns, "/before-", i): true}))
 		attempts := func() int { return strings.Count(shadow.log.String(), "resuming") }
 		before := attempts()
 		front.fault.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
@@ -160,6 +163,9 @@ func TestAnotherHistoryIsNoticedAtHigherVersions(t *testing.T) {
 	s.player(t, "history-2").put(aMachine, "history-2", "always-there")
 	p.put(aMachine, "history-1", "never-was")
 	_, recording := record(t, live.Config{Kubeconfig: front.kubeconfig, Namespace: "history-1"})
+	// The listing comes before the watch opens, and only an open watch can be cut.
+	p.put(aMachine, "history-1", "watched")
+	recording.await(t, `"watched"`)
 	front.fault.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
 		r.URL.Path = strings.Replace(r.URL.Path, "history-1", "history-2", 1)
 		return false
