@@ -109,7 +109,7 @@ func rolloutNeed(s *state.State, d *state.Deployment, w *Waiting, now events.Tim
 		since = s.WallOf(d.Rollout.Stalled)
 	}
 	// Nothing ends a wait for a deployment that does not exist.
-	deadEnd := slices.Contains(deadEnds, w.Code) || w.Code == events.AwaitingOther && w.Text != ""
+	deadEnd := slices.Contains(deadEnds, w.Code) || w.Code == events.AwaitingOther && w.Text != "" || heldUpByExcluded(s, d.Wait)
 	switch {
 	case w.Code == events.AwaitingPromote && !d.Spec.Shadow:
 		return Need{Kind: needApproval, Since: w.Began, Account: w.Account}
@@ -120,4 +120,13 @@ func rolloutNeed(s *state.State, d *state.Deployment, w *Waiting, now events.Tim
 		return Need{Kind: needStuck, Since: since, Account: words.Account{Summary: w.Summary, Details: append([]string{lead}, w.Details...)}}
 	}
 	return Need{}
+}
+
+// heldUpByExcluded reports whether a budget is filled by excluded machines alone. No work under way will make room.
+func heldUpByExcluded(s *state.State, wait *events.Reason) bool {
+	if wait == nil || s.Tally(state.LimitOf(wait)).Budget == nil {
+		return false
+	}
+	users, count := s.Users(wait, listed)
+	return count > 0 && count == len(users) && !slices.ContainsFunc(users, func(h events.Holder) bool { return h.Phase != events.PhaseExcluded })
 }

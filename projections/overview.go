@@ -112,7 +112,7 @@ func overviewOf(s *state.State, name string, now events.Time) *Overview {
 	}
 	for _, p := range status.Pools {
 		row := rolloutRow(s, p.Subject, p.Progress)
-		row.Done, row.Wanted, row.Serving, row.Floor = p.Updated, p.Machines, p.Machines-p.Unavailable, max(p.Machines-p.Limit, 0)
+		row.Done, row.Wanted, row.Serving, row.Floor = p.Updated, p.Machines, p.Machines-p.Unavailable-p.Failed+p.FailedTwice, max(p.Machines-p.Limit, 0)
 		o.Rollouts = append(o.Rollouts, row)
 	}
 	for _, b := range status.Budgets {

@@ -113,6 +113,9 @@ func (f *machineFacts) addExclusion(now events.Time) {
 		end = "It is included again once it serves"
 	}
 	f.standing.Add("It is excluded %s. It gets no command, and budgets count it as down. %s.", exclusionOf(m).Describe(now), end)
+	if !m.Ready() {
+		f.standing.Add("It is not ready, so it would count as down if it were included.")
+	}
 }
 
 // Describe says who put it in place, when and why: "by ana since 14:05:00 UTC (a note)".

@@ -117,7 +117,9 @@ func (f *machineFacts) addTurn(s *state.State, d *state.Deployment, now events.T
 		if m.Phase() == events.PhaseCordoned && d.Spec.Executor == events.NodeExecutor {
 			a.Add("That cordon is not foldout's, so it stays. The node is updated once it is uncordoned.")
 		}
-	case d.InPlace() && m.Excluded == nil && !m.Ready():
+	case d.InPlace() && m.Excluded != nil:
+		a.Add("Its set is not the current one. It catches up once it is included.")
+	case d.InPlace() && !m.Ready():
 		a.Add("Its set is not the current one. It is updated when it is reported ready.")
 		return
 	case d.InPlace():

@@ -24,6 +24,7 @@ func TestTheOverviewAndTheMapWorkAlikeServedAndExported(t *testing.T) {
 		b.awaitText(".need:nth-child(2)", "needs a person's word")
 		b.awaitText(".need:nth-child(3)", "Request bios, by ana, has had search-m8")
 		b.awaitText(`[data-name="gpu"] .state`, "rolling out")
+		b.awaitText("#budgets", "Down: search-m8")
 		b.awaitText(`[data-name="gpu"] .finish`, "within")
 		b.awaitText(`[data-name="web"] .state`, "stage 1 of 1")
 		b.awaitText("#budgets", "1 of 2")

@@ -52,6 +52,18 @@ func TestNeedsComeInOrderAndInTheWordsOfWhy(t *testing.T) {
 	}
 }
 
+func TestABudgetThatExcludedHostsFillIsStuckAtOnce(t *testing.T) {
+	c := serveHosts(t)
+	c.publish(`{"kind": "Machine", "name": "c", "deployment": "hosts", "set": "hosts-0"}`)
+	c.publish(`{"kind": "Machine", "name": "a", "deployment": "hosts", "set": "hosts-1", "ready": true}`)
+	c.publish(`{"kind": "Budget", "name": "spares", "maxDown": 1}`)
+	c.publish(`{"kind": "Promote", "deployment": "hosts", "stage": 1}`)
+	c.expect(fleetPath+"overview", "", http.StatusOK, `"needs":[]`) // c may be back in a minute
+	c.publish(`{"kind": "Exclude", "machine": "c", "by": "ana"}`)
+	c.expect(fleetPath+"overview", "", http.StatusOK, `"needs":[{"kind":"Stuck","name":"hosts"`)
+	c.expect(fleetPath+"why?name=c", "", http.StatusOK, "It is not ready", "catches up once it is included")
+}
+
 func TestABudgetIsAsFullAsItsTightestLimit(t *testing.T) {
 	r := newRig(t)
 	r.busyFleet(3) // of search's eight machines, the one in rack r4 is borrowed

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -72,7 +73,7 @@ func TestEveryActionIsTakenByKeyboardAndRecordedWithItsNameAndNote(t *testing.T)
 	b.press(kb.Tab)
 	b.finish("", "Accepted")
 	act("Roll back hosts", "back to hosts-0 (kernel=1)", "n6")
-	b.awaitText("#rollouts .state", "rolled back")
+	b.awaitText("#rollouts .state", "rolling back")
 
 	b.search("c" + kb.Enter)
 	act("Hold c", "will not delete", "n7")
@@ -124,6 +125,45 @@ func TestAnActionIsForWhatThePersonSaw(t *testing.T) {
 	if after := b.eval("getSelection()"); !strings.Contains(selected, "paused") || !strings.Contains(after, "paused") {
 		t.Errorf("the selection %q became %q", selected, after)
 	}
+}
+
+func TestARollbackUnderWayCanBePausedAndIsNotShownAsOver(t *testing.T) {
+	t.Parallel()
+	c := serveHosts(t)
+	report := func(set string, ready bool) {
+		c.publish(fmt.Sprintf(`{"kind": "Machine", "name": "a", "deployment": "hosts", "set": %q, "ready": %t}`, set, ready))
+	}
+	report("hosts-1", true)
+	c.publish(`{"kind": "Rollback", "deployment": "hosts"}`)
+	b := openTab(t, c.url)
+	b.awaitText(".facts", "1 rolling back")
+	b.awaitText("#rollouts .progress", "1 not serving")
+	b.begin("Pause hosts", "for the rollback")
+	b.press("ana" + kb.Tab)
+	b.finish("", "Accepted")
+	b.awaitText("#rollouts .state", "paused by ana")
+	b.begin("Resume hosts", "ends the pause")
+	b.finish("", "Accepted")
+
+	report("hosts-0", true)
+	b.awaitText(".facts", "1 rolled back")
+	b.awaitCount(`[aria-label="Pause hosts"]`, "== 0")
+	b.begin("Roll out again on hosts", "the template that was abandoned")
+}
+
+func TestAFailedUpdateCanBeTriedAgain(t *testing.T) {
+	t.Parallel()
+	c := serveHosts(t)
+	var canary struct{ Command string }
+	must(t, json.Unmarshal([]byte(c.expect(fleetPath+"member?name=a", "", http.StatusOK)), &canary))
+	for _, outcome := range []string{"Started", "Failed"} {
+		c.publish(fmt.Sprintf(`{"kind": "Result", "command": %q, "outcome": %q}`, canary.Command, outcome))
+	}
+	b := openTab(t, c.url+"#machine=a")
+	b.begin("Try again on a", "has its update tried again")
+	b.press("ana" + kb.Tab)
+	b.finish("", "Accepted")
+	b.awaitCount(`[aria-label="Try again on a"]`, "== 0")
 }
 
 func TestAResumeOfAPausedRollbackIsOnlyForThePause(t *testing.T) {

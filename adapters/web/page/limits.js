@@ -65,15 +65,22 @@ function budgetItem(b) {
   return h("li", { key: b.name },
     element("div", "title", explained("about", b.name), word && element("span", `badge ${tone}`, word), element("span", "gap"), `${figure(b.used)} of ${figure(b.allowed)}`),
     meter({ [tone]: b.used / Math.max(b.allowed, 1) }),
-    element("small", "", [b.counts && `${figure(b.used)} ${b.counts}`, b.limits, `covers ${counted(b.members, "machine")}`].filter(Boolean).join(" · ")));
+    element("small", "", [b.counts && `${figure(b.used)} ${b.counts}`, b.limits, `covers ${counted(b.members, "machine")}`].filter(Boolean).join(" · ")),
+    b.downMachines && element("p", "soft", `Down: ${firstFew(b.downMachines, b.down)}`));
 }
+
+/**
+ * @param {string[]} machines
+ * @param {number} count of all, which may be more than are named
+ */
+const firstFew = (machines, count) => machines.slice(0, 4).map(shortName).join(", ") + (count > 4 ? ` and ${figure(count - 4)} more` : "");
 
 /**
  * @param {Loan} r
  * @param {string} at
  */
 function loanItem(r, at) {
-  const names = r.machines.slice(0, 4).map(shortName).join(", ") + (r.machines.length > 4 ? ` and ${figure(r.machines.length - 4)} more` : "");
+  const names = firstFew(r.machines, r.machines.length);
   return h("li", { key: r.id },
     element("div", "title", explained("about", r.id), r.overdue && element("span", "badge warn", "overdue"), element("span", "gap"),
       element("span", "soft", `for ${roughly(millis(at) - millis(r.since))}`)),

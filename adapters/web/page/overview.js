@@ -7,7 +7,7 @@ import { linkTo, noSelection, toScreen } from "./place.js";
 import { actionButtons, rolloutActions } from "./steer.js";
 import { hasSelection, storyPanel } from "./story.js";
 import { clock, fromWall, iso, millis, roughly, wall } from "./time.js";
-import { stateBadge } from "./timeline.js";
+import { stateBadge, stateLook } from "./timeline.js";
 
 /** How many rollouts, and needs of each kind, are shown before a click asks for more. */
 const listLengths = { needs: 3, rollouts: 400 };
@@ -19,6 +19,7 @@ const needsInFull = 3;
 const needBadges = { Halted: ["bad", "halted"], Approval: ["warn", "awaiting approval"], Overdue: ["warn", "overdue"], Stuck: ["warn", "stuck"] };
 
 const statesByUrgency = ["Halted", "RolledBack", "Paused", "RollingOut", "Adjusting", "Frozen", "Settled"];
+const urgency = (/** @type {Rollout} */ r) => statesByUrgency.indexOf(r.state);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
@@ -67,11 +68,9 @@ export function overviewScreen() {
 /** @param {Overview} o */
 function fleetSummary({ rollouts, disrupted, maxDisrupted }) {
   const fact = (/** @type {string} */ value, /** @type {string} */ text) => element("span", "", element("b", "", value), ` ${text}`);
-  const paused = rollouts.filter((r) => r.paused).length;
+  const states = rollouts.toSorted((a, b) => urgency(a) - urgency(b)).map((r) => stateLook(r)[1]);
   return element("p", "facts",
-    fact(figure(rollouts.filter((r) => r.state === "RollingOut").length), "rolling out"),
-    paused > 0 && fact(figure(paused), "paused"),
-    fact(figure(rollouts.filter((r) => r.state === "Settled").length), "settled"),
+    [...new Set(states)].map((state) => fact(figure(states.filter((other) => other === state).length), state)),
     fact(figure(disrupted), maxDisrupted ? `of at most ${counted(maxDisrupted, "machine")} taken` : disrupted === 1 ? "machine taken" : "machines taken"));
 }
 
@@ -114,13 +113,13 @@ function needItem(need, o) {
     element("div", "title", link(target, { class: "name stop" }, need.name), element("span", `badge ${tone}`, text),
       need.since && element("span", "soft", `for ${roughly(millis(o.at) - millis(need.since))}`)),
     element("div", "reason", element("p", "", prose(need.summary, o.at)), (need.details ?? []).slice(0, o.needs.length > needsInFull ? 0 : 3).map((detail) => element("p", "soft", prose(detail, o.at)))),
-    r && actionButtons(rolloutActions(r).filter((action) => action.event.kind !== "Pause")));
+    r && actionButtons(rolloutActions(r).filter((action) => action.event.kind !== "Pause" || r.rolledBack)));
 }
 
 /** @param {Overview} o */
 function rolloutsCard(o) {
   const needy = new Set(o.needs.map((need) => need.deployment));
-  const rank = (/** @type {Rollout} */ r) => statesByUrgency.indexOf(r.state) - (needy.has(r.name) ? statesByUrgency.length : 0);
+  const rank = (/** @type {Rollout} */ r) => urgency(r) - (needy.has(r.name) ? statesByUrgency.length : 0);
   const rows = o.rollouts.toSorted((a, b) => rank(a) - rank(b) || byName(a.name, b.name)).slice(0, listLengths.rollouts);
   return h("section", { id: "rollouts", class: "card" },
     element("div", "heading", element("h2", "", "Deployments and pools"), element("span", "soft", figure(o.rollouts.length))),
@@ -137,17 +136,18 @@ function rolloutsCard(o) {
  */
 function rolloutRow(r, at) {
   const kinds = [r.pool && "pool", r.shadow && "shadow"].filter(Boolean);
-  const reason = r.paused && r.state === "Paused" ? `${r.paused.by ? `by ${r.paused.by}, since` : "since"} ${clock(r.paused.since, false)}`
-    : r.label ?? plain(r.reason ?? "", at);
+  // A halt or a freeze has the badge then, and must not hide the pause.
+  const pause = r.paused && `${r.state === "Paused" ? "" : "paused "}${r.paused.by ? `by ${r.paused.by}, ` : ""}since ${clock(r.paused.since, false)}`;
   const version = r.target.about ?? (shortName(r.target.name) || r.next);
-  const detail = r.state === "Settled" || r.wait === "AwaitingPromote" || r.halted || r.state === "Frozen" ? "" : reason;
+  const detail = pause ?? (r.state === "Settled" || r.wait === "AwaitingPromote" || r.halted || r.state === "Frozen" ? "" : r.label ?? plain(r.reason ?? "", at));
+  const belowFloor = r.serving < r.floor ? { class: "broken", title: `Below the floor of ${figure(r.floor)}` } : {};
   return h("tr", { key: r.name, "data-name": r.name },
     h("th", { scope: "row" }, link(toScreen(app.place, "timeline", r.name), { class: "name stop" }, r.name), kinds.map((kind) => element("span", "tag", kind)),
       h("small", { title: version }, version)),
     element("td", "state", stateBadge(r), r.stage && element("span", "soft", `stage ${r.stage} of ${r.stages}`), detail && h("small", { title: plain(r.reason ?? detail, at) }, detail)),
     element("td", "progress", meter({ [r.halted ? "bad" : r.done >= r.wanted ? "good" : "busy"]: r.wanted ? r.done / r.wanted : 0 }),
       element("small", "", `${figure(r.done)} of ${figure(r.wanted)}`, r.excluded && ` · ${figure(r.excluded)} excluded`, r.borrowed && ` · ${figure(r.borrowed)} lent`,
-        r.serving < r.floor && h("span", { class: "broken", title: `Below the floor of ${figure(r.floor)}` }, ` · ${figure(r.serving)} serving`))),
+        r.serving < r.wanted && [" · ", h("span", belowFloor, `${figure(r.wanted - r.serving)} not serving`)])),
     element("td", "finish", finishTime(r, at)),
     app.steers && element("td", "steering", actionButtons(rolloutActions(r))));
 }

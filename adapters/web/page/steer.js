@@ -22,6 +22,12 @@ const verdictTimeout = 20_000;
 /** @type {{action: Action, place: Place, sending?: boolean, verdict?: Verdict} | undefined} */
 let pending;
 
+/**
+ * Reports whether a rollback has machines left to bring back.
+ * @param {Rollout} r
+ */
+export const returning = (r) => Boolean(r.rolledBack) && (r.done < r.wanted || !r.finished);
+
 /** @param {Version} version */
 const versionText = (version) => `${shortName(version.name)}${version.about ? ` (${version.about})` : ""}`;
 
@@ -49,16 +55,18 @@ export function rolloutActions(r) {
   if (r.paused || r.halted) {
     const retries = r.halted && !(r.paused && r.rolledBack);
     actions.push({
-      label: "Resume", title: `Resume ${name}`, event: { kind: "Resume", deployment },
+      ...(retries && r.rolledBack ? { label: "Roll out again", title: `Roll out again on ${name}` } : { label: "Resume", title: `Resume ${name}` }),
+      event: { kind: "Resume", deployment },
       effects: [!retries ? `This ends the pause, and lets ${name} go on to ${(!r.rolledBack && r.next) || target}.`
         : r.rolledBack ? `This ends the rollback, and rolls out again the template that was abandoned${r.next ? `: ${r.next}` : ""}.`
         : `This forgets the failures, and tries ${target} again. It is the template that halted the rollout.`, standing],
     });
-  } else {
+  }
+  if (!r.paused && (!r.halted || returning(r))) {
     actions.push({
       label: "Pause", title: `Pause ${name}`, event: { kind: "Pause", deployment },
       effects: [r.state === "Settled" ? "Nothing is rolling out. Until someone resumes, a change of template will start no rollout."
-        : "No further machine is taken for the rollout until someone resumes. Work that has started goes on to its end.", "Repair and resizing go on."],
+        : `No further machine is taken for the ${r.rolledBack ? "rollback" : "rollout"} until someone resumes. Work that has started stops only at a checkpoint.`, "Repair and resizing go on."],
     });
   }
   if (r.wayBack) {
@@ -96,8 +104,11 @@ export function machineActions(m) {
   } else if (m.pool || app.rollout(m.deployment)?.inPlace) {
     actions.push({
       label: "Exclude", title: `Exclude ${name}`, event: { kind: "Exclude", machine },
-      effects: ["It gets no command, and rollouts go on and finish without it. Budgets count it as down."],
+      effects: ["It gets no command, and rollouts go on and finish without it.", "Budgets count it as down even if it serves, and a budget that is then full stops all other work under it."],
     });
+    if (m.phase === "Failed") {
+      actions.push({ label: "Try again", title: `Try again on ${name}`, event: { kind: "Include", machine }, effects: ["This says that it has been mended, and has its update tried again."] });
+    }
   }
   return actions;
 }
@@ -110,7 +121,7 @@ export const fleetAction = ({ frozen }) => (frozen
   ? { label: "Thaw", title: "Thaw the fleet", event: { kind: "Thaw" }, effects: ["This ends the freeze. Every rollout, resizing and repair that is due starts at once."] }
   : {
     label: "Freeze", title: "Freeze the fleet", tone: "danger", event: { kind: "Freeze" },
-    effects: ["All rollouts, resizing and repair stop until someone thaws the fleet.", "Workers finish what they have started, and start nothing more."],
+    effects: ["All rollouts, resizing and repair stop until someone thaws the fleet.", "Workers start nothing more. Work that has started stops only at a checkpoint."],
   });
 
 /**

@@ -6,7 +6,7 @@ import { button, choice, element, field, figure, h, meter, percent, prose } from
 import { historyList } from "./log.js";
 import { everything, noSelection, toScreen } from "./place.js";
 import { bands, lanes, legend } from "./rows.js";
-import { actionButtons, rolloutActions } from "./steer.js";
+import { actionButtons, rolloutActions, returning } from "./steer.js";
 import { storyPanel } from "./story.js";
 import { Scale, iso } from "./time.js";
 import { fractionAt, nextBreach, onChartPress, scrubTo, zoomBy } from "./travel.js";
@@ -20,8 +20,11 @@ const stateBadges = {
 };
 
 /** @param {Rollout} r */
+export const stateLook = (r) => (r.state === "RolledBack" && returning(r) ? ["bad", "rolling back"] : stateBadges[r.state] ?? ["", r.state]);
+
+/** @param {Rollout} r */
 export function stateBadge(r) {
-  const [tone, text] = r.wait === "AwaitingPromote" ? ["warn", "awaiting approval"] : stateBadges[r.state] ?? ["", r.state];
+  const [tone, text] = r.wait === "AwaitingPromote" ? ["warn", "awaiting approval"] : stateLook(r);
   return element("span", `badge ${tone}`, text);
 }
 

@@ -97,9 +97,9 @@ interface Rollout {
 interface Version { name: string; about?: string }
 interface Note { name?: string; by?: string; note?: string; since: string; until?: string }
 interface Need { kind: string; name: string; deployment?: string; since?: string; summary: string; details?: string[] }
-interface Budget { name: string; members: number; limits: string; used: number; allowed: number; counts: string }
+interface Budget { name: string; members: number; limits: string; used: number; allowed: number; counts: string; down: number; downMachines?: string[] }
 interface Loan { id: string; by: string; machines: string[]; state: string; note?: string; since: string; overdue?: boolean; waiting: { summary: string } | null }
-interface Member { name: string; deployment: string; pool?: string; labels: Record<string, string>; hold?: Note; excluded?: Note }
+interface Member { name: string; deployment: string; pool?: string; phase: string; labels: Record<string, string>; hold?: Note; excluded?: Note }
 
 interface MachineMap {
   at: string;
