@@ -139,8 +139,8 @@ func (s *service) standing(q client.Question) (client.Standing, error) {
 		} else if r != nil {
 			st.State, st.Summary = events.RequestReturned, fmt.Sprintf("Request %s is over.", q.ID)
 		} else if ends := now.TombstonesOf("Request", q.ID); len(ends) > 0 {
-			end := ends[len(ends)-1]
-			st.State, st.Summary = end.Ended, fmt.Sprintf("Request %s is over: %s at %s. To borrow again, choose another id.", q.ID, endings[end.Ended], words.Moment(end.Wall, now.Position().Wall))
+			end, at := ends[len(ends)-1].Ending, ends[len(ends)-1].Wall
+			st.State, st.Summary = end.State, fmt.Sprintf("Request %s is over: %s at %s. To borrow again, choose another id.", q.ID, endings[end.State], words.Moment(at, now.Position().Wall))
 			if st.Failed = end.Failed; end.Note != "" {
 				st.Summary = fmt.Sprintf("Request %s is over: %s", q.ID, end.Note)
 			}

@@ -13,14 +13,19 @@ type Tombstone struct {
 	Event events.ID      `json:"event"`
 	// Omitted means nobody saw it go: an inventory left it out.
 	Omitted bool `json:"omitted,omitempty"`
-	// Ended is how a request ended. Failed and Note are those of its Return.
-	Ended  events.RequestState `json:"ended,omitempty"`
-	Failed bool                `json:"failed,omitempty"`
-	Note   string              `json:"note,omitempty"`
+	// Ending is set for a request. It lies apart because a rollout leaves two tombstones for each machine.
+	Ending *Ending `json:"ending,omitempty"`
 	// Hold and Excluded are an operator's word on an omitted host of an InPlace deployment,
 	// which applies again if the host is listed again.
 	Hold     *Hold      `json:"hold,omitempty"`
 	Excluded *Exclusion `json:"excluded,omitempty"`
+}
+
+// An Ending is how a request ended. Failed and Note are those of its Return.
+type Ending struct {
+	State  events.RequestState `json:"state"`
+	Failed bool                `json:"failed,omitempty"`
+	Note   string              `json:"note,omitempty"`
 }
 
 type graveyard struct {

@@ -75,14 +75,15 @@ type Update struct {
 // A Host is what Machine reports have said.
 type Host struct {
 	Origin
-	Cluster string       `json:"cluster,omitempty"`
-	Node    string       `json:"node,omitempty"`
-	Zone    string       `json:"zone,omitempty"`
-	Labels  Labels       `json:"labels,omitempty"`
-	Marks   events.Marks `json:"marks"`
+	Cluster string `json:"cluster,omitempty"`
+	Node    string `json:"node,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+	Labels  Labels `json:"labels,omitempty"`
 	// Provisioned is the report's wall time, kept to notice a change.
 	Provisioned events.Time `json:"provisioned,omitempty"`
-	Ready       bool        `json:"ready,omitempty"`
+	// Marks and Ready share a word, which keeps a Host in the allocator's class of 224 bytes.
+	Marks events.Marks `json:"marks"`
+	Ready bool         `json:"ready,omitempty"`
 	// ReadyChanged is when Ready last changed.
 	ReadyChanged events.Instant `json:"readyChanged,omitempty"`
 	Available    *bool          `json:"available,omitempty"`

@@ -195,7 +195,7 @@ func (s *State) applyToRequest(d *events.Decision, effect *events.Effect) error 
 	case events.EndRequest:
 		s.graveyard.add(&Tombstone{
 			Kind: "Request", Name: d.Request, Wall: s.position.Wall, At: s.position.Now,
-			Event: events.ID{Seq: s.position.Through}, Ended: effect.Ended, Failed: r.Failed, Note: edit(r.Returned).Text,
+			Event: events.ID{Seq: s.position.Through}, Ending: &Ending{State: effect.Ended, Failed: r.Failed, Note: edit(r.Returned).Text},
 		})
 		r = nil
 	default:
