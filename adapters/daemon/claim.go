@@ -47,7 +47,13 @@ func (s *service) claim(data []byte) (reply claimReply, err error) {
 	if json.Unmarshal(data, &request) != nil || request.Command == "" || request.Seq == 0 && (!request.Peek || request.Checkpoint) {
 		return reply, errors.New(`a claim is {"command": ID, "seq": N}, where N acknowledged the command's Started result`)
 	}
-	if err := s.awaitPlanned(s.serving, request.Seq); err != nil {
+	// A peek names no message, and yet must not overlook a thaw that is stored.
+	if request.Peek {
+		err = s.catchUp()
+	} else {
+		err = s.awaitPlanned(s.serving, request.Seq)
+	}
+	if err != nil {
 		return reply, err
 	}
 	s.live(func(now *state.State) {
