@@ -193,6 +193,13 @@ func (op *Operation) Asks() bool {
 // Unstarted reports whether the command can still be withdrawn.
 func (op *Operation) Unstarted() bool { return op.Outcome == "" && !op.Withdrawing && !op.Shown }
 
+// yieldsToScaleDown reports whether a scale-down may end the command early, as it may an update.
+// But a pool may take one machine more than the floor allows, because it gives that one back.
+// Deleting it would make the gap last, so a pool's update yields only once its worker is overdue.
+func (op *Operation) yieldsToScaleDown() bool {
+	return op.Kind == events.UpdateMachine && (!op.InPool || op.Overdue && op.Outcome != "")
+}
+
 // Finished reports whether a worker has said all it will say.
 func (op *Operation) Finished() bool { return op.Outcome != "" && op.Outcome != events.Started }
 

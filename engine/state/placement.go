@@ -110,8 +110,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 			return
 		}
 	}
-	// A scale-down may end an update early. No other command gives way.
-	busy := m.Op != nil && (class != Updating || m.Op.Kind != events.UpdateMachine)
+	busy := m.Op != nil && (class != Updating || !m.Op.yieldsToScaleDown())
 	key := Key{
 		Skip: m.offLimits() || busy, held: m.Hold != nil, Owner: m.Pool(), Costly: s.NeedsSlot(m),
 		Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name,
