@@ -81,6 +81,11 @@ tasks:
     cmds:
       - go test ./engine/sim -run Faults -seeds 100000 -timeout 0 -v
 
+  explore:
+    desc: Visit every state that the engine can reach on small fleets
+    cmds:
+      - go test ./engine -run Explore -exhaustive -timeout 0 -v
+
   fuzz:
     desc: Run each fuzzer for FUZZTIME (ten minutes by default)
     cmds:

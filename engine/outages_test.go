@@ -41,13 +41,13 @@ func TestRealOutages(t *testing.T) {
 	}
 }
 
-// A fault begins on a server, or ends.
-type fault struct {
+// A faultEdge is a fault's beginning on a server, or its end.
+type faultEdge struct {
 	at             events.Duration
 	server, change int
 }
 
-func readFaults(t *testing.T) (faults []fault) {
+func readFaults(t *testing.T) (faults []faultEdge) {
 	data, err := os.ReadFile("../../shared/samples/outages/fault_trace.json")
 	if err != nil {
 		t.Skip("../shared is not beside the repository")
@@ -66,13 +66,13 @@ func readFaults(t *testing.T) (faults []fault) {
 			// The step is prime to 400, so the servers that ever fail are spread over the order of updates.
 			numbers[e.Node] = len(numbers) * 173 % servers
 		}
-		f := fault{events.Duration(e.Day*86400) * events.Second, numbers[e.Node], 1}
+		f := faultEdge{events.Duration(e.Day*86400) * events.Second, numbers[e.Node], 1}
 		if e.Type == "fault_end" {
 			f.change = -1
 		}
 		faults = append(faults, f)
 	}
-	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.at, b.at) })
+	slices.SortStableFunc(faults, func(a, b faultEdge) int { return cmp.Compare(a.at, b.at) })
 	return faults
 }
 
@@ -114,7 +114,7 @@ type datacenter struct {
 	byName  map[string]*server
 }
 
-func playOutages(t *testing.T, faults []fault, start events.Duration, kind fleetKind) outcome {
+func playOutages(t *testing.T, faults []faultEdge, start events.Duration, kind fleetKind) outcome {
 	dc := &datacenter{rig: newRig(t), fleetKind: kind, byName: map[string]*server{}}
 	dc.follower = nil
 	for i := range servers {
@@ -212,7 +212,7 @@ func (dc *datacenter) show(s *server) {
 	dc.publish(&events.Node{Name: s.name, Pool: "gpu", Running: s.version, Conditions: []events.Condition{ready}})
 }
 
-func (dc *datacenter) befall(f fault) {
+func (dc *datacenter) befall(f faultEdge) {
 	s := dc.servers[f.server]
 	s.faults += f.change
 	s.spoilt = s.spoilt || s.update != nil

@@ -116,7 +116,9 @@ func (r *rig) step() {
 		r.check(err)
 		r.commands = append(r.commands, c)
 	}
-	r.count(record)
+	if r.tallies != nil {
+		r.count(record)
+	}
 	if r.onRecord != nil {
 		r.onRecord(record)
 	}

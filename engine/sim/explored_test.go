@@ -1,0 +1,29 @@
+package sim_test
+
+import (
+	"strings"
+	"testing"
+)
+
+// Each of these edits gives the rules a fault of release 1, which 100,000 random seeds had passed.
+var restoredFaults = []struct{ name, file, right, wrong, fleet, promise string }{
+	{"a pool ignores the floor", "admit/floor.go", "return working, b.Replicas - max(b.Unavailable, 1)", "return working, 0", "floor", "the floor of 2 holds"},
+	{"a node that goes frees its slot", "settle/place.go", " || d.InPlace() || members.Owing <= d.Replicas-(members.Size()-members.Unproven)", "", "faults", "the pool's limit holds"},
+	{"a claim that no engine answered starts", "intake/intake.go", "case unattended:", "case unattended && false:", "faults", "a claim that no engine answered has started nothing"},
+}
+
+func TestExplorerFindsTheFaultsOfRelease1(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles the engine once for each")
+	}
+	for _, f := range restoredFaults {
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			out, err := testWith(t, overlay(t, f.file, f.right, f.wrong), "-run", "TestExplore/"+f.fleet+"$", "..")
+			// The script must fail on its own too, at the line that says what should have happened.
+			if err == nil || !strings.Contains(out, "a promise is broken: "+f.promise) || !strings.Contains(out, ": want no decision") {
+				t.Errorf("want a script that breaks %q, and got:\n%s", f.promise, out)
+			}
+		})
+	}
+}
