@@ -99,7 +99,6 @@ func (made step) isCalm() bool { return made.kind == calm || made.kind == delay 
 type node struct {
 	// It was first reached by that step of its parent.
 	parent, step int32
-	finished     bool
 	// calm holds the nodes that a calm world goes on to.
 	calm []int32
 	// future is a digest of the keys that all its steps lead to.
@@ -187,13 +186,13 @@ func (s *search) add(id int32, from *situation, steps []step) (fresh []*situatio
 		}
 	}
 	n := &s.nodes[id]
-	s.steps, n.finished, n.future = s.steps+len(steps), from.world.finished(), futureOf(steps)
+	s.steps, n.future = s.steps+len(steps), futureOf(steps)
 	for _, made := range steps {
 		if made.isCalm() {
 			n.calm = append(n.calm, s.known[made.to.key])
 		}
 	}
-	if n.calm == nil && !n.finished {
+	if n.calm == nil && !from.world.finished() {
 		found = &counterexample{"a calm world finishes", s.pathTo(id)}
 	}
 	return fresh, found

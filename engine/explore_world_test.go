@@ -159,22 +159,20 @@ func newWorld(f *smallFleet) (*world, []events.Event) {
 		w.hosts = append(w.hosts, host{name: fmt.Sprint("w", i+1), set: "w-1", phase: running, runs: [2]string{"v1", "v1"}})
 		told = append(told, w.hosts[i].nodeReport())
 	}
-	return w, append(told, w.spec(ofDeployment), w.spec(ofPool), &events.BudgetSpec{Name: "b", MaxDown: amount(f.maxDown)})
+	return w, append(told, w.spec(ofDeployment), w.spec(ofPool), &events.BudgetSpec{Name: "b", MaxDown: events.Count(f.maxDown)})
 }
-
-func amount(n int) events.Amount { return events.Amount(fmt.Sprint(n)) }
 
 func (w *world) spec(owner int) events.Event {
 	f, wanted := w.fleet, w.rollouts[owner].wanted
-	strategy := events.Strategy{MaxUnavailable: amount(f.slots), FailureStop: &events.FailureStop{MaxFailures: 1}}
+	strategy := events.Strategy{MaxUnavailable: events.Count(f.slots), FailureStop: &events.FailureStop{MaxFailures: 1}}
 	if owner == ofPool {
 		return &events.Pool{Name: "p", Target: wanted, Strategy: strategy}
 	}
 	d := &events.Deployment{Name: "w", Template: events.Template{"version": wanted}, Strategy: strategy}
-	if d.Strategy.MaxUnavailable = amount(f.unavailable); f.inPlace {
+	if d.Strategy.MaxUnavailable = events.Count(f.unavailable); f.inPlace {
 		d.Strategy.Type = events.InPlace
 	} else {
-		d.Strategy.MaxSurge, d.Replicas = amount(f.surge), new(w.replicas)
+		d.Strategy.MaxSurge, d.Replicas = events.Count(f.surge), new(w.replicas)
 	}
 	return d
 }

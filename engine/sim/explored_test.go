@@ -12,14 +12,10 @@ var restoredFaults = []struct{ name, file, right, wrong, fleet, promise string }
 	{"a claim that no engine answered starts", "intake/intake.go", "case unattended:", "case unattended && false:", "faults", "a claim that no engine answered has started nothing"},
 }
 
-func TestExplorerFindsTheFaultsOfRelease1(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it compiles the engine once for each")
-	}
+func TestExplorerCatchesMistakesOfRelease1(t *testing.T) {
 	for _, f := range restoredFaults {
-		t.Run(f.name, func(t *testing.T) {
-			t.Parallel()
-			out, err := testWith(t, overlay(t, f.file, f.right, f.wrong), "-run", "TestExplore/"+f.fleet+"$", "..")
+		withMistake(t, f.name, f.file, f.right, f.wrong, func(t *testing.T, edited string) {
+			out, err := testWith(t, edited, "-run", "TestExplore/"+f.fleet+"$", "..")
 			// The script must fail on its own too, at the line that says what should have happened.
 			if err == nil || !strings.Contains(out, "a promise is broken: "+f.promise) || !strings.Contains(out, ": want no decision") {
 				t.Errorf("want a script that breaks %q, and got:\n%s", f.promise, out)

@@ -40,18 +40,25 @@ var mistakes = []struct{ name, file, right, wrong, finding string }{
 
 // TestCheckerCatchesMistakes builds the simulator against rules that are wrong on purpose.
 func TestCheckerCatchesMistakes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it compiles the engine once for each")
-	}
 	for _, m := range mistakes {
-		t.Run(m.name, func(t *testing.T) {
-			t.Parallel()
-			out, err := testWith(t, overlay(t, m.file, m.right, m.wrong), "-run", "TestFaults", ".", "-finding", m.finding, "-faults", "1", "-seeds", "5000")
+		withMistake(t, m.name, m.file, m.right, m.wrong, func(t *testing.T, edited string) {
+			out, err := testWith(t, edited, "-run", "TestFaults", ".", "-finding", m.finding, "-faults", "1", "-seeds", "5000")
 			if err == nil || !strings.Contains(out, m.finding) {
 				t.Errorf("want a finding of %q, and got:\n%s", m.finding, out)
 			}
 		})
 	}
+}
+
+// withMistake runs a subtest, and gives it the overlay that puts a mistake into the rules.
+func withMistake(t *testing.T, name, file, right, wrong string, test func(t *testing.T, edited string)) {
+	if testing.Short() {
+		t.Skip("it compiles the engine once for each")
+	}
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		test(t, overlay(t, file, right, wrong))
+	})
 }
 
 // testWith runs go test on the engine as an overlay has edited it.

@@ -19,13 +19,9 @@ var subtleMistakes = []struct{ name, file, right, wrong, scenario string }{
 }
 
 func TestScenariosCatchSubtleMistakes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it compiles the engine once for each")
-	}
 	for _, m := range subtleMistakes {
-		t.Run(m.name, func(t *testing.T) {
-			t.Parallel()
-			out, _ := testWith(t, overlay(t, m.file, m.right, m.wrong), "-run", "TestScripts", "..") // It is meant to fail.
+		withMistake(t, m.name, m.file, m.right, m.wrong, func(t *testing.T, edited string) {
+			out, _ := testWith(t, edited, "-run", "TestScripts", "..") // It is meant to fail.
 			if failure := "/" + strings.ReplaceAll(m.scenario, " ", "_") + " ("; !strings.Contains(out, failure) {
 				t.Errorf("want %q to fail, and got:\n%s", m.scenario, out)
 			}

@@ -13,7 +13,7 @@ type Tombstone struct {
 	Event events.ID      `json:"event"`
 	// Omitted means nobody saw it go: an inventory left it out.
 	Omitted bool `json:"omitted,omitempty"`
-	// Ending is set for a request. It lies apart because a rollout leaves two tombstones for each machine.
+	// Ending is set for a request. It lies apart to keep small the tombstone that each deleted machine leaves.
 	Ending *Ending `json:"ending,omitempty"`
 	// Hold and Excluded are an operator's word on an omitted host of an InPlace deployment,
 	// which applies again if the host is listed again.
