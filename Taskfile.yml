@@ -100,7 +100,7 @@ tasks:
         cmd: go test ./{{.ITEM}} -run '^$' -fuzzminimizetime 1s -fuzztime {{.FUZZTIME | default "10m"}}
 
   metal:
-    desc: Follow docs/bare-metal.md on 400 hosts behind a real sshd
+    desc: Follow docs/guides/bare-metal.md on 400 hosts behind a real sshd
     cmds:
       - go test ./cmd/foldout -run KernelUpdate -count 1 -hosts-a-rack 20 -timeout 1h -v
 

@@ -7,7 +7,7 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// These checks judge the real hosts by the limits as docs/rules.md states them. They
+// These checks judge the real hosts by the limits as docs/reference/rules.md states them. They
 // hear what the engine announces, and never see its state or its arithmetic. A host
 // counts as down from the moment that a worker or a borrower is told to go ahead.
 

@@ -35,7 +35,7 @@ var largeFleets = []smallFleet{
 	{name: "no surge with an action", hosts: 3, unavailable: 1, slots: 2, maxDown: 1, actions: 1},
 }
 
-// TestExplore visits every state that the engine can reach on small fleets. docs/simulator.md gives the bounds.
+// TestExplore visits every state that the engine can reach on small fleets. docs/reference/simulator.md gives the bounds.
 func TestExplore(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // each move makes an engine, and drops it
 	fleets := quickFleets

@@ -41,7 +41,7 @@ func TestNoMoreWorkThanClusterAPI(t *testing.T) {
 		table += fmt.Sprintf("| %s | %d / %d | %d / %d | %d / %d | %d / %d |\n", p.Scenario,
 			ours.created, p.MachinesCreated, ours.deleted, p.MachinesDeleted, ours.updated, p.MachinesMoved, ours.discarded, p.DeletedWhileUpdating)
 	}
-	checkTable(t, "../docs/rules.md", table)
+	checkTable(t, "../docs/reference/rules.md", table)
 }
 
 func (p peerScenario) spec(version string) *events.Deployment {

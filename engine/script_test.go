@@ -19,11 +19,11 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-var update = flag.Bool("update", false, "rewrite the transcripts and the table in docs/rules.md")
+var update = flag.Bool("update", false, "rewrite the transcripts and the table in docs/reference/rules.md")
 
 const indent = "    "
 
-// TestScripts runs testdata/*.txt, whose language docs/simulator.md describes.
+// TestScripts runs testdata/*.txt, whose language docs/reference/simulator.md describes.
 // Indented lines are the transcript. Lines that begin with "want" are assertions
 // of their own, which -update cannot change.
 func TestScripts(t *testing.T) {

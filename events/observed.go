@@ -44,7 +44,7 @@ type Machine struct {
 	// Gone means the machine no longer exists.
 	Gone bool `json:"gone,omitempty"`
 	// Command is the ID of the command whose work this reports. With it, the
-	// report is skipped if it comes too late to be true; see docs/subscribing.md.
+	// report is skipped if it comes too late to be true; see docs/guides/subscribing.md.
 	Command string `json:"command,omitempty"`
 }
 

@@ -88,11 +88,11 @@ func TestAlertRulesAndDocsNameTheMetricsThatExist(t *testing.T) {
 			}
 		}
 	}
-	manual, err := os.ReadFile("../../docs/http.md")
+	manual, err := os.ReadFile("../../docs/reference/http.md")
 	must(t, err)
 	for _, match := range regexp.MustCompile(`# TYPE foldout_(\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !strings.Contains(string(manual), "`"+match[1]+"`") {
-			t.Errorf("docs/http.md does not list %s", match[1])
+			t.Errorf("docs/reference/http.md does not list %s", match[1])
 		}
 	}
 }

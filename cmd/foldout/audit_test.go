@@ -15,7 +15,7 @@ import (
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
 
-var rewriteWalkthrough = flag.Bool("rewrite-walkthrough", false, "put today's output in docs/incidents.md")
+var rewriteWalkthrough = flag.Bool("rewrite-walkthrough", false, "put today's output in docs/guides/incidents.md")
 
 func TestAuditAgreesWithTheFactsOfEveryRecording(t *testing.T) {
 	t.Parallel()
@@ -53,7 +53,7 @@ func TestAuditAgreesWithTheFactsOfEveryRecording(t *testing.T) {
 
 func TestTheWalkthroughShowsWhatTheProgramPrints(t *testing.T) {
 	t.Parallel()
-	const page = "docs/incidents.md"
+	const page = "docs/guides/incidents.md"
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join(repoRoot(t), "examples", "incident"))); err != nil {
 		t.Fatal(err)

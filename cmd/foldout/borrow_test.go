@@ -101,7 +101,7 @@ func TestCurlBorrowsAsDocumented(t *testing.T) {
 	url, _ := listening(t, "serve", "--data", t.TempDir(), "--nats", f.url, "--http-borrow-token-file", filepath.Join(dir, "token"))
 	f.publish(&events.Machine{Name: "r7-1", Ready: true})
 
-	script := regexp.MustCompile("(?s)```sh\n(api=.*?)```").FindStringSubmatch(readDoc(t, "docs/sharing.md"))[1]
+	script := regexp.MustCompile("(?s)```sh\n(api=.*?)```").FindStringSubmatch(readDoc(t, "docs/guides/sharing.md"))[1]
 	shell := exec.Command("sh", "-c", strings.ReplaceAll(script, "http://127.0.0.1:8080", url))
 	shell.Dir, shell.Env = dir, append(os.Environ(), "NATS_URL="+f.url, "TOKEN=a-token-for-borrowers", "no_proxy=127.0.0.1")
 	if output, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(output), "borrowed") {

@@ -29,7 +29,7 @@ func TestShellPublishersWorkAsDocumented(t *testing.T) {
 				t.Skipf("%s is not installed", c.needs)
 			}
 			url, _ := serveOn(t, t.TempDir(), "127.0.0.1:0")
-			script := regexp.MustCompile("(?s)```" + c.language + "\n(.*?)```").FindStringSubmatch(readDoc(t, "docs/events.md"))[1]
+			script := regexp.MustCompile("(?s)```" + c.language + "\n(.*?)```").FindStringSubmatch(readDoc(t, "docs/reference/events.md"))[1]
 			shell := exec.Command(c.language, "-ec", strings.ReplaceAll(script, "4222", url[strings.LastIndex(url, ":")+1:]))
 			shell.Env = append(os.Environ(), "NATS_URL="+url)
 			if output, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(output), c.want) {
@@ -40,20 +40,20 @@ func TestShellPublishersWorkAsDocumented(t *testing.T) {
 }
 
 func TestEveryVerbHasExamplesAndIsDocumented(t *testing.T) {
-	manual := readDoc(t, "docs/cli.md")
+	manual := readDoc(t, "docs/reference/cli.md")
 	for _, verb := range rootCommand().Commands() {
 		if !strings.Contains(verb.Example, "foldout "+verb.Name()) {
 			t.Errorf("the help of %s has no example", verb.Name())
 		}
 		if !strings.Contains(manual, "`"+verb.Name()+"`") {
-			t.Errorf("docs/cli.md does not list %s", verb.Name())
+			t.Errorf("docs/reference/cli.md does not list %s", verb.Name())
 		}
 	}
 }
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	root := repoRoot(t)
-	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	pages, err := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("found %d pages: %v", len(pages), err)
 	}

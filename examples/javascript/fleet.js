@@ -1,4 +1,4 @@
-// The subjects that a publisher and a subscriber share. docs/publishing.md describes them.
+// The subjects that a publisher and a subscriber share. docs/guides/publishing.md describes them.
 import { randomUUID } from "node:crypto";
 import { jetstream } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";

@@ -1,5 +1,5 @@
 // Carries out the commands for a deployment's machines, one at a time, by running a program with
-// each as JSON on its standard input. docs/subscribing.md describes the steps.
+// each as JSON on its standard input. docs/guides/subscribing.md describes the steps.
 //
 //   node subscribe.js --executor default -- ./act.sh
 import { spawn } from "node:child_process";

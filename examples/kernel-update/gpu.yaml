@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../foldout.schema.json
-# What the hosts should run, and how they get there. docs/bare-metal.md explains each line.
+# What the hosts should run, and how they get there. docs/guides/bare-metal.md explains each line.
 kind: Deployment
 name: gpu
 template: {kernel: "6.12"}

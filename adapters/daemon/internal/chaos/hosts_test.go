@@ -171,7 +171,7 @@ func (f hostFolder) change(e entry, edit func(*host) error) error {
 	})
 }
 
-// runProgram is the workers' program. As docs/workers.md asks, it is safe to
+// runProgram is the workers' program. As docs/guides/workers.md asks, it is safe to
 // repeat: once a run under some ID has ended, others under that ID change nothing.
 func runProgram(f hostFolder, worker int) error {
 	var c events.Command

@@ -60,7 +60,7 @@ type claimTap struct {
 	hosts hostFolder
 }
 
-// claimRequest is the request that docs/subscribing.md describes.
+// claimRequest is the request that docs/guides/subscribing.md describes.
 var claimRequest = regexp.MustCompile(`\{"command":"([^"]+)","seq":(\d+)`)
 
 func (c claimTap) Dial(network, address string) (net.Conn, error) {

@@ -26,7 +26,7 @@ func TestAFileIsReadAsItWasWritten(t *testing.T) {
 }
 
 func TestTheGuidesFileIsAccepted(t *testing.T) {
-	guide, err := os.ReadFile("../../../../docs/nodes.md")
+	guide, err := os.ReadFile("../../../../docs/guides/nodes.md")
 	if err != nil {
 		t.Fatal(err)
 	}

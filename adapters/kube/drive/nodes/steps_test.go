@@ -226,7 +226,7 @@ func TestBorrowingADrainedNode(t *testing.T) {
 	kill()
 }
 
-// This follows docs/nodes.md, with the example's own file.
+// This follows docs/guides/nodes.md, with the example's own file.
 func TestTheExampleRollsANodeAndUninstalls(t *testing.T) {
 	c := newCluster(t)
 	c.addNodes(4, func(i int, n *corev1.Node) { othersMarks(i, n); n.Spec.Unschedulable = i == 3 })
