@@ -10,8 +10,8 @@ import (
 // wantLost compares in minutes, by cause.
 func wantLost(t *testing.T, s *story, opt AuditOptions, want map[string]float64) {
 	t.Helper()
-	opt.Now = s.wall
-	r, err := Audit(t.Context(), s.journal, opt)
+	opt.Now = s.Wall
+	r, err := Audit(t.Context(), s.Journal, opt)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func wantLost(t *testing.T, s *story, opt AuditOptions, want map[string]float64)
 
 func TestAReplacementLosesItsStartupAndItsDeletion(t *testing.T) {
 	s := ownRollout(t, events.Strategy{})
-	began := s.wall
+	began := s.Wall
 	s.runFor(2 * events.Hour)
 	// Each of six machines takes four minutes to start, and one to go.
 	wantLost(t, s, AuditOptions{Since: began}, map[string]float64{"startup": 24, "deletion": 6})
@@ -40,14 +40,14 @@ func TestEachLostHourHasOneCause(t *testing.T) {
 		return &events.Deployment{Name: "workers", Template: events.Template{"version": version}, Strategy: inPlace}
 	}
 	after := func(minutes events.Duration, batch ...events.Event) {
-		s.wall = s.wall.Add(minutes * events.Minute)
+		s.Wall = s.Wall.Add(minutes * events.Minute)
 		s.order(batch...)
 	}
 	s.order(&events.Set{Name: "old", Deployment: "workers", Template: events.Template{"version": "v1"}},
 		member("a", "old", ready), member("b", "old", ready), member("c", "old", ready), spec("v1"))
 
 	after(10, member("a", "old"))
-	outage := s.wall
+	outage := s.Wall
 	after(30, &events.Exclude{Machine: "a"})
 	after(45, member("a", "old", ready)) // excluded, but it serves
 	after(10, &events.Request{ID: "bios", Machines: []string{"b", "c"}})
@@ -58,8 +58,8 @@ func TestEachLostHourHasOneCause(t *testing.T) {
 
 	// An update counts from its claim. A host that vanishes in it is missed to the end.
 	after(10, spec("v2"))
-	ordered := s.wall
-	after(7, &events.Result{Command: s.state.Machine("b").Op.ID, Outcome: events.Started})
+	ordered := s.Wall
+	after(7, &events.Result{Command: s.State.Machine("b").Op.ID, Outcome: events.Started})
 	after(15, member("b", "old", gone))
 	after(60, &events.Heartbeat{Meta: events.Meta{Source: "test"}})
 	wantLost(t, s, AuditOptions{Since: ordered}, map[string]float64{"update": 75})

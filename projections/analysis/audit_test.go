@@ -10,7 +10,7 @@ import (
 
 func (s *story) audit(opt AuditOptions) *Report {
 	s.Helper()
-	r, err := Audit(s.Context(), s.journal, opt)
+	r, err := Audit(s.Context(), s.Journal, opt)
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func TestAuditCountsAListingAtItsEnd(t *testing.T) {
 		}
 		for _, name := range []string{"n1", "n2"} {
 			born := member(name, "new", ready)
-			born.Created = s.state.Position().Wall
+			born.Created = s.State.Position().Wall
 			s.see(0, born)
 		}
 		s.see(0, &events.InventoryComplete{ID: "again"})
@@ -136,8 +136,8 @@ func TestAuditFindsTheLowestBesideAHostThatWasAlwaysDead(t *testing.T) {
 
 func TestAuditOfOurOwnRolloutWithAFailure(t *testing.T) {
 	s := ownRollout(t, events.Strategy{MaxSurge: "2", MaxUnavailable: "1"})
-	began := s.wall
-	s.world.Fail("workers-1-6", s.wall) // before the first deletion is reported
+	began := s.Wall
+	s.world.Fail("workers-1-6", s.Wall) // before the first deletion is reported
 	s.runFor(2 * events.Hour)
 
 	r := s.audit(AuditOptions{})
@@ -149,7 +149,7 @@ func TestAuditOfOurOwnRolloutWithAFailure(t *testing.T) {
 	if len(r.Sets) != 1 || r.Sets[0].Reason != events.TemplateChanged || r.Sets[0].Diff[0].To != "v2" || r.Deployments[0].MachinesCreated != 6 {
 		t.Errorf("since the change: %+v", r)
 	}
-	if _, err := Audit(t.Context(), s.journal, AuditOptions{Deployment: "workers-1-6"}); err == nil {
+	if _, err := Audit(t.Context(), s.Journal, AuditOptions{Deployment: "workers-1-6"}); err == nil {
 		t.Error("a machine passed for a deployment")
 	}
 }
@@ -175,14 +175,14 @@ func TestImportFiresTimersBetweenLinesAndIssuesNoCommand(t *testing.T) {
 	s := watchedFleet(t, 2, events.Strategy{})
 	s.see(0, &events.HealthCheck{Name: "check", MachineConditions: []events.Symptom{{Type: "Ready", Status: events.False, Timeout: new(5 * events.Minute)}}})
 	s.see(0, member("m1", "old"))
-	failed := s.wall
+	failed := s.Wall
 	s.see(events.Hour, member("m2", "old", ready))
 
 	context := s.audit(AuditOptions{}).Context
 	if len(context) != 2 || context[1].Kind != "unhealthy" || context[1].At.Sub(failed)/events.Second != 300 {
 		t.Errorf("context: %+v", context)
 	}
-	if v, err := Verify(t.Context(), s.journal); err != nil || !v.OK || v.Commands != 0 {
+	if v, err := Verify(t.Context(), s.Journal); err != nil || !v.OK || v.Commands != 0 {
 		t.Errorf("verified %+v, %v", v, err)
 	}
 }

@@ -30,14 +30,14 @@ var WriteIncident func(context.Context, io.Writer, projections.Source) error
 
 func (s *story) finish(name string) *projections.Finish {
 	s.Helper()
-	finishes, err := Finishes(s.Context(), s.state.Snapshot(), s.wall)
+	finishes, err := Finishes(s.Context(), s.State.Snapshot(), s.Wall)
 	if err != nil {
 		s.Fatal(err)
 	}
 	if finishes[name] == nil {
 		return nil
 	}
-	return finishes[name].Worded(s.wall)
+	return finishes[name].Worded(s.Wall)
 }
 
 // A variedRollout is drawn from a seed: its size, its kind, its policy and how its durations are spread.
@@ -57,7 +57,7 @@ type variedRollout struct {
 func newVariedRollout(t *testing.T, seed uint64) *variedRollout {
 	random := rand.New(rand.NewPCG(seed, 17))
 	v := &variedRollout{story: newStory(t), random: random, machines: 24 + random.IntN(77), slowness: 1, arrived: map[string]bool{}}
-	v.wall = v.wall.Add(events.Duration(random.Int64N(int64(7 * 24 * events.Hour))))
+	v.Wall = v.Wall.Add(events.Duration(random.Int64N(int64(7 * 24 * events.Hour))))
 	atOnce := events.Amount(fmt.Sprint(1 + random.IntN(v.machines/10)))
 	switch v.kind = []string{"replaced", "in place", "pool"}[random.IntN(3)]; v.kind {
 	case "replaced":
@@ -117,15 +117,15 @@ func (v *variedRollout) begin() {
 func (v *variedRollout) runUntil(arrived int) {
 	for len(v.arrived) < arrived {
 		next, busy := v.world.Next()
-		if in, due := v.engine.Due(v.wall, events.Instant(v.wall)); due && (!busy || v.wall.Add(in) < next) {
-			next = v.wall.Add(in)
+		if in, due := v.Engine.Due(v.Wall, events.Instant(v.Wall)); due && (!busy || v.Wall.Add(in) < next) {
+			next = v.Wall.Add(in)
 		} else if !busy {
 			return
 		}
-		v.wall = next
-		reports := v.world.Reports(v.wall)
+		v.Wall = next
+		reports := v.world.Reports(v.Wall)
 		for _, e := range reports {
-			v.lastReport = v.wall
+			v.lastReport = v.Wall
 			if m, is := e.(*events.Machine); is && m.Ready {
 				v.arrived[m.Name] = true
 			} else if n, is := e.(*events.Node); is && n.Running == "v2" {
@@ -143,7 +143,7 @@ func (v *variedRollout) askProgram() *projections.Finish {
 		v.Fatal(err)
 	}
 	defer file.Close()
-	if err := WriteIncident(v.Context(), file, projections.Source{Journal: v.journal}); err != nil {
+	if err := WriteIncident(v.Context(), file, projections.Source{Journal: v.Journal}); err != nil {
 		v.Fatal(err)
 	}
 	output, err := exec.Command(*finishProgram, "status", "-f", file.Name(), "-o", "json").Output()
@@ -167,7 +167,7 @@ func TestRangeAtOneQuarterHoldsTheFinishAndIsNarrow(t *testing.T) {
 			v := newVariedRollout(t, seed)
 			v.begin()
 			v.runUntil((v.machines + 3) / 4)
-			asked, f := v.wall, v.finish("workers")
+			asked, f := v.Wall, v.finish("workers")
 			if *finishProgram != "" {
 				f = v.askProgram()
 			}
@@ -209,10 +209,10 @@ func TestFinishSaysWhatItAssumesOfPeople(t *testing.T) {
 
 	// People do just that.
 	s.order(&events.Thaw{}, &events.Resume{Deployment: "workers"}, &events.Gate{Name: "errors", Open: true})
-	s.runFor(s.state.Deployment("workers").Wait.Until.Sub(s.wall))
+	s.runFor(s.State.Deployment("workers").Wait.Until.Sub(s.Wall))
 	s.order(&events.Promote{Deployment: "workers", Stage: 1})
 	s.runFor(events.Hour)
-	if end := s.state.Deployment("workers").Rollout.Finished; end < f.Earliest || end > f.Latest {
+	if end := s.State.Deployment("workers").Rollout.Finished; end < f.Earliest || end > f.Latest {
 		t.Errorf("it finished at %v: %s", end, f.Summary)
 	}
 	if f := s.finish("workers"); f != nil {
@@ -233,11 +233,11 @@ func TestDryRunGoesByTheFleetsOwnDurations(t *testing.T) {
 	s := ownRollout(t, events.Strategy{})
 	s.runFor(events.Hour)
 	for want, timed := range map[events.Duration][]events.DecisionKind{
-		6 * (4 + 1) * events.Minute: timedKinds[:],
+		6 * (4 + 1) * events.Minute: []events.DecisionKind{events.CreateMachine, events.DeleteMachine, events.UpdateMachine},
 		6 * (8 + 1) * events.Minute: {events.DeleteMachine},
 	} {
 		opt := SimulateOptions{ReadyAfter: 8 * events.Minute, DeleteAfter: events.Hour, Timed: timed}
-		f, err := SimulateFrom(s.state.Clone(), []events.Event{workersAt("v3", 6, events.Strategy{})}, opt)
+		f, err := SimulateFrom(s.State.Clone(), []events.Event{workersAt("v3", 6, events.Strategy{})}, opt)
 		if err != nil || f.Deployments[0].Duration != want {
 			t.Errorf("timing %v: want %v, got %+v, %v", timed, want, f, err)
 		}

@@ -6,14 +6,22 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/recorder"
 	"github.com/foldout-dev/foldout/projections/journal"
 )
+
+// defaultStart is Monday 5 January 2026, 00:00 UTC.
+const defaultStart = events.Time(1767571200 * events.Second)
+
+func workersAt(version string, replicas int, strategy events.Strategy) *events.Deployment {
+	return &events.Deployment{Name: "workers", Replicas: &replicas, Template: events.Template{"version": version}, Strategy: strategy}
+}
 
 // A story writes a journal: of another controller through see, or of foldout
 // and simulated machines through order and runFor.
 type story struct {
 	testing.TB
-	*Importer
+	*recorder.Recorder
 	world *sim.World
 	line  int
 }
@@ -25,19 +33,19 @@ func newStory(t testing.TB) *story {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { j.Close() })
-	im, err := NewImporter(j)
+	im, err := recorder.New(j)
 	if err != nil {
 		t.Fatal(err)
 	}
-	im.wall = defaultStart
-	return &story{TB: t, Importer: im, world: sim.NewWorld(sim.Behaviour{ReadyAfter: 4 * events.Minute, DeleteAfter: events.Minute})}
+	im.Wall = defaultStart
+	return &story{TB: t, Recorder: im, world: sim.NewWorld(sim.Behaviour{ReadyAfter: 4 * events.Minute, DeleteAfter: events.Minute})}
 }
 
 // see adds a line to the recording, some time after the last.
 func (s *story) see(after events.Duration, batch ...events.Event) {
 	s.Helper()
 	s.line++
-	if rejections, err := s.Add(s.wall.Add(after), "watch.jsonl", s.line, batch); err != nil || len(rejections) > 0 {
+	if rejections, err := s.Add(s.Wall.Add(after), "watch.jsonl", s.line, batch); err != nil || len(rejections) > 0 {
 		s.Fatalf("line %d: %v %+v", s.line, err, rejections)
 	}
 }
@@ -49,9 +57,9 @@ func (s *story) order(batch ...events.Event) {
 		s.Fatal(err)
 	}
 	for i := range messages {
-		messages[i].Seq, messages[i].At = s.state.Position().Through+uint64(i)+1, s.wall
+		messages[i].Seq, messages[i].At = s.State.Position().Through+uint64(i)+1, s.Wall
 	}
-	record, err := s.step(s.wall, messages)
+	record, err := s.Step(s.Wall, messages)
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -60,21 +68,21 @@ func (s *story) order(batch ...events.Event) {
 		if err != nil {
 			s.Fatal(err)
 		}
-		s.world.Obey(c, s.wall)
+		s.world.Obey(c, s.Wall)
 	}
 }
 
 func (s *story) runFor(d events.Duration) {
 	s.Helper()
-	for end := s.wall.Add(d); ; s.order(s.world.Reports(s.wall)...) {
+	for end := s.Wall.Add(d); ; s.order(s.world.Reports(s.Wall)...) {
 		next := end + 1
 		if at, busy := s.world.Next(); busy {
 			next = at
 		}
-		if in, due := s.engine.Due(s.wall, events.Instant(s.wall)); due {
-			next = min(next, s.wall.Add(in))
+		if in, due := s.Engine.Due(s.Wall, events.Instant(s.Wall)); due {
+			next = min(next, s.Wall.Add(in))
 		}
-		if s.wall = min(next, end); next > end {
+		if s.Wall = min(next, end); next > end {
 			return
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 func (s *story) whatIf(settings ...string) *Alternative {
 	s.Helper()
-	a, err := WhatIf(s.Context(), s.journal, WhatIfOptions{Set: settings})
+	a, err := WhatIf(s.Context(), s.Journal, WhatIfOptions{Set: settings})
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -97,7 +97,7 @@ func TestWhatIfRefusesWhatItCannotChange(t *testing.T) {
 		"template.version=v9":              "not policy",
 		"maxUnhealthy=1":                   "applies to nothing",
 	} {
-		if _, err := WhatIf(t.Context(), s.journal, WhatIfOptions{Set: []string{setting}}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := WhatIf(t.Context(), s.Journal, WhatIfOptions{Set: []string{setting}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", setting, err, want)
 		}
 	}
@@ -140,7 +140,7 @@ func TestWhatIfWithALooserBudget(t *testing.T) {
 	s.runFor(2 * events.Hour)
 	s.order(&events.BudgetSpec{Name: "all", MaxDown: "1"}, workersAt("v3", 6, events.Strategy{MaxSurge: "0", MaxUnavailable: "3"}))
 	s.runFor(2 * events.Hour)
-	a, err := WhatIf(s.Context(), s.journal, WhatIfOptions{Deployment: "all", Set: []string{"maxDown=3"}})
+	a, err := WhatIf(s.Context(), s.Journal, WhatIfOptions{Deployment: "all", Set: []string{"maxDown=3"}})
 	if err != nil || !a.Differs || a.First.Recorded.Decision.Reason.Code != events.OverBudget || a.First.WhatIf.Decision.Kind == events.Wait {
 		t.Errorf("got %+v, %v", a.First, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/rerun"
 )
 
 // A scripted fleet is foldout updating h1 to h4 in place, with the test as its worker.
@@ -31,14 +32,14 @@ func adopted(t *testing.T, version string) *scripted {
 
 func (s *scripted) send(batch ...events.Event) {
 	s.Helper()
-	s.wall = s.wall.Add(events.Second)
-	messages, err := nextMessages(s.state, s.wall, batch)
+	s.Wall = s.Wall.Add(events.Second)
+	messages, err := rerun.NextMessages(s.State, s.Wall, batch)
 	if err != nil {
 		s.Fatal(err)
 	}
-	record, err := s.step(s.wall, messages)
+	record, err := s.Step(s.Wall, messages)
 	if err == nil {
-		err = firstRejection(record)
+		err = rerun.FirstRejection(record)
 	}
 	if err != nil {
 		s.Fatal(err)
@@ -53,26 +54,26 @@ func (s *scripted) send(batch ...events.Event) {
 // record writes events and decisions that no rule has looked at, as a faulty engine might.
 func (s *scripted) record(batch []events.Event, decisions ...events.Decision) {
 	s.Helper()
-	s.wall = s.wall.Add(events.Second)
-	run, err := nextMessages(s.state, s.wall, batch)
+	s.Wall = s.Wall.Add(events.Second)
+	run, err := rerun.NextMessages(s.State, s.Wall, batch)
 	if err != nil {
 		s.Fatal(err)
 	}
-	p := s.state.Position()
+	p := s.State.Position()
 	r := &events.Record{
-		V: events.RecordVersion, Rules: cmp.Or(s.rules, events.RecordVersion), Number: p.Record + 1, Previous: s.journal.LastHash(), Wall: s.wall, Now: events.Instant(s.wall),
+		V: events.RecordVersion, Rules: cmp.Or(s.rules, events.RecordVersion), Number: p.Record + 1, Previous: s.Journal.LastHash(), Wall: s.Wall, Now: events.Instant(s.Wall),
 		After: p.Through, Through: p.Through + uint64(len(run)), Digest: events.Digest(p.Digest, run), CommandsBefore: p.Commands, Decisions: decisions,
 	}
 	for i := range decisions {
 		decisions[i].ID = fmt.Sprintf("%08x-0000-5000-8000-%012x", r.Number, i)
 	}
-	mentions, err := s.state.Fold(r, run)
+	mentions, err := s.State.Fold(r, run)
 	if err != nil {
 		s.Fatal(err)
 	}
 	stored, err := events.Msgpack.Marshal(r)
 	if err == nil {
-		err = s.journal.Append(stored, r, run, mentions)
+		err = s.Journal.Append(stored, r, run, mentions)
 	}
 	if err != nil {
 		s.Fatal(err)
@@ -89,7 +90,7 @@ func (s *scripted) grant(machine string, before ...events.Event) {
 }
 
 func (s *scripted) updated(machine string) events.Event {
-	return member(machine, s.state.Deployment("workers").Current, ready)
+	return member(machine, s.State.Deployment("workers").Current, ready)
 }
 
 func holdOf(machine string) events.Event {
@@ -208,7 +209,7 @@ func TestAuditJudgesTheClaimsOfRules1(t *testing.T) {
 		"repeated after a hold": {func(s *scripted) {
 			claim(s)
 			s.record([]events.Event{holdOf("h1")})
-			repeat := &events.ID{Seq: s.state.Position().Through + 1}
+			repeat := &events.ID{Seq: s.State.Position().Through + 1}
 			s.record([]events.Event{s.result("h1", events.Started)}, events.Decision{Kind: events.Skip, Event: repeat, Reason: events.Reason{Code: events.Repeated}})
 		}, "hold h1 1/0"},
 	} {
@@ -216,7 +217,7 @@ func TestAuditJudgesTheClaimsOfRules1(t *testing.T) {
 			s := &scripted{story: newStory(t), rules: 1}
 			s.record([]events.Event{workersAt("v2", 2, events.Strategy{MaxSurge: "0"}), member("h1", "old", ready), member("h2", "old", ready)},
 				events.Decision{Kind: events.DeleteMachine, Deployment: "workers", Machine: "h1", Reason: events.Reason{Code: events.Rollout}})
-			s.commands = map[string]string{"h1": s.state.Machine("h1").Op.ID}
+			s.commands = map[string]string{"h1": s.State.Machine("h1").Op.ID}
 			c.play(s)
 			if got := breaches(s.audit(AuditOptions{})); got != c.want {
 				t.Errorf("found %q, want %q", got, c.want)
@@ -229,7 +230,7 @@ func TestAuditOfALaterStretchKnowsWhatWasDownBeforeIt(t *testing.T) {
 	s := adopted(t, "v2")
 	s.send(s.result("h1", events.Started))
 	s.send(s.result("h1", events.Failed), holdOf("h4"))
-	since := s.wall + 1
+	since := s.Wall + 1
 	s.grant("h2", member("h3", "old"))
 	if got := breaches(s.audit(AuditOptions{Since: since})); got != "floor h2 1/2" {
 		t.Errorf("found %q", got)
@@ -248,7 +249,7 @@ func TestAuditMissesAMemberThatTheEngineForgotTooSoon(t *testing.T) {
 
 func TestAuditTimesMinReadyItself(t *testing.T) {
 	s := adopted(t, "v2")
-	spec := *s.state.Deployment("workers").Spec
+	spec := *s.State.Deployment("workers").Spec
 	spec.MinReady = events.Minute
 	s.send(&spec, s.result("h1", events.Started))
 	s.record([]events.Event{s.updated("h1"), member("h3", "old")}, events.Decision{Kind: events.MarkAvailable, Machine: "h1"})
@@ -269,8 +270,8 @@ func (c growingContext) Err() error { c.grow(); return nil }
 func TestAuditOfAGrowingJournalEndsAtTheLastRecordRead(t *testing.T) {
 	for _, until := range []events.Time{0, defaultStart.Add(events.Hour)} {
 		s := adopted(t, "v1")
-		last := s.wall
-		r, err := Audit(growingContext{t.Context(), func() { s.send(member("h1", "old", ready)) }}, s.journal, AuditOptions{Until: until})
+		last := s.Wall
+		r, err := Audit(growingContext{t.Context(), func() { s.send(member("h1", "old", ready)) }}, s.Journal, AuditOptions{Until: until})
 		if err != nil || r.Through != last {
 			t.Errorf("until %v: it ends at %v, not at %v: %v", until, r.Through, last, err)
 		}
@@ -318,7 +319,7 @@ func TestForecastEndsWithTheChange(t *testing.T) {
 	} {
 		s := adopted(t, "v1")
 		s.send(obstacle)
-		f, err := SimulateFrom(s.state, []events.Event{&events.Scale{Deployment: "workers", Replicas: new(5)}}, SimulateOptions{ReadyAfter: 5 * events.Minute})
+		f, err := SimulateFrom(s.State, []events.Event{&events.Scale{Deployment: "workers", Replicas: new(5)}}, SimulateOptions{ReadyAfter: 5 * events.Minute})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -70,7 +70,7 @@ func (a *auditor) observeMember(m *machine, was, is showing) {
 	a.touch(g)
 	returned := !was.available() && is.available()
 	if was.counted() != is.counted() || was.leaving != is.leaving || was.updating != is.updating || returned {
-		a.endLull(g, false)
+		a.endIdleSpell(g, false)
 	}
 
 	vanished := was.exists && !is.exists && !was.pool && !m.exists()

@@ -263,7 +263,7 @@ func (a *auditor) finish() *Report {
 		if !g.audited {
 			continue
 		}
-		a.endLull(g, true)
+		a.endIdleSpell(g, true)
 		r.Deployments = append(r.Deployments, g.result(a.now()))
 		if g.spec == nil {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the history holds no spec for %s, so it has no limits to check against", name))

@@ -146,7 +146,7 @@ func (a *auditor) judge(g *group, kind string, count int, machine, deed string) 
 		return
 	}
 	if e := a.cursor.Reported(); e != nil {
-		g.doubts = append(g.doubts, doubt{len(a.report.Breaches), e.Header().Source, e.Header().Version})
+		g.excusable = append(g.excusable, excusableBreach{len(a.report.Breaches), e.Header().Source, e.Header().Version})
 		if !g.spec.Spec.Shadow {
 			b.Text += notOrdered
 		}
@@ -156,8 +156,8 @@ func (a *auditor) judge(g *group, kind string, count int, machine, deed string) 
 
 const notOrdered = " foldout did not order that."
 
-// A doubt is a breach with the version of the report that showed it.
-type doubt struct {
+// An excusableBreach is a breach with the version of the report that showed it.
+type excusableBreach struct {
 	breach  int
 	source  string
 	version int64
@@ -166,7 +166,7 @@ type doubt struct {
 // reconsider clears the breaches that d allows, if d was written before them
 // and only arrived later. Watches keep no order between kinds.
 func (a *auditor) reconsider(g *group, d *state.Deployment) {
-	g.doubts = slices.DeleteFunc(g.doubts, func(x doubt) bool {
+	g.excusable = slices.DeleteFunc(g.excusable, func(x excusableBreach) bool {
 		b, version := &a.report.Breaches[x.breach], d.VersionFrom(x.source)
 		if version == 0 || version > x.version || a.now().Sub(b.At) > reportLag {
 			return true

@@ -14,7 +14,7 @@ import (
 type group struct {
 	DeploymentAudit
 	census
-	lull
+	idleSpell
 	fullName string
 	// audited means that it is among those asked about. The others are counted for the budgets' sake.
 	audited bool
@@ -42,8 +42,8 @@ type group struct {
 	// Released lists those of them that hold no place in the engine, oldest first.
 	missing  int
 	released []string
-	// doubts are the breaches that a late spec may yet excuse.
-	doubts []doubt
+	// excusable holds the breaches that a late spec may yet excuse.
+	excusable []excusableBreach
 	// While relisting, the count of machines may be too high. Provisional are the breaches that rest on it.
 	relisting   bool
 	provisional []int

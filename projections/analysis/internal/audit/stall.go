@@ -9,7 +9,7 @@ import (
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-// A lull is a stall once it has lasted stallFactor times as long as the work in
+// An idleSpell is a stall once it has lasted stallFactor times as long as the work in
 // hand usually takes, or stallUnmeasured where none has been timed.
 const (
 	stallFactor     = 3
@@ -17,8 +17,8 @@ const (
 	stallUnmeasured = 10 * events.Minute
 )
 
-// A lull follows the time since a deployment with work left last got anywhere.
-type lull struct {
+// An idleSpell follows the time since a deployment with work left last got anywhere.
+type idleSpell struct {
 	// began is 0 while no work is left.
 	began events.Time
 	// view is foldout's since viewed, and chief the one that has lasted longest.
@@ -29,7 +29,7 @@ type lull struct {
 	creations, deletions, updates pace
 }
 
-func (l *lull) look(next state.Outlook, now events.Time) {
+func (l *idleSpell) look(next state.Outlook, now events.Time) {
 	if lasted := now.Sub(l.viewed); l.view.Wait != nil && lasted >= l.chiefLasted {
 		l.chief, l.chiefLasted = l.view, lasted
 	}
@@ -39,19 +39,19 @@ func (l *lull) look(next state.Outlook, now events.Time) {
 }
 
 // patience goes by the slowest kind of work that the chief wait is for, or else by creation.
-func (l *lull) patience() events.Duration {
+func (l *idleSpell) stallAfter() events.Duration {
 	var patience events.Duration
 	for _, h := range l.chief.Wait.Holders {
 		switch h.Phase {
 		case events.PhaseDeleting:
-			patience = max(patience, l.deletions.patience())
+			patience = max(patience, l.deletions.stallAfter())
 		case events.PhaseUpdating:
-			patience = max(patience, l.updates.patience())
+			patience = max(patience, l.updates.stallAfter())
 		default:
-			patience = max(patience, l.creations.patience())
+			patience = max(patience, l.creations.stallAfter())
 		}
 	}
-	return cmp.Or(patience, l.creations.patience())
+	return cmp.Or(patience, l.creations.stallAfter())
 }
 
 // A pace is how long so many jobs of one kind took in all.
@@ -59,7 +59,7 @@ type pace struct{ jobs, total events.Duration }
 
 func (p *pace) add(took events.Duration) { p.jobs, p.total = p.jobs+1, p.total+took }
 
-func (p *pace) patience() events.Duration {
+func (p *pace) stallAfter() events.Duration {
 	if p.jobs == 0 {
 		return stallUnmeasured
 	}
@@ -71,15 +71,15 @@ func (a *auditor) observeOutlook(g *group, o state.Outlook) {
 		return
 	}
 	if g.look(o, a.now()); o.Wait == nil {
-		a.endLull(g, false)
+		a.endIdleSpell(g, false)
 	}
 }
 
-// endLull lists the lull if it was long, and begins the next.
-func (a *auditor) endLull(g *group, ongoing bool) {
+// endIdleSpell lists the spell if it was long, and begins the next.
+func (a *auditor) endIdleSpell(g *group, ongoing bool) {
 	now := a.now()
 	g.look(g.view, now)
-	if lasted := now.Sub(g.began); g.audited && g.began != 0 && g.chief.Wait != nil && lasted >= cmp.Or(a.opt.Stall, g.patience()) {
+	if lasted := now.Sub(g.began); g.audited && g.began != 0 && g.chief.Wait != nil && lasted >= cmp.Or(a.opt.Stall, g.stallAfter()) {
 		a.report.Stalls = append(a.report.Stalls, Stall{
 			Sighting: Sighting{At: g.began, Namespace: g.Namespace, Deployment: g.Name, Decision: g.chief.Decision},
 			Duration: lasted, Ongoing: ongoing, Reason: *g.chief.Wait, Cause: g.account(g.chief, now),

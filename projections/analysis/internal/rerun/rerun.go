@@ -1,4 +1,5 @@
-// Package rerun owns the running of today's rules on the input of recorded steps.
+// Package rerun owns what the analyses share in running today's rules: the input of
+// a recorded step, input that was never published, and time zones.
 package rerun
 
 import (

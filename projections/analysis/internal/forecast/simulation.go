@@ -1,4 +1,6 @@
-package analysis
+// Package forecast owns the simulated future of a fleet: the real engine and fake
+// machines, on a clock that jumps from one happening to the next.
+package forecast
 
 import (
 	"cmp"
@@ -11,10 +13,11 @@ import (
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/rerun"
 )
 
-// SimulateOptions are what a forecast assumes.
-type SimulateOptions struct {
+// Options are what a forecast assumes.
+type Options struct {
 	// Start is when the change is made. It defaults to the time of the state.
 	Start                                events.Time
 	ReadyAfter, DeleteAfter, UpdateAfter events.Duration
@@ -40,13 +43,16 @@ const (
 	longestForecast                     = 100 * 365 * 24 * events.Hour
 )
 
+// Untimed is assumed for work that a fleet has never shown from start to end.
+var Untimed = Options{ReadyAfter: 5 * events.Minute, DeleteAfter: events.Minute, UpdateAfter: 3 * events.Minute}
+
 // defaultStart stands in where nothing tells the time: Monday 5 January 2026, 00:00 UTC.
 const defaultStart = events.Time(1767571200 * events.Second)
 
 // Simulate forecasts what follows when next is applied to the fleet that now
 // describes. A deployment without machines starts settled and healthy.
-func Simulate(now, next []events.Event, opt SimulateOptions) (*Forecast, error) {
-	r := newRehearsal(state.New(), opt)
+func Simulate(now, next []events.Event, opt Options) (*Forecast, error) {
+	r := newSimulation(state.New(), opt)
 	// A request may be for machines that have yet to be invented.
 	requests := slices.IndexFunc(now, func(e events.Event) bool { return events.ClassOf(e) == events.ClassRequest })
 	if requests >= 0 {
@@ -70,15 +76,15 @@ func Simulate(now, next []events.Event, opt SimulateOptions) (*Forecast, error) 
 
 // SimulateFrom is Simulate for a fleet with a history. It takes over s, plays
 // the open commands and the work under way, and treats shadowed specs as ours.
-func SimulateFrom(s *state.State, next []events.Event, opt SimulateOptions) (*Forecast, error) {
-	r := newRehearsal(s, opt)
+func SimulateFrom(s *state.State, next []events.Event, opt Options) (*Forecast, error) {
+	r := newSimulation(s, opt)
 	r.timings = timingsOf(s, r.wall, opt.Timed, 0)
 	return r.forecast(context.Background(), next)
 }
 
-// A rehearsal is the real engine and a fake fleet on a clock that jumps.
-type rehearsal struct {
-	opt    SimulateOptions
+// A Simulation is the real engine and a fake fleet on a clock that jumps.
+type Simulation struct {
+	opt    Options
 	state  *state.State
 	engine *engine.Engine
 	world  *sim.World
@@ -86,6 +92,7 @@ type rehearsal struct {
 	now    events.Instant
 
 	tracks            map[string]*track
+	touched           []string // by the last moment
 	silent, fruitless int
 	warnings          []string
 	// budgets holds how full each has got.
@@ -95,16 +102,16 @@ type rehearsal struct {
 	promotes bool
 }
 
-func newRehearsal(s *state.State, opt SimulateOptions) *rehearsal {
+func newSimulation(s *state.State, opt Options) *Simulation {
 	p := s.Position()
 	opt.Start = cmp.Or(opt.Start, p.Wall, defaultStart)
-	r := &rehearsal{opt: opt, state: s, engine: engine.New(s, opt.Zones), wall: opt.Start, tracks: map[string]*track{}, budgets: map[string]*BudgetForecast{}}
+	r := &Simulation{opt: opt, state: s, engine: engine.New(s, opt.Zones), wall: opt.Start, tracks: map[string]*track{}, budgets: map[string]*BudgetForecast{}}
 	r.now = max(p.Now, p.Now.Add(opt.Start.Sub(p.Wall)))
-	r.engine.Amend = takeCharge
+	r.engine.Amend = rerun.TakeCharge
 	return r
 }
 
-func (r *rehearsal) forecast(ctx context.Context, next []events.Event) (*Forecast, error) {
+func (r *Simulation) forecast(ctx context.Context, next []events.Event) (*Forecast, error) {
 	r.world = sim.NewWorld(r.behaviour())
 	if err := r.submit(next); err != nil {
 		return nil, err
@@ -116,11 +123,9 @@ func (r *rehearsal) forecast(ctx context.Context, next []events.Event) (*Forecas
 	if err := r.countAdopted(); err != nil {
 		return nil, err
 	}
-	for _, d := range r.state.Deployments() {
-		r.tracks[d.Name] = newTrack(r.state, d)
-	}
-	for more := true; more; more = r.jump() {
-		if err := cmp.Or(ctx.Err(), r.playMoment()); err != nil {
+	r.Follow()
+	for more := true; more; more = r.Jump() {
+		if err := cmp.Or(ctx.Err(), r.PlayMoment()); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +133,7 @@ func (r *rehearsal) forecast(ctx context.Context, next []events.Event) (*Forecas
 }
 
 // submit folds the user's events without planning. Each must be accepted.
-func (r *rehearsal) submit(input []events.Event) error {
+func (r *Simulation) submit(input []events.Event) error {
 	record, _, err := r.step(input, true)
 	if err != nil {
 		return err
@@ -138,26 +143,26 @@ func (r *rehearsal) submit(input []events.Event) error {
 		if d.Kind == events.Reject {
 			return fmt.Errorf("%s is rejected: %s", what, d.Reason.Text)
 		}
-		r.warn("%s is skipped: %s", what, d.Reason.Text)
+		r.Warn("%s is skipped: %s", what, d.Reason.Text)
 	}
 	return nil
 }
 
-func (r *rehearsal) step(input []events.Event, backlog bool) (*events.Record, []state.Mention, error) {
-	messages, err := nextMessages(r.state, r.wall, input)
+func (r *Simulation) step(input []events.Event, backlog bool) (*events.Record, []state.Mention, error) {
+	messages, err := rerun.NextMessages(r.state, r.wall, input)
 	if err != nil {
 		return nil, nil, err
 	}
 	return r.engine.Step(engine.Input{Wall: r.wall, Now: r.now, Messages: messages, Backlog: backlog})
 }
 
-func (r *rehearsal) engineDue() bool {
+func (r *Simulation) engineDue() bool {
 	in, ok := r.engine.Due(r.wall, r.now)
 	return ok && in == 0
 }
 
-// playMoment gives the engine the reports that are due, and the fleet its commands.
-func (r *rehearsal) playMoment() error {
+// PlayMoment gives the engine the reports that are due, and the fleet its commands.
+func (r *Simulation) PlayMoment() error {
 	record, mentions, err := r.step(r.world.Reports(r.wall), false)
 	if err != nil {
 		return err
@@ -180,8 +185,8 @@ func (r *rehearsal) playMoment() error {
 	return nil
 }
 
-// jump moves the clock to the next thing that happens, if anything worth waiting for does.
-func (r *rehearsal) jump() bool {
+// Jump moves the clock to the next thing that happens, if anything worth waiting for does.
+func (r *Simulation) Jump() bool {
 	in, ok := r.engine.Due(r.wall, r.now)
 	if at, busy := r.world.Next(); busy && (!ok || at.Sub(r.wall) < in) {
 		in, ok = at.Sub(r.wall), true
@@ -190,18 +195,19 @@ func (r *rehearsal) jump() bool {
 	case !ok || r.silent > maxSilentTimers:
 		return false
 	case r.fruitless > fruitlessSpare+fruitlessPerMachine*r.state.Size():
-		r.warn("the forecast was cut short: commands went on without bringing any rollout nearer its end")
+		r.Warn("the forecast was cut short: commands went on without bringing any rollout nearer its end")
 		return false
 	case in > longestForecast-r.offset():
-		r.warn("the forecast was cut short at 100 years")
+		r.Warn("the forecast was cut short at 100 years")
 		return false
 	}
 	r.wall, r.now = r.wall.Add(in), r.now.Add(in)
 	return true
 }
 
-func (r *rehearsal) offset() events.Duration { return r.wall.Sub(r.opt.Start) }
+func (r *Simulation) offset() events.Duration { return r.wall.Sub(r.opt.Start) }
 
-func (r *rehearsal) warn(format string, args ...any) {
+// Warn adds to the warnings of the forecast.
+func (r *Simulation) Warn(format string, args ...any) {
 	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
 }

@@ -1,14 +1,14 @@
-package analysis
+package whatif
 
 import (
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
 
-// A showing is what reports and open commands show of a machine, as a member of
-// one deployment or pool. A command counts from when it is issued, since that is
-// when a simulated machine begins its work. The zero showing is no member.
-type showing struct {
+// A member is a machine in one deployment or pool, as reports and open commands
+// show it. A command counts from when it is issued, since that is when a
+// simulated machine begins its work. The zero value stands for no membership.
+type member struct {
 	group string
 	pool  bool
 	// exists and available are as reported.
@@ -20,20 +20,20 @@ type showing struct {
 }
 
 // counted reports whether the machine counts against the ceiling.
-func (v showing) counted() bool { return v.exists || v.ordered }
+func (v member) counted() bool { return v.exists || v.ordered }
 
 // standing reports whether the machine counts toward the floor.
-func (v showing) standing() bool { return v.available && !v.leaving && !v.updating }
+func (v member) standing() bool { return v.available && !v.leaving && !v.updating }
 
 // memberships are the two ways in which a machine can belong.
-var memberships = [...]func(*state.Machine) showing{inDeployment, inPool}
+var memberships = [...]func(*state.Machine) member{inDeployment, inPool}
 
-func inDeployment(m *state.Machine) showing {
+func inDeployment(m *state.Machine) member {
 	if m == nil || m.Deployment == "" {
-		return showing{}
+		return member{}
 	}
 	h := m.Reported()
-	v := showing{
+	v := member{
 		group: m.Deployment, exists: m.Host != nil && !h.Gone, sick: isSick(m),
 		ordered:  m.Doing(events.CreateMachine) && !h.Gone,
 		leaving:  h.Deleting || m.Doing(events.DeleteMachine),
@@ -47,14 +47,14 @@ func inDeployment(m *state.Machine) showing {
 	return v
 }
 
-func inPool(m *state.Machine) showing {
+func inPool(m *state.Machine) member {
 	if m == nil || m.Pool() == "" || m.Node.Running == "" {
-		return showing{}
+		return member{}
 	}
 	reported := *m
 	reported.Op = nil
 	st := m.InPool()
-	return showing{
+	return member{
 		group: m.Pool(), pool: true, exists: true, available: !reported.InPool().Unavailable(),
 		updating: st.AtWork(), sick: isSick(m) || st.Degraded,
 	}

@@ -1,4 +1,4 @@
-package analysis
+package forecast
 
 import (
 	"cmp"
@@ -9,9 +9,9 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-const maxForecastPoints = 256
+const maxPoints = 256
 
-// A track follows one deployment through a rehearsal.
+// A track follows one deployment through a simulation.
 type track struct {
 	DeploymentForecast
 	record uint64 // the last that touched it
@@ -21,9 +21,9 @@ type track struct {
 
 	// settled is when it last ran out of work, and atSettling how it stood then.
 	settled    events.Duration
-	atSettling ForecastPoint
+	atSettling Point
 
-	latest ForecastPoint
+	latest Point
 	// spacing is the least time between the points of the series.
 	spacing events.Duration
 	// recent holds the waits since the last action. They count only if another follows.
@@ -58,7 +58,7 @@ func (t *track) note(d *events.Decision, offset events.Duration) {
 		t.Repaired++
 	}
 	if d.Kind.IsCommand() && d.Machine != "" {
-		t.Commands = append(t.Commands, ForecastCommand{offset, d.Kind, d.Machine, d.Reason.Code})
+		t.Commands = append(t.Commands, Command{offset, d.Kind, d.Machine, d.Reason.Code})
 	}
 	if d.Kind == events.EndWait || d.Kind == events.Finish || d.Kind == events.Settle {
 		t.settled = offset
@@ -98,15 +98,15 @@ func (t *track) charge(code events.Code, d events.Duration) {
 // sample counts the machines, and reports whether the goal is nearer than ever.
 func (t *track) sample(s *state.State, offset events.Duration) bool {
 	d := s.Deployment(t.Name)
-	var p ForecastPoint
+	var p Point
 	var wanted int
 	if d.Pool {
 		slots := s.Slots(d)
-		p, wanted = ForecastPoint{offset, slots.Machines, slots.Machines - slots.Unavailable, slots.Ready}, slots.Machines
+		p, wanted = Point{offset, slots.Machines, slots.Machines - slots.Unavailable, slots.Ready}, slots.Machines
 		t.Floor, t.Ceiling = max(wanted-slots.Limit, 0), wanted
 	} else {
 		b := s.Budget(d)
-		p, wanted = ForecastPoint{offset, b.Machines, b.Serving, b.CurrentServing}, b.Replicas
+		p, wanted = Point{offset, b.Machines, b.Serving, b.CurrentServing}, b.Replicas
 		t.Floor, t.Ceiling = b.Floor(), b.Ceiling()
 		if d.InPlace() {
 			t.Ceiling = b.Machines // the excluded are among them
@@ -132,11 +132,11 @@ func (t *track) sample(s *state.State, offset events.Duration) bool {
 
 // plot adds a point, and thins the series when it is full. Of points too close
 // together the one with the fewest available stays, so that no dip is hidden.
-func (t *track) plot(p ForecastPoint) {
+func (t *track) plot(p Point) {
 	t.latest = p
 	t.Series = t.merge(t.Series, p)
-	for len(t.Series) >= maxForecastPoints {
-		t.spacing = max(2*t.spacing, 2*p.Offset/maxForecastPoints, 1)
+	for len(t.Series) >= maxPoints {
+		t.spacing = max(2*t.spacing, 2*p.Offset/maxPoints, 1)
 		all := t.Series
 		t.Series = nil
 		for _, p := range all {
@@ -145,7 +145,7 @@ func (t *track) plot(p ForecastPoint) {
 	}
 }
 
-func (t *track) merge(series []ForecastPoint, p ForecastPoint) []ForecastPoint {
+func (t *track) merge(series []Point, p Point) []Point {
 	last := len(series) - 1
 	if step := max(t.spacing, 1); last < 1 || series[last].Offset/step != p.Offset/step {
 		return append(series, p)
@@ -162,7 +162,7 @@ func (t *track) result(d *state.Deployment) DeploymentForecast {
 	// What happens to its machines after the finish, such as the end of a loan, is no part of the change.
 	if f.Finished && t.settled < f.Duration {
 		f.Duration = t.settled
-		f.Series = slices.DeleteFunc(f.Series, func(p ForecastPoint) bool { return p.Offset > f.Duration })
+		f.Series = slices.DeleteFunc(f.Series, func(p Point) bool { return p.Offset > f.Duration })
 		t.latest = t.atSettling
 	}
 	f.Seconds = int64(f.Duration / events.Second)

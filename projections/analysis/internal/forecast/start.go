@@ -1,4 +1,4 @@
-package analysis
+package forecast
 
 import (
 	"cmp"
@@ -13,14 +13,14 @@ import (
 const repairsPlayed = 3
 
 // inventMachines returns a settled fleet for each deployment of which only the spec is known.
-func (r *rehearsal) inventMachines() []events.Event {
+func (r *Simulation) inventMachines() []events.Event {
 	var invented []events.Event
 	for _, d := range r.state.Deployments() {
 		if !d.Replaces() || len(d.Sets) > 0 || len(r.state.Members(d.Name).Sets) > 0 {
 			continue
 		}
 		if d.Spec.Strategy.ZoneLabel != "" {
-			r.warn("%s has no machines in the input, so the forecast puts them all in one zone", d.Name)
+			r.Warn("%s has no machines in the input, so the forecast puts them all in one zone", d.Name)
 		}
 		// The set is as old as it can be without being due for replacement.
 		set := &events.Set{Name: d.Name + "-1", Deployment: d.Name, Template: d.Spec.Template, Created: 1}
@@ -41,7 +41,7 @@ func (r *rehearsal) inventMachines() []events.Event {
 
 // respecify puts every spec in or out of shadow mode. Out of it, a check that
 // would repair without end is given a bound.
-func (r *rehearsal) respecify(shadow bool) {
+func (r *Simulation) respecify(shadow bool) {
 	attempts := repairsPlayed
 	for _, d := range r.state.Deployments() {
 		spec := *d.Spec
@@ -65,7 +65,7 @@ func (r *rehearsal) respecify(shadow bool) {
 			spec.MaxAttempts = cmp.Or(spec.MaxAttempts, attempts)
 		}
 		if spec.MaxAttempts != c.Spec.MaxAttempts {
-			r.warn("%s sets no maxAttempts, so the forecast stops repairing a machine after %d tries; the real fleet would go on", spec.Name, attempts)
+			r.Warn("%s sets no maxAttempts, so the forecast stops repairing a machine after %d tries; the real fleet would go on", spec.Name, attempts)
 		}
 		r.state.Accept(c.Heard, &spec)
 	}
@@ -73,7 +73,7 @@ func (r *rehearsal) respecify(shadow bool) {
 
 // countAdopted marks the machines available that were reported ahead of their spec. The
 // rules do so only in their first step, and until then a fleet that works would count as down.
-func (r *rehearsal) countAdopted() error {
+func (r *Simulation) countAdopted() error {
 	for _, m := range r.state.Machines() {
 		if d := r.state.Deployment(m.Deployment); d != nil && m.ReadyAt != 0 && !m.Proven && m.ReadyAt.Add(d.Spec.MinReady) <= r.now {
 			if err := r.state.Apply(&events.Decision{Kind: events.MarkAvailable, Machine: m.Name}); err != nil {
@@ -84,7 +84,7 @@ func (r *rehearsal) countAdopted() error {
 	return nil
 }
 
-func (r *rehearsal) behaviour() sim.Behaviour {
+func (r *Simulation) behaviour() sim.Behaviour {
 	b := sim.Behaviour{ReadyAfter: r.opt.ReadyAfter, DeleteAfter: r.opt.DeleteAfter, UpdateAfter: r.opt.UpdateAfter, Seed: r.opt.Seed}
 	if r.opt.Broken {
 		good := map[string]string{}
@@ -112,7 +112,7 @@ func (r *rehearsal) behaviour() sim.Behaviour {
 
 // resumeWork shows the fake fleet the machines that exist, and has it carry on
 // with whatever they are in the middle of.
-func (r *rehearsal) resumeWork() {
+func (r *Simulation) resumeWork() {
 	for _, request := range r.state.Requests() {
 		r.playLoan(request)
 	}
@@ -130,7 +130,7 @@ func (r *rehearsal) resumeWork() {
 }
 
 // playLoan has a borrower return its machines when it expects to, or else after as long as an update takes.
-func (r *rehearsal) playLoan(request *state.Request) {
+func (r *Simulation) playLoan(request *state.Request) {
 	if request == nil || request.Loan == nil {
 		return
 	}
@@ -161,7 +161,7 @@ func workOf(m *state.Machine) *events.Command {
 }
 
 // renewGates keeps the gates open that would lapse, as their pollers do.
-func (r *rehearsal) renewGates() {
+func (r *Simulation) renewGates() {
 	for _, gate := range r.state.Fleet().Gates {
 		if gate.Until > r.wall {
 			r.state.Accept(gate.Heard, &events.Gate{Name: gate.Name, Open: true})

@@ -1,4 +1,4 @@
-package analysis
+package forecast
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/rerun"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -20,8 +21,8 @@ func Finishes(ctx context.Context, p *state.Snapshot, now events.Time) (map[stri
 	finishes := map[string]*projections.Finish{}
 	for _, side := range []int{-1, +1} {
 		s := p.State()
-		r := newRehearsal(s, SimulateOptions{
-			Start: now, Zones: Zones, ReadyAfter: untimed.ReadyAfter, DeleteAfter: untimed.DeleteAfter, UpdateAfter: untimed.UpdateAfter,
+		r := newSimulation(s, Options{
+			Start: now, Zones: rerun.Zones, ReadyAfter: Untimed.ReadyAfter, DeleteAfter: Untimed.DeleteAfter, UpdateAfter: Untimed.UpdateAfter,
 		})
 		r.timings = timingsOf(s, now, timedKinds[:], side)
 		for _, d := range s.Deployments() {
@@ -45,7 +46,7 @@ func Finishes(ctx context.Context, p *state.Snapshot, now events.Time) (map[stri
 
 // widen makes a range hold the end of one course. Either course may end first, as
 // when the quick one takes a machine that another rollout then waits for.
-func (r *rehearsal) widen(f *projections.Finish, course DeploymentForecast) {
+func (r *Simulation) widen(f *projections.Finish, course DeploymentForecast) {
 	end := r.state.Deployment(course.Name).Rollout.Finished
 	timed, missing := r.timings.usedBy(course.Name)
 	switch {
@@ -64,7 +65,7 @@ func (r *rehearsal) widen(f *projections.Finish, course DeploymentForecast) {
 
 // playPeople does at once all that a rollout in good order waits for people to do.
 // What they have set against a single machine, and a halt, stay as they are.
-func (r *rehearsal) playPeople() {
+func (r *Simulation) playPeople() {
 	s := r.state
 	s.Accept(events.ID{}, &events.Thaw{})
 	for _, gate := range s.Fleet().Gates {

@@ -1,4 +1,4 @@
-package analysis
+package forecast
 
 import (
 	"slices"
@@ -27,7 +27,7 @@ type BudgetForecast struct {
 	PeakGroupsDown int    `json:"peakGroupsDown,omitempty"`
 }
 
-func (r *rehearsal) sampleBudget(name string) *BudgetForecast {
+func (r *Simulation) sampleBudget(name string) *BudgetForecast {
 	b, t := r.budgets[name], r.state.Total(r.state.NamedBudget(name))
 	if b == nil {
 		b = &BudgetForecast{Name: name}
@@ -66,10 +66,10 @@ type DeploymentForecast struct {
 	// Wait is why it did not finish.
 	Wait *events.Reason `json:"wait,omitempty"`
 	// Waits share out the Duration, longest first.
-	Waits    []TimeWaited      `json:"waits,omitempty"`
-	Commands []ForecastCommand `json:"commands,omitempty"`
+	Waits    []TimeWaited `json:"waits,omitempty"`
+	Commands []Command    `json:"commands,omitempty"`
 	// Series has at most 256 points, and includes the first and the last.
-	Series []ForecastPoint `json:"series"`
+	Series []Point `json:"series"`
 	// Timings are the fleet's own durations, which stand in for the assumed ones of their kinds.
 	Timings []projections.Timing `json:"timings,omitempty"`
 }
@@ -80,16 +80,16 @@ type TimeWaited struct {
 	Duration events.Duration `json:"duration"`
 }
 
-// A ForecastCommand is a command for a machine, Offset after the start.
-type ForecastCommand struct {
+// A Command is a command for a machine, Offset after the start.
+type Command struct {
 	Offset  events.Duration     `json:"offset"`
 	Kind    events.DecisionKind `json:"kind"`
 	Machine string              `json:"machine"`
 	Reason  events.Code         `json:"reason"`
 }
 
-// A ForecastPoint counts machines at one moment. Updated ones serve on the new template.
-type ForecastPoint struct {
+// A Point counts machines at one moment. Updated ones serve on the new template.
+type Point struct {
 	Offset    events.Duration `json:"offset"`
 	Machines  int             `json:"machines"`
 	Available int             `json:"available"`
@@ -97,12 +97,12 @@ type ForecastPoint struct {
 }
 
 // observe brings the tracks of the deployments that a record touched up to date.
-func (r *rehearsal) observe(record *events.Record, mentions []state.Mention) {
-	var touched []*track
+func (r *Simulation) observe(record *events.Record, mentions []state.Mention) {
+	r.touched = r.touched[:0]
 	touch := func(name string) *track {
 		t := r.tracks[name]
 		if t != nil && t.record != record.Number {
-			t.record, touched = record.Number, append(touched, t)
+			t.record, r.touched = record.Number, append(r.touched, name)
 		}
 		return t
 	}
@@ -125,8 +125,8 @@ func (r *rehearsal) observe(record *events.Record, mentions []state.Mention) {
 			r.silent = 0
 		}
 	}
-	for _, t := range touched {
-		if t.sample(r.state, r.offset()) {
+	for _, name := range r.touched {
+		if r.tracks[name].sample(r.state, r.offset()) {
 			r.silent, r.fruitless = 0, 0
 		}
 	}
@@ -137,7 +137,7 @@ func isAction(kind events.DecisionKind) bool {
 	return !slices.Contains([]events.DecisionKind{events.Wait, events.EndWait, events.Alarm, events.LearnTimeZone, events.Skip, events.Forget}, kind)
 }
 
-func (r *rehearsal) result() *Forecast {
+func (r *Simulation) result() *Forecast {
 	f := &Forecast{
 		Start:       r.opt.Start,
 		Assumed:     Assumed{r.opt.ReadyAfter, r.opt.DeleteAfter, r.opt.UpdateAfter, r.opt.Seed, r.opt.Broken},
@@ -145,7 +145,7 @@ func (r *rehearsal) result() *Forecast {
 	}
 	for _, d := range r.state.Deployments() {
 		if d.Pool && r.state.Slots(d).Machines == 0 {
-			r.warn("pool %s has no nodes in the input, and a spec does not say how many there are: add its nodes to forecast it", d.Name)
+			r.Warn("pool %s has no nodes in the input, and a spec does not say how many there are: add its nodes to forecast it", d.Name)
 		}
 		course := r.tracks[d.Name].result(d)
 		if r.timings != nil {
@@ -158,7 +158,7 @@ func (r *rehearsal) result() *Forecast {
 	}
 	for _, request := range r.state.Requests() {
 		if request.Wait != nil {
-			r.warn("request %s is never granted: %s", request.Spec.ID, words.Obstacle(request.Wait))
+			r.Warn("request %s is never granted: %s", request.Spec.ID, words.Obstacle(request.Wait))
 		}
 	}
 	f.Warnings = r.warnings

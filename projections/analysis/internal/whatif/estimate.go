@@ -1,4 +1,4 @@
-package analysis
+package whatif
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
+	"github.com/foldout-dev/foldout/projections/analysis/internal/audit"
 	"github.com/foldout-dev/foldout/projections/journal"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -87,38 +88,37 @@ func allMoved(s *state.State, d *state.Deployment) bool {
 
 func (l rolloutLog) course(name string) Course { return cmp.Or(l[name], new(rolloutSum)).Course }
 
-// untimed is assumed for work that the history never shows from start to end.
-var untimed = SimulateOptions{ReadyAfter: 5 * events.Minute, DeleteAfter: events.Minute, UpdateAfter: 3 * events.Minute}
-
 func estimate(ctx context.Context, j *journal.Journal, f *fork, p *policy, last uint64) (*Estimate, error) {
 	x, err := learn(ctx, j, f, last)
 	if err != nil {
 		return nil, err
 	}
-	audit, err := Audit(ctx, j, AuditOptions{Since: f.At})
+	recorded, err := audit.History(ctx, j, audit.Options{Since: f.At})
 	if err != nil {
 		return nil, err
 	}
-	unchanged, err := x.perform(ctx, j, new(policy))
+	unchanged, err := x.simulate(ctx, j, new(policy))
 	if err != nil {
 		return nil, err
 	}
-	changed, err := x.perform(ctx, j, p)
+	changed, err := x.simulate(ctx, j, p)
 	if err != nil {
 		return nil, err
 	}
-	e := &Estimate{Deployments: []Comparison{}, Assumptions: x.assumptions(), Warnings: slices.Compact(changed.warnings)}
-	for _, d := range audit.Deployments {
+	e := &Estimate{Deployments: []Comparison{}, Assumptions: x.assumptions(), Warnings: slices.Compact(changed.Warnings())}
+	for _, d := range recorded.Deployments {
 		name := d.Name
 		if d.Namespace != "" {
 			name = d.Namespace + "/" + name
 		}
-		if changed.tracks[name] == nil || unchanged.tracks[name] == nil {
+		was, inUnchanged, movedUnchanged := unchanged.course(name)
+		would, inChanged, movedChanged := changed.course(name)
+		if !inUnchanged || !inChanged {
 			continue
 		}
-		c := Comparison{d.Namespace, d.Name, x.rollouts.course(name), unchanged.course(name), changed.course(name)}
+		c := Comparison{d.Namespace, d.Name, x.rollouts.course(name), was, would}
 		c.Recorded.Finished, c.Recorded.PeakMachines, c.Recorded.LowestAvailable = d.Unfinished == nil, d.PeakMachines, d.LowestAvailable
-		if name == p.only || changed.tracks[name].Duration+unchanged.tracks[name].Duration > 0 || !c.WhatIf.Finished {
+		if name == p.only || movedUnchanged || movedChanged || !c.WhatIf.Finished {
 			e.Deployments = append(e.Deployments, c)
 		}
 	}
@@ -128,14 +128,14 @@ func estimate(ctx context.Context, j *journal.Journal, f *fork, p *policy, last 
 func (x *experience) assumptions() []string {
 	var a words.Account
 	for _, kind := range []events.DecisionKind{events.CreateMachine, events.DeleteMachine, events.UpdateMachine} {
-		if usual, ok := x.usual(chore{kind: kind}); ok {
-			a.Add("Each %s takes its deployment's median in the history (%s over all %d).", words.Work(kind), words.Span(usual), len(x.times[chore{kind: kind}]))
+		if usual, ok := x.usual(workKind{kind: kind}); ok {
+			a.Add("Each %s takes its deployment's median in the history (%s over all %d).", words.Work(kind), words.Span(usual), len(x.times[workKind{kind: kind}]))
 		}
 	}
-	played := map[fate]int{}
+	played := map[healthChange]int{}
 	for _, c := range x.script {
 		if c.event == nil {
-			played[c.fate]++
+			played[c.change]++
 		}
 	}
 	say := func(n int, noun, rest string) {
@@ -143,7 +143,7 @@ func (x *experience) assumptions() []string {
 			a.Add("%s %s", words.Count(n, noun), rest)
 		}
 	}
-	say(len(slices.DeleteFunc(slices.Clone(x.script), func(c *cue) bool { return c.event == nil })), "later change", "to specs or by operators: played at the same times.")
+	say(len(slices.DeleteFunc(slices.Clone(x.script), func(c *scriptStep) bool { return c.event == nil })), "later change", "to specs or by operators: played at the same times.")
 	say(played[brokeDown]+played[fellSick], "machine failure", "in the history: played at the same times, or as soon as a like machine serves.")
 	say(played[recovered], "machine", "recovered without a repair: played at the same times.")
 	say(played[deletedByHand], "deletion", "by hand: played at the same times.")

@@ -1,4 +1,4 @@
-package analysis
+package forecast
 
 import (
 	"cmp"
@@ -15,22 +15,28 @@ const enoughTimings = 16
 
 var timedKinds = [...]events.DecisionKind{events.CreateMachine, events.DeleteMachine, events.UpdateMachine}
 
-// timings give the commands of one rehearsal the durations that the fleet has shown.
+// A workKind is one kind of command for a deployment or pool or, with no name, for the whole fleet.
+type workKind struct {
+	of   string
+	kind events.DecisionKind
+}
+
+// timings give the commands of one simulation the durations that the fleet has shown.
 type timings struct {
 	// samples has an entry for each deployment and kind that may be asked about. One of no deployment is the whole fleet's.
-	samples map[chore]*pace.Sample
+	samples map[workKind]*pace.Sample
 	// open holds how long the work that is under way at the start has lasted, by command.
 	open map[string]events.Duration
-	// used holds each chore that a command was played for, whether timed or not.
-	used map[chore]bool
-	// own holds the chores that have timings of their own, and not the fleet's.
-	own map[chore]bool
+	// used holds each kind of work that a command was played for, whether timed or not.
+	used map[workKind]bool
+	// own holds the kinds of work that have timings of their own, and not the fleet's.
+	own map[workKind]bool
 }
 
 // timingsOf takes the given kinds from s, as of now. Side is 0 for the likeliest
 // durations, and -1 or +1 for either end of their range.
 func timingsOf(s *state.State, now events.Time, kinds []events.DecisionKind, side int) *timings {
-	t := &timings{samples: map[chore]*pace.Sample{}, open: map[string]events.Duration{}, used: map[chore]bool{}, own: map[chore]bool{}}
+	t := &timings{samples: map[workKind]*pace.Sample{}, open: map[string]events.Duration{}, used: map[workKind]bool{}, own: map[workKind]bool{}}
 	deployments := s.Deployments()
 	for _, kind := range kinds {
 		var all []events.Duration
@@ -38,10 +44,10 @@ func timingsOf(s *state.State, now events.Time, kinds []events.DecisionKind, sid
 			all = append(all, d.Took.Of(kind)...)
 		}
 		fleet := pace.Of(all)
-		t.samples[chore{kind: kind}] = fleet
+		t.samples[workKind{kind: kind}] = fleet
 		for _, d := range deployments {
 			done, work := workLeft(s, d)
-			took, c := d.Took.Of(kind), chore{d.Name, kind}
+			took, c := d.Took.Of(kind), workKind{d.Name, kind}
 			sample := pace.Of(took[max(len(took)-max(done, enoughTimings), 0):])
 			if t.own[c] = sample != nil; sample == nil && fleet != nil {
 				sample = fleet.Borrow()
@@ -76,7 +82,7 @@ func workLeft(s *state.State, d *state.Deployment) (done int, w pace.Work) {
 
 // takes is a sim.Behaviour's Takes.
 func (t *timings) takes(c *events.Command) (events.Duration, bool) {
-	work := chore{cmp.Or(c.Deployment, c.Pool), c.Kind}
+	work := workKind{cmp.Or(c.Deployment, c.Pool), c.Kind}
 	t.used[work] = true
 	sample := t.sampleFor(work)
 	if sample == nil {
@@ -88,14 +94,14 @@ func (t *timings) takes(c *events.Command) (events.Duration, bool) {
 	return sample.Next(), true
 }
 
-func (t *timings) sampleFor(c chore) *pace.Sample {
-	return cmp.Or(t.samples[c], t.samples[chore{kind: c.kind}])
+func (t *timings) sampleFor(c workKind) *pace.Sample {
+	return cmp.Or(t.samples[c], t.samples[workKind{kind: c.kind}])
 }
 
 // usedBy says what the commands of a deployment or pool were timed by, and which kinds by nothing.
 func (t *timings) usedBy(name string) (timed []projections.Timing, untimed []events.DecisionKind) {
 	for _, kind := range timedKinds {
-		switch c := (chore{name, kind}); {
+		switch c := (workKind{name, kind}); {
 		case !t.used[c]:
 		case t.sampleFor(c) == nil:
 			untimed = append(untimed, kind)

@@ -1,4 +1,4 @@
-package analysis
+package forecast
 
 import (
 	"fmt"
@@ -11,14 +11,14 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-var usualTimes = SimulateOptions{ReadyAfter: 8 * events.Minute, DeleteAfter: events.Minute, UpdateAfter: 2 * events.Minute}
+var usualTimes = Options{ReadyAfter: 8 * events.Minute, DeleteAfter: events.Minute, UpdateAfter: 2 * events.Minute}
 
 func workersAt(version string, replicas int, strategy events.Strategy) *events.Deployment {
 	return &events.Deployment{Name: "workers", Replicas: &replicas, Template: events.Template{"version": version}, Strategy: strategy}
 }
 
 // forecastBump forecasts a change of version, and returns the only deployment's course.
-func forecastBump(t testing.TB, replicas int, strategy events.Strategy, opt SimulateOptions, more ...events.Event) DeploymentForecast {
+func forecastBump(t testing.TB, replicas int, strategy events.Strategy, opt Options, more ...events.Event) DeploymentForecast {
 	t.Helper()
 	f, err := Simulate(append(more, workersAt("v1", replicas, strategy)), []events.Event{workersAt("v2", replicas, strategy)}, opt)
 	if err != nil {
@@ -39,13 +39,13 @@ func wantCourse(t *testing.T, f DeploymentForecast, want string) {
 }
 
 func TestSimulateFourHundredMachinesOneAtATime(t *testing.T) {
-	f := forecastBump(t, 400, events.Strategy{MaxSurge: "1"}, SimulateOptions{ReadyAfter: 8 * events.Minute})
+	f := forecastBump(t, 400, events.Strategy{MaxSurge: "1"}, Options{ReadyAfter: 8 * events.Minute})
 	wantCourse(t, f, "+400 -400 ~0 peak 401 lowest 400 in 53h20m0s")
 	if f.Seconds != 192000 || f.Floor != 400 || f.Ceiling != 401 || len(f.Commands) != 800 {
 		t.Errorf("seconds %d, floor %d, ceiling %d, %d commands", f.Seconds, f.Floor, f.Ceiling, len(f.Commands))
 	}
 	first, last := f.Series[0], f.Series[len(f.Series)-1]
-	if len(f.Series) > maxForecastPoints || first.Offset != 0 || last != (ForecastPoint{f.Duration, 400, 400, 400}) {
+	if len(f.Series) > maxPoints || first.Offset != 0 || last != (Point{f.Duration, 400, 400, 400}) {
 		t.Errorf("%d points from %v to %v", len(f.Series), first, last)
 	}
 	var waited events.Duration

@@ -1,4 +1,4 @@
-package analysis
+package whatif
 
 import (
 	"cmp"
@@ -22,13 +22,13 @@ type experience struct {
 	forked bool
 
 	jobs  map[string]job // by machine
-	times map[chore][]events.Duration
+	times map[workKind][]events.Duration
 	// remaining is how long after the fork the job that a machine was then at ended.
 	remaining map[string]events.Duration
 	trials    map[aim]*aimRecord
-	refusals  map[chore]int // by machine
+	refusals  map[workKind]int // by machine
 
-	script []*cue
+	script []*scriptStep
 	// loans holds how long each request kept its machines.
 	loans map[string]events.Duration
 	// troubled holds the machines that have failed and not recovered.
@@ -36,14 +36,14 @@ type experience struct {
 	rollouts rolloutLog
 }
 
-// A chore is a kind of work for a deployment, a pool or a machine.
-type chore struct {
+// A workKind is a kind of work for a deployment, a pool or a machine.
+type workKind struct {
 	of   string
 	kind events.DecisionKind
 }
 
 type job struct {
-	chore
+	workKind
 	aim   aim
 	began events.Time
 	// straddles means it began before the fork.
@@ -61,21 +61,22 @@ type aimRecord struct {
 	first events.Time
 }
 
-// A cue is something to play at a time: an event, or else what befell a machine.
-type cue struct {
+// A scriptStep is something to play at a time: an event, or else what befell a machine.
+type scriptStep struct {
 	at      events.Time
 	event   events.Event
-	fate    fate
+	change  healthChange
 	machine *state.Machine
 	// current means the machine was on the current set.
 	current bool
 }
 
-type fate int
+// A healthChange is what befell a machine without foldout having ordered it.
+type healthChange int
 
 const (
-	brokeDown fate = iota
-	fellSick       // it failed a check, and stayed available
+	brokeDown healthChange = iota
+	fellSick               // it failed a check, and stayed available
 	recovered
 	deletedByHand
 )
@@ -88,8 +89,8 @@ func learn(ctx context.Context, j *journal.Journal, f *fork, last uint64) (*expe
 		return nil, err
 	}
 	x := &experience{
-		state: s, fork: f, jobs: map[string]job{}, times: map[chore][]events.Duration{}, remaining: map[string]events.Duration{},
-		trials: map[aim]*aimRecord{}, refusals: map[chore]int{}, troubled: map[string]bool{}, rollouts: rolloutLog{},
+		state: s, fork: f, jobs: map[string]job{}, times: map[workKind][]events.Duration{}, remaining: map[string]events.Duration{},
+		trials: map[aim]*aimRecord{}, refusals: map[workKind]int{}, troubled: map[string]bool{}, rollouts: rolloutLog{},
 		loans: map[string]events.Duration{},
 	}
 	s.Watch(x.observe)
@@ -118,8 +119,8 @@ func (x *experience) fold(entry journal.Entry) error {
 		return err
 	}
 	for _, m := range mentions {
-		if x.cursor.Event = m.Event; x.forked && isWish(x.cursor.Reported()) {
-			x.script = append(x.script, &cue{at: r.Wall, event: x.cursor.Reported()})
+		if x.cursor.Event = m.Event; x.forked && isIntent(x.cursor.Reported()) {
+			x.script = append(x.script, &scriptStep{at: r.Wall, event: x.cursor.Reported()})
 		}
 	}
 	if r.Number == x.fork.Record {
@@ -131,13 +132,13 @@ func (x *experience) fold(entry journal.Entry) error {
 	for i := range r.Decisions {
 		d := &r.Decisions[i]
 		if m := x.state.Machine(d.Machine); x.forked && d.Kind == events.Settle && d.Outcome == events.FailedNoEffect && m != nil && m.Op != nil {
-			x.refusals[chore{m.Name, m.Op.Kind}]++
+			x.refusals[workKind{m.Name, m.Op.Kind}]++
 		}
 		// A loan is played for as long as it lasted, from whenever it is granted.
 		if d.Kind == events.EndRequest && d.Reason.Code == events.Returned {
 			x.loans[d.Request] = max(r.Wall.Sub(d.Reason.Since), 1)
 		} else if d.Kind == events.EndRequest && d.Reason.Code == events.Cancelled && x.forked {
-			x.script = append(x.script, &cue{at: r.Wall, event: &events.Return{ID: d.Request}})
+			x.script = append(x.script, &scriptStep{at: r.Wall, event: &events.Return{ID: d.Request}})
 		}
 		if err := x.state.FoldDecisions(r, i, i+1); err != nil {
 			return err
@@ -149,8 +150,8 @@ func (x *experience) fold(entry journal.Entry) error {
 	return nil
 }
 
-// isWish tells what people asked for from what answers the commands that were issued.
-func isWish(e events.Event) bool {
+// isIntent tells what people asked for from what answers the commands that were issued.
+func isIntent(e events.Event) bool {
 	switch e.(type) {
 	case *events.Abandon:
 		return false
@@ -170,12 +171,12 @@ func (x *experience) observe(c state.Change) {
 	for _, membership := range memberships {
 		if was, is := membership(c.Before), membership(c.After); was != is {
 			x.timeJob(c, was, is)
-			x.noteFate(c, was, is)
+			x.noteHealthChange(c, was, is)
 		}
 	}
 }
 
-func (x *experience) timeJob(c state.Change, was, is showing) {
+func (x *experience) timeJob(c state.Change, was, is member) {
 	j, busy := x.jobs[c.Name]
 	switch {
 	case !was.counted() && is.counted() && !is.pool && !is.available && (is.ordered || c.After.Reported().Creating):
@@ -192,7 +193,7 @@ func (x *experience) timeJob(c state.Change, was, is showing) {
 	}
 }
 
-func aimOf(m *state.Machine, v showing) aim {
+func aimOf(m *state.Machine, v member) aim {
 	if v.pool {
 		return aim{v.group, m.InPool().Aim}
 	}
@@ -203,8 +204,8 @@ func arrived(m *state.Machine, j job) bool {
 	return m.Set == j.aim.name || m.Pool() != "" && m.Node.Running == j.aim.name
 }
 
-func (x *experience) begin(m *state.Machine, v showing, kind events.DecisionKind) {
-	j := job{chore{v.group, kind}, aimOf(m, v), x.now(), !x.forked}
+func (x *experience) begin(m *state.Machine, v member, kind events.DecisionKind) {
+	j := job{workKind{v.group, kind}, aimOf(m, v), x.now(), !x.forked}
 	if x.jobs[m.Name] = j; kind == events.DeleteMachine {
 		return
 	}
@@ -219,7 +220,7 @@ func (x *experience) begin(m *state.Machine, v showing, kind events.DecisionKind
 func (x *experience) end(machine string, j job) {
 	delete(x.jobs, machine)
 	for _, of := range []string{j.of, ""} {
-		x.times[chore{of, j.kind}] = append(x.times[chore{of, j.kind}], x.now().Sub(j.began))
+		x.times[workKind{of, j.kind}] = append(x.times[workKind{of, j.kind}], x.now().Sub(j.began))
 	}
 	if j.kind != events.DeleteMachine {
 		x.trials[j.aim].served = true
@@ -229,12 +230,12 @@ func (x *experience) end(machine string, j job) {
 	}
 }
 
-func (x *experience) noteFate(c state.Change, was, is showing) {
+func (x *experience) noteHealthChange(c state.Change, was, is member) {
 	d := x.state.Deployment(was.group)
 	if d == nil || !is.exists {
 		return
 	}
-	var f fate
+	var f healthChange
 	switch troubled := x.troubled[c.Name]; {
 	case troubled && is.standing() && !is.sick:
 		f = recovered
@@ -253,15 +254,15 @@ func (x *experience) noteFate(c state.Change, was, is showing) {
 		return
 	}
 	if x.troubled[c.Name] = f != recovered; x.forked {
-		x.script = append(x.script, &cue{at: x.now(), fate: f, machine: c.Before, current: aimOf(c.Before, was).name == d.Current})
+		x.script = append(x.script, &scriptStep{at: x.now(), change: f, machine: c.Before, current: aimOf(c.Before, was).name == d.Current})
 	}
 }
 
-// usual returns the median time for a chore, from the whole fleet if need be.
-func (x *experience) usual(c chore) (events.Duration, bool) {
+// usual returns the median time for a kind of work, from the whole fleet if need be.
+func (x *experience) usual(c workKind) (events.Duration, bool) {
 	times := x.times[c]
 	if len(times) == 0 {
-		times = x.times[chore{kind: c.kind}]
+		times = x.times[workKind{kind: c.kind}]
 	}
 	if len(times) == 0 {
 		return 0, false
@@ -272,7 +273,7 @@ func (x *experience) usual(c chore) (events.Duration, bool) {
 // broken reports whether a command aims at something on which no machine ever
 // served, although they had the time.
 func (x *experience) broken(c *events.Command) bool {
-	usual, _ := x.usual(chore{cmp.Or(c.Deployment, c.Pool), c.Kind})
+	usual, _ := x.usual(workKind{cmp.Or(c.Deployment, c.Pool), c.Kind})
 	broken := false
 	for aim, r := range x.trials {
 		if aim.group == c.Pool && aim.name == c.Target || aim.group == c.Deployment && r.template.Diff(c.Template) == nil {
@@ -287,17 +288,17 @@ func (x *experience) broken(c *events.Command) bool {
 
 // behaviour makes simulated machines act as the recorded ones did.
 func (x *experience) behaviour(b *sim.Behaviour) {
-	refused, resumed := map[chore]int{}, map[string]bool{}
+	refused, resumed := map[workKind]int{}, map[string]bool{}
 	b.Broken = x.broken
 	b.Takes = func(c *events.Command) (events.Duration, bool) {
 		if d, ok := x.remaining[c.Machine]; ok && !resumed[c.Machine] {
 			resumed[c.Machine] = true
 			return d, true
 		}
-		return x.usual(chore{cmp.Or(c.Deployment, c.Pool), c.Kind})
+		return x.usual(workKind{cmp.Or(c.Deployment, c.Pool), c.Kind})
 	}
 	b.Refused = func(c *events.Command) bool {
-		k := chore{c.Machine, c.Kind}
+		k := workKind{c.Machine, c.Kind}
 		refused[k]++
 		return refused[k] <= x.refusals[k]
 	}
