@@ -52,7 +52,7 @@ type fleet struct {
 	working atomic.Bool
 	// trouble is the failure last logged, so that a long outage is logged once.
 	trouble string
-	delay   time.Duration
+	backoff wait.Backoff
 	doubt   doubt
 }
 
@@ -67,6 +67,7 @@ func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*flee
 	f := &fleet{
 		replica: r,
 		config:  config,
+		backoff: wait.Backoff{First: firstRetry, Longest: lastRetry},
 		time:    stopwatch{clock: config.Clock},
 		seat:    s,
 		service: newService(r, nc, config),
@@ -165,7 +166,8 @@ func (f *fleet) progressed() {
 	if f.trouble != "" {
 		f.log.Info("serving again")
 	}
-	f.trouble, f.delay = "", 0
+	f.trouble = ""
+	f.backoff.Reset()
 }
 
 func (f *fleet) backOff(ctx context.Context, cause error) {
@@ -176,8 +178,8 @@ func (f *fleet) backOff(ctx context.Context, cause error) {
 	if text != f.trouble {
 		f.log.Warn("interrupted; catching up again", "cause", text)
 	}
-	f.trouble, f.delay = text, min(max(2*f.delay, firstRetry), lastRetry)
-	wait.For(ctx, f.delay)
+	f.trouble = text
+	f.backoff.Wait(ctx)
 }
 
 // halted leaves the service up, so that whoever asks is told why.

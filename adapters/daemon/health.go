@@ -73,7 +73,8 @@ func (h *health) trouble(patience time.Duration) error {
 // whenever the fleet is idle on a server whose own faults it cannot see.
 func (f *fleet) proveWritable(ctx context.Context) error {
 	planned, since := f.planned.get(), time.Now()
-	for pause := firstRetry; wait.For(ctx, pause); pause = min(2*pause, renewEvery) {
+	backoff := wait.Backoff{First: firstRetry, Longest: renewEvery}
+	for backoff.Wait(ctx) {
 		if now := f.planned.get(); now != planned {
 			planned, since = now, time.Now()
 		}

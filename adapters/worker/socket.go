@@ -24,9 +24,9 @@ import (
 const (
 	// socketVariable holds KEY@ADDRESS. The key keeps the host's other users out.
 	socketVariable = "FOLDOUT_WORKER"
-	// checkpointPatience outlasts a failover or a restart of the daemon.
-	checkpointPatience = time.Minute
-	progressPatience   = 5 * time.Second
+	// checkpointTimeout outlasts a failover or a restart of the daemon.
+	checkpointTimeout = time.Minute
+	progressTimeout   = 5 * time.Second
 )
 
 // ErrNoWorker is the error of Ask in a program that no worker has started.
@@ -106,19 +106,20 @@ func (w *worker) serveSocket(ctx context.Context, listener net.Listener, key str
 
 func (w *worker) relay(ctx context.Context, cmd *events.Command, question socketRequest) error {
 	if question.Outcome == events.Progress {
-		ctx, cancel := context.WithTimeout(ctx, progressPatience)
+		ctx, cancel := context.WithTimeout(ctx, progressTimeout)
 		defer cancel()
 		return w.client.Progress(ctx, cmd, question.Message)
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkpointPatience)
+	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
 	defer cancel()
-	for pause := firstPause / 4; ; pause *= 2 {
+	backoff := wait.Backoff{First: firstPause / 4, Longest: 5 * time.Second}
+	for {
 		err := w.client.Checkpoint(ctx, cmd)
 		if err == nil || errors.Is(err, client.ErrGiveBack) {
 			return err
 		}
-		if !wait.For(ctx, min(pause, 5*time.Second)) {
-			return fmt.Errorf("%w: no engine has answered in %s: %w", client.ErrGiveBack, checkpointPatience, err)
+		if !backoff.Wait(ctx) {
+			return fmt.Errorf("%w: no engine has answered in %s: %w", client.ErrGiveBack, checkpointTimeout, err)
 		}
 	}
 }

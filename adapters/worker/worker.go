@@ -18,8 +18,8 @@ const (
 	// Pauses between attempts to report double from the first to the longest.
 	firstPause   = time.Second
 	longestPause = time.Minute
-	// lastWords is how long a worker that is stopping tries to report finished work.
-	lastWords = 10 * time.Second
+	// shutdownGrace is how long a worker that is stopping tries to report finished work.
+	shutdownGrace = 10 * time.Second
 )
 
 var errFrozen = errors.New("the command may not start at present; `foldout why` on its machine says why")
@@ -115,15 +115,16 @@ func (w *worker) obey(ctx context.Context, cmd *events.Command, log *slog.Logger
 
 // persist repeats a report through an outage, since giving up would run finished work again.
 func (w *worker) persist(ctx context.Context, log *slog.Logger, report func(context.Context) error) error {
-	lingering, cancel := wait.Linger(ctx, lastWords)
+	graceCtx, cancel := wait.WithGrace(ctx, shutdownGrace)
 	defer cancel()
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := report(lingering)
+	backoff := wait.Backoff{First: firstPause, Longest: longestPause}
+	for {
+		err := report(graceCtx)
 		if err == nil {
 			return nil
 		}
 		log.Warn("the result is not yet reported", "error", err)
-		if !wait.For(lingering, pause) {
+		if !backoff.Wait(graceCtx) {
 			return err
 		}
 	}

@@ -1,4 +1,5 @@
-// Package wait owns the two ways in which adapters bide their time.
+// Package wait owns how adapters wait: a pause that a context can end, the growing
+// pauses between attempts, and a grace period for work at shutdown.
 package wait
 
 import (
@@ -16,10 +17,10 @@ func For(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// Linger returns a context that ends only a grace period after ctx does, for
+// WithGrace returns a context that ends only a grace period after ctx does, for
 // work that is worse to drop than to finish late.
-func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+func WithGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return lingering, func() { stop(); cancel() }
+	return extended, func() { stop(); cancel() }
 }

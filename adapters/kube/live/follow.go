@@ -44,7 +44,8 @@ type sinkError struct{ error }
 
 func (c *cluster) follow(ctx context.Context, deliver sink) error {
 	var ended error // why the last session did
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	backoff := wait.Backoff{First: firstPause, Longest: longestPause}
+	for {
 		var err error
 		if ended != nil {
 			err = c.resume(ctx, ended, deliver)
@@ -53,7 +54,7 @@ func (c *cluster) follow(ctx context.Context, deliver sink) error {
 			began := time.Now()
 			err = (&session{cluster: c, deliver: deliver}).run(ctx)
 			if ended = err; time.Since(began) > holdTime {
-				pause = firstPause
+				backoff.Reset()
 			}
 		}
 		if failed, ok := errors.AsType[sinkError](err); ok {
@@ -64,6 +65,7 @@ func (c *cluster) follow(ctx context.Context, deliver sink) error {
 		if errors.Is(err, errEnded) || errors.Is(err, errWatchable) || errors.Is(err, errKindsChanged) {
 			level = slog.LevelInfo
 		}
+		pause := backoff.Next()
 		if ctx.Err() == nil {
 			c.log.Log(ctx, level, "resuming", "after", pause, "relist", needsListing(ended), "cause", err)
 		}
@@ -109,8 +111,8 @@ func (s *session) run(ctx context.Context) error {
 			go pump(watching, f, w, arrivals)
 		}
 	}
-	interval := min(firstProbe, s.probeEvery)
-	quiet, overdue, probe, caughtUp := time.NewTimer(s.quiet), time.Tick(s.hold), time.NewTimer(interval), time.After(2*holdTime)
+	probePauses := wait.Backoff{First: firstProbe, Longest: s.probeEvery}
+	quiet, overdue, probe, caughtUp := time.NewTimer(s.quiet), time.Tick(s.hold), time.NewTimer(probePauses.Next()), time.After(2*holdTime)
 	for {
 		var err error
 		select {
@@ -135,8 +137,8 @@ func (s *session) run(ctx context.Context) error {
 				err = cmp.Or(s.release(ctx, 0), s.checkOwed())
 			}
 		case <-probe.C:
-			err, interval = s.probe(ctx), min(2*interval, s.probeEvery)
-			probe.Reset(interval)
+			err = s.probe(ctx)
+			probe.Reset(probePauses.Next())
 			quiet.Reset(s.quiet) // nothing was heard meanwhile, which is not quiet
 		case <-ctx.Done():
 		}

@@ -18,9 +18,9 @@ import (
 	"github.com/foldout-dev/foldout/projections"
 )
 
-// lastWords is how long a watch that is stopping may take to finish a batch.
+// shutdownGrace is how long a watch that is stopping may take to finish a batch.
 // An inventory left open would hold up all that it lists.
-const lastWords = 10 * time.Second
+const shutdownGrace = 10 * time.Second
 
 var errInCharge = errors.New("foldout is in charge")
 
@@ -39,16 +39,17 @@ func (p *publisher) publish(ctx context.Context, batch []events.Event) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	lingering, cancel := wait.Linger(ctx, lastWords)
+	graceCtx, cancel := wait.WithGrace(ctx, shutdownGrace)
 	defer cancel()
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := p.try(lingering, batch)
+	backoff := wait.Backoff{First: firstPause, Longest: longestPause}
+	for {
+		err := p.try(graceCtx, batch)
 		if _, invalid := errors.AsType[*events.FieldError](err); err == nil || invalid || errors.Is(err, errInCharge) {
 			p.HandBack = false
 			return err
 		}
 		p.log.Warn("changes are not yet published", "error", err)
-		if !wait.For(ctx, pause) {
+		if !backoff.Wait(ctx) {
 			return ctx.Err()
 		}
 	}

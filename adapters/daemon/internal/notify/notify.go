@@ -203,7 +203,7 @@ func (r *reading) send(ctx context.Context, notice Notice) error {
 		return err
 	}
 	// The bookmark is moved even on shutdown, or every restart might repeat a notice.
-	ctx, cancel := wait.Linger(ctx, 200*time.Millisecond)
+	ctx, cancel := wait.WithGrace(ctx, 200*time.Millisecond)
 	defer cancel()
 	return r.save(ctx)
 }

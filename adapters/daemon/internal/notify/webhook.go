@@ -73,7 +73,8 @@ func (w *Webhook) deliver(ctx context.Context, n Notice, log *slog.Logger) error
 		return err
 	}
 	var complained time.Time
-	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
+	backoff := wait.Backoff{First: firstRetry, Longest: lastRetry}
+	for {
 		asked, err := w.post(ctx, n.ID, data)
 		if err == nil {
 			log.Info("notified", "kind", n.Kind, "id", n.ID)
@@ -83,7 +84,7 @@ func (w *Webhook) deliver(ctx context.Context, n Notice, log *slog.Logger) error
 			complained = time.Now()
 			log.Warn("the webhook has not taken a notification; trying until it does", "kind", n.Kind, "id", n.ID, "cause", err)
 		}
-		if !wait.For(ctx, max(delay, asked)) {
+		if !wait.For(ctx, max(backoff.Next(), asked)) {
 			return ctx.Err()
 		}
 	}

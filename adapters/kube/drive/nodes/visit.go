@@ -146,7 +146,8 @@ func (v *visit) release(ctx context.Context, undo func(*mark, *corev1.Node)) err
 // once, so a driver that comes back after the deadline still sees what has happened meanwhile.
 func (v *visit) await(ctx context.Context, deadline *time.Time, look func() error, late func(cause error) error) error {
 	said, quietUntil := "", time.Now().Add(time.Second)
-	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
+	backoff := wait.Backoff{First: firstPause, Longest: longestPause, Factor: 1.5}
+	for {
 		err := look()
 		switch now := time.Now(); {
 		case err == nil || isFinal(err):
@@ -159,7 +160,7 @@ func (v *visit) await(ctx context.Context, deadline *time.Time, look func() erro
 			said, quietUntil = err.Error(), now.Add(progressEvery)
 			v.progress(ctx, "waiting: "+said)
 		}
-		if !wait.For(ctx, pause) {
+		if !backoff.Wait(ctx) {
 			return ctx.Err()
 		}
 	}
