@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/adopt"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
@@ -118,10 +119,10 @@ func readInventory(cmd *cobra.Command, path string, o adopt.Options) (*adopt.Inv
 }
 
 func sendAdoption(ctx context.Context, s *sender, hosts *adopt.Inventory, deployment string, dryRun bool) (*adopt.Report, error) {
-	if s.before == nil {
+	if s.Before == nil {
 		return nil, errors.New("no engine answers, so adopt cannot tell which hosts are known; nothing was sent. Start `foldout serve` first")
 	}
-	fleet, err := stateOf(ctx, s.oracle)
+	fleet, err := ask.State(ctx, s.Answerer)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func sendAdoption(ctx context.Context, s *sender, hosts *adopt.Inventory, deploy
 	if err != nil || len(batch) == 0 {
 		return report, err
 	}
-	s.sign(batch)
+	s.Sign(batch)
 	if err := analysis.Try(fleet, batch); err != nil {
 		return nil, fmt.Errorf("nothing was sent: %w", err)
 	}

@@ -2,16 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/apply"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
-	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -48,13 +44,12 @@ already under way. Stop the other controller first.`,
 			return rehearse(cmd, t, f, in.Events, assume)
 		}
 		return withSender(func(ctx context.Context, s *sender) error {
-			change := application{Input: in, takeOver: *takeOver, confirmed: s.confirm, before: s.before}
-			s.afterwards = func(status *projections.Status) { warn(cmd, change.warningsIn(status)...) }
-			warn(cmd, namesakesOf(slices.Sorted(maps.Keys(change.shadowed()))).warnings(in.Events)...)
-			batch, err := change.events(cmd)
-			if err == nil && len(batch) > 1 && s.before != nil {
-				s.sign(batch)
-				err = tryOut(ctx, s.oracle, batch)
+			change := apply.Change{Input: in, TakeOver: *takeOver, Confirmed: s.Confirm, Before: s.Before}
+			s.Afterwards = func(status *projections.Status) { warn(cmd, change.WarningsIn(status)...) }
+			warn(cmd, change.NamespaceWarnings()...)
+			batch, err := change.Batch(warner(cmd))
+			if err == nil && len(batch) > 1 && s.Before != nil {
+				err = s.Try(ctx, batch)
 			}
 			if err == nil {
 				_, err = s.send(ctx, batch...)
@@ -62,23 +57,10 @@ already under way. Stop the other controller first.`,
 			if err != nil {
 				return err
 			}
-			return show(cmd, f, change.summary(), printApplied)
+			return show(cmd, f, summaryOf(in.Events), printApplied)
 		})
 	}
 	return cmd
-}
-
-// tryOut fails if the engine would reject any of the events, so that a change is
-// sent whole or not at all.
-func tryOut(ctx context.Context, o query.Oracle, batch []events.Event) error {
-	s, err := stateOf(ctx, o)
-	if err != nil {
-		return err
-	}
-	if err := analysis.Try(s, batch); err != nil {
-		return fmt.Errorf("nothing was sent: %w", err)
-	}
-	return nil
 }
 
 // applied is what apply prints.
@@ -93,9 +75,9 @@ type appliedSpec struct {
 	Shadow bool   `json:"shadow"`
 }
 
-func (a *application) summary() applied {
+func summaryOf(input []events.Event) applied {
 	result := applied{Specs: []appliedSpec{}}
-	for _, e := range a.Events {
+	for _, e := range input {
 		if events.ClassOf(e) != events.ClassSpec {
 			result.Reports++
 			continue

@@ -26,7 +26,7 @@ It also adds up the hours in which machines did not serve, by cause.`,
   foldout audit -f night.incident -o markdown > postmortem.md`,
 	}
 	stall := cmd.Flags().Duration("stall", 0, "list stalls of at least this long (default: three times what such work usually takes)")
-	part, t, f := stretchFlags(cmd), targetFlags(cmd), outputFlag(cmd, "markdown")
+	part, t, f := historyPartFlags(cmd), targetFlags(cmd), outputFlag(cmd, "markdown")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *stall < 0 {
 			return usagef("--stall cannot be negative")

@@ -56,10 +56,3 @@ func progressCommand() *cobra.Command {
 		},
 	}
 }
-
-func asUsage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return usageError{err}
-}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 	"github.com/foldout-dev/foldout/events"
-	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -34,7 +34,7 @@ func commandsCommand() *cobra.Command {
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
 			var last uint64
 			if !*follow {
-				status, err := query.Ask[projections.Status](ctx, query.Remote(c.Conn(), t.fleet), query.Request{Verb: "status", Brief: true})
+				status, err := ask.Status(ctx, query.Remote(c.Conn(), t.fleet))
 				if err != nil || status.Commands < max(*from, 1) {
 					return err
 				}

@@ -15,6 +15,8 @@ import (
 	"github.com/foldout-dev/foldout/adapters/daemon"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/adapters/simfleet"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/workguard"
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
@@ -91,7 +93,7 @@ func (d *demo) withEngine(ctx context.Context, data string, body func(context.Co
 		return err
 	}
 	defer d.client.Close()
-	if err := keepApart(ctx, d.client, "default", events.DefaultExecutor, true, false); err != nil {
+	if err := workguard.Check(ctx, d.client, "default", events.DefaultExecutor, true, false); err != nil {
 		return err
 	}
 	d.oracle = query.Remote(d.client.Conn(), "default")
@@ -166,7 +168,7 @@ func (d *demo) scene(ctx context.Context, title string, ends func(*projections.L
 	defer tick.Stop()
 	for over := false; !over; <-tick.C {
 		req := query.Request{Verb: "log", Filter: projections.Filter{AfterRecord: d.record}}
-		err := askEach(ctx, d.oracle, req, func(l *projections.Line) error {
+		err := ask.Each(ctx, d.oracle, req, func(l *projections.Line) error {
 			d.record, over = l.Record, ends(l) || over
 			if l.Kind != events.Wait || l.Reason.Code == events.AtFloor && d.victim != "" {
 				d.log.print(l)

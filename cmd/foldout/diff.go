@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/apply"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 	"github.com/foldout-dev/foldout/cmd/foldout/internal/specs"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
@@ -56,17 +57,17 @@ It prints nothing and exits with 0 if nothing differs. It exits with 3 if anythi
 		warn(cmd, in.Warnings...)
 		var diff *specs.Diff
 		err = t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			s, err := stateOf(ctx, o)
+			s, err := ask.State(ctx, o)
 			if err != nil {
 				return err
 			}
 			now := events.TimeOf(time.Now())
-			change := application{Input: in, takeOver: *takeOver, confirmed: true, before: projections.StatusOf(s, "", now)}
-			warn(cmd, namesakesOf(slices.Sorted(maps.Keys(change.shadowed()))).warnings(in.Events)...)
-			if others := change.summary().Reports; others > 0 {
+			change := apply.Change{Input: in, TakeOver: *takeOver, Confirmed: true, Before: projections.StatusOf(s, "", now)}
+			warn(cmd, change.NamespaceWarnings()...)
+			if others := summaryOf(in.Events).Reports; others > 0 {
 				warn(cmd, fmt.Sprintf("apply would also send %s, which show here only if they change a spec, take machines or loosen a limit", words.Count(others, "other event")))
 			}
-			batch, err := change.events(cmd)
+			batch, err := change.Batch(warner(cmd))
 			if err == nil {
 				diff, err = specs.Compare(s, batch, now)
 			}

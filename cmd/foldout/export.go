@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/incident"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/adapters/web"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/outfile"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
@@ -28,7 +28,7 @@ records that its explanations reach back to, and whatever else the fleet did mea
   foldout why workers-1-4 -f night.incident
   foldout export --html night.html -f night.incident`,
 	}
-	part, t := stretchFlags(cmd), targetFlags(cmd)
+	part, t := historyPartFlags(cmd), targetFlags(cmd)
 	html := cmd.Flags().Bool("html", false, "write the console, as one self-contained HTML file, instead")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *html {
@@ -39,12 +39,12 @@ records that its explanations reach back to, and whatever else the fleet did mea
 	return cmd
 }
 
-func exportIncident(cmd *cobra.Command, t *target, part *stretch, path string) error {
+func exportIncident(cmd *cobra.Command, t *target, part *historyPart, path string) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 && !incident.Is(path) {
 		return fmt.Errorf("%s exists and is not an incident file, so it is left alone: choose another name", path)
 	}
 	var header incident.Header
-	err := writePrivately(path, func(draft *os.File) error {
+	err := writePlainFile(path, func(draft *os.File) error {
 		err := t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
 			filter, err := part.filter(ctx, o)
 			if err != nil {
@@ -73,7 +73,7 @@ func exportIncident(cmd *cobra.Command, t *target, part *stretch, path string) e
 	return nil
 }
 
-func exportPage(cmd *cobra.Command, t *target, part *stretch, path string) error {
+func exportPage(cmd *cobra.Command, t *target, part *historyPart, path string) error {
 	if incident.Is(path) || files.IsRecording(path) {
 		return fmt.Errorf("%s holds a history, so it is left alone: choose another name", path)
 	}
@@ -81,39 +81,27 @@ func exportPage(cmd *cobra.Command, t *target, part *stretch, path string) error
 	if err != nil {
 		return err
 	}
-	err = writePrivately(path, func(draft *os.File) error {
-		filter, err := part.filter(cmd.Context(), h.answer)
+	err = writePlainFile(path, func(draft *os.File) error {
+		filter, err := part.filter(cmd.Context(), h.Answer)
 		if err != nil {
 			return err
 		}
-		req, err := query.Request{Filter: filter}.Within(h.scope)
+		req, err := query.Request{Filter: filter}.Within(h.Scope)
 		if err != nil {
 			return err
 		}
 		return web.Export(cmd.Context(), draft, h.Source, req.Filter)
 	})
-	if err := errors.Join(err, h.close()); err != nil {
+	if err := errors.Join(err, h.Close()); err != nil {
 		return err
 	}
 	newScreen(cmd.OutOrStdout()).printf("Wrote the console to %s. A browser opens it with no server.", path)
 	return nil
 }
 
-// writePrivately puts a file that only its owner can read in place, whole or not at all.
-func writePrivately(path string, fill func(*os.File) error) error {
+func writePlainFile(path string, fill func(*os.File) error) error {
 	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
 		return usagef("%s is not a plain file: give the name of a file to write", path)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".foldout-*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(draft.Name())
-	if err = fill(draft); err == nil {
-		err = draft.Sync()
-	}
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return outfile.Replace(path, fill)
 }

@@ -73,7 +73,7 @@ func setGate(ctx context.Context, s *sender, gate *events.Gate) error {
 	if gate.For != 0 {
 		gate.Until = events.TimeOf(time.Now()).Add(gate.For)
 	}
-	s.afterwards = func(status *projections.Status) {
+	s.Afterwards = func(status *projections.Status) {
 		if slices.Contains(status.UnusedGates, gate.Name) {
 			warn(s.cmd, unusedGate(gate.Name))
 		}
@@ -83,7 +83,7 @@ func setGate(ctx context.Context, s *sender, gate *events.Gate) error {
 		return err
 	}
 	newScreen(s.cmd.OutOrStdout()).printf("Recorded: %s", words.Event(gate))
-	if gate.Open && gate.For == 0 && s.before != nil && slices.ContainsFunc(s.before.Gates, func(g projections.GateStatus) bool { return g.Name == gate.Name }) {
+	if gate.Open && gate.For == 0 && s.Before != nil && slices.ContainsFunc(s.Before.Gates, func(g projections.GateStatus) bool { return g.Name == gate.Name }) {
 		warn(s.cmd, "without --for, "+gate.Name+" stays open for good unless its poller is running")
 	}
 	return nil

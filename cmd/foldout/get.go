@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/files"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 	"github.com/foldout-dev/foldout/cmd/foldout/internal/specs"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
@@ -29,7 +30,7 @@ of one name, as YAML. Applying them again changes nothing.`,
 	t, f := targetFlags(cmd), outputFlag(cmd, "yaml")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			s, err := stateOf(ctx, o)
+			s, err := ask.State(ctx, o)
 			if err != nil {
 				return err
 			}

@@ -27,9 +27,9 @@ func holdCommand() *cobra.Command {
 	cmd.Flags().Var(until, "until", "when the hold ends by itself: +2h, 18:00 or RFC 3339")
 	return machinesVerb(cmd, func(machine string) (events.Event, error) {
 		now := events.TimeOf(time.Now())
-		hold := &events.Hold{Machine: machine, Note: *note, Until: until.ahead(now)}
+		hold := &events.Hold{Machine: machine, Note: *note, Until: until.ResolveAhead(now, zone)}
 		if hold.Until != 0 && hold.Until <= now {
-			return nil, usagef("--until %s is in the past", *until)
+			return nil, usagef("--until %s is in the past", until)
 		}
 		return hold, nil
 	})
@@ -72,7 +72,7 @@ func confirmStop(ctx context.Context, s *sender, what string, machines []string)
 	// Whoever stops thousands wants to hear that soon, and can ask about the rest.
 	const most = 500
 	for _, name := range machines[:min(len(machines), most)] {
-		x, err := query.Ask[projections.Explanation](ctx, s.oracle, query.Request{Verb: "why", Name: name})
+		x, err := query.Ask[projections.Explanation](ctx, s.Answerer, query.Request{Verb: "why", Name: name})
 		if err != nil {
 			return false, fmt.Errorf("the %s is recorded, but whether a command had started already is unknown: %w", what, err)
 		}

@@ -33,7 +33,7 @@ func labelCommand() *cobra.Command {
 			return nil
 		},
 	}, true, func(_ context.Context, s *sender, args []string) (events.Event, error) {
-		label.Machine, label.By = args[0], s.by
+		label.Machine, label.By = args[0], s.By
 		return label, nil
 	})
 }

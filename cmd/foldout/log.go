@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/words"
@@ -60,7 +61,7 @@ each. In JSON they appear only with --actions, or when --kind names one.`,
 			return poll(ctx, *follow, func() error {
 				req := query.Request{Verb: "log", Filter: filter}
 				filter.Last = 0
-				return askEach(ctx, o, req, func(line *projections.Line) error {
+				return ask.Each(ctx, o, req, func(line *projections.Line) error {
 					if filter.AfterRecord = line.Record; f.isJSON() {
 						return lines.Encode(line)
 					}

@@ -43,7 +43,7 @@ func machinesCommand() *cobra.Command {
 			if req.At, err = at.in(ctx, o); err != nil {
 				return err
 			}
-			req.At += at.rest()
+			req.At += at.RestOfSecond()
 			list, err := query.Ask[projections.MachineList](ctx, o, req)
 			if err != nil {
 				return err

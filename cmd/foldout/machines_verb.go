@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/selector"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -53,13 +54,13 @@ func machinesVerb(cmd *cobra.Command, eventFor func(machine string) (events.Even
 func (s *sender) machines(ctx context.Context, names []string, selector *events.Selector) (_ []string, err error) {
 	if selector == nil {
 		for i, name := range names {
-			if names[i], err = s.fullName(ctx, name); err != nil {
+			if names[i], err = s.FullName(ctx, name); err != nil {
 				return nil, err
 			}
 		}
 		return names, nil
 	}
-	selected, err := query.Ask[[]string](ctx, s.oracle, query.Request{Verb: "select", Selector: selector})
+	selected, err := query.Ask[[]string](ctx, s.Answerer, query.Request{Verb: "select", Selector: selector})
 	if err != nil {
 		return nil, fmt.Errorf("nothing was sent, since only an engine can say what -l selects: %w", err)
 	}
@@ -71,7 +72,7 @@ func (s *sender) machines(ctx context.Context, names []string, selector *events.
 
 func (s *sender) confirmMachines(ctx context.Context, first events.Event, machines []string) error {
 	out, kind := newScreen(s.cmd.OutOrStdout()), events.KindOf(first)
-	if what, stops := map[string]string{"Hold": "hold", "Exclude": "exclusion"}[kind]; stops && s.before != nil {
+	if what, stops := map[string]string{"Hold": "hold", "Exclude": "exclusion"}[kind]; stops && s.Before != nil {
 		if late, err := confirmStop(ctx, s, what, machines); err != nil || late && len(machines) == 1 {
 			return err
 		}
@@ -82,4 +83,9 @@ func (s *sender) confirmMachines(ctx context.Context, first events.Event, machin
 		out.printf("Recorded: %s %s: %s", kind, words.Count(len(machines), "machine"), words.List(machines, 0))
 	}
 	return nil
+}
+
+func parseSelector(text string) (*events.Selector, error) {
+	parsed, err := selector.Parse(text)
+	return parsed, asUsage(err)
 }

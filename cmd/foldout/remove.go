@@ -46,7 +46,7 @@ Given a request, it returns the machines as failed. Given a FleetLock slot, or i
 	return operatorVerb(cmd, false, func(ctx context.Context, s *sender, args []string) (events.Event, error) {
 		abandon := &events.Abandon{ID: args[0], Note: *note}
 		// What is not the start of a decision's ID may be an inventory's.
-		if x, err := query.Ask[projections.Explanation](ctx, s.oracle, query.Request{Verb: "why", Name: args[0]}); err == nil && x.Kind == "Decision" {
+		if x, err := query.Ask[projections.Explanation](ctx, s.Answerer, query.Request{Verb: "why", Name: args[0]}); err == nil && x.Kind == "Decision" {
 			abandon.ID = x.Decision
 		}
 		return abandon, nil

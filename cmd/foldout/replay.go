@@ -19,7 +19,7 @@ func replayCommand() *cobra.Command {
 	}
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		replay, err := answerVerb(cmd, t, f, query.Request{Verb: "replay", Name: args[0]}, "", printReplay)
+		replay, err := answerVerb(cmd, t, f, query.Request{Verb: "replay", Name: args[0]}, typedTime{}, printReplay)
 		if err == nil && !replay.Agrees && !replay.OlderRules {
 			return errFinding
 		}

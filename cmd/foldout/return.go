@@ -3,12 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/client"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/borrow"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
 )
@@ -35,29 +34,21 @@ Given the name of a FleetLock node, it frees that node's slot, which takes an op
 	return cmd
 }
 
-// endRequest asks no query, so that a borrower's rights are enough.
 func endRequest(ctx context.Context, cmd *cobra.Command, c *client.Client, ret *events.Return) error {
-	var event events.Event = ret
 	out := newScreen(cmd.OutOrStdout())
-	switch st, err := c.Ask(ctx, client.Question{ID: ret.ID}); {
-	case errors.Is(err, client.ErrNoRequest):
-		return fmt.Errorf("there is no request with the id %s; `foldout status` lists them", ret.ID)
+	ending, err := borrow.EndingOf(ctx, c, ret)
+	switch {
 	case err != nil:
-		defer warn(cmd, "no engine has judged it; `foldout log` will show a rejection, if there is one")
-	case st.FleetLock && ret.Failed:
-		return fmt.Errorf("%s is a FleetLock node: report it not ready, and return it without --failed", ret.ID)
-	case st.FleetLock:
-		event = &events.Abandon{Meta: ret.Meta, ID: ret.ID}
-	case st.State == events.RequestWaiting || st.State == events.RequestGranted:
-	case ret.Failed:
-		return fmt.Errorf("request %s was already over, so nothing is marked as failed: report its machines not ready", ret.ID)
-	default:
-		out.paragraph("", plain, st.Summary)
+		return err
+	case ending.Event == nil:
+		out.paragraph("", plain, ending.Summary)
 		return nil
+	case ending.Unjudged:
+		defer warn(cmd, "no engine has judged it; `foldout log` will show a rejection, if there is one")
 	}
-	if _, err := c.Publish(ctx, event); err != nil {
+	if _, err := c.Publish(ctx, ending.Event); err != nil {
 		return err
 	}
-	out.printf("Recorded: %s", words.Event(event))
+	out.printf("Recorded: %s", words.Event(ending.Event))
 	return nil
 }

@@ -26,7 +26,7 @@ Machines that still serve wait for the window, unless you expedite.`,
 	cmd.Flags().Bool("confirm", false, "go back even if the rollout has finished, to the template before")
 	note := noteFlag(cmd)
 	return operatorVerb(cmd, true, func(_ context.Context, s *sender, args []string) (events.Event, error) {
-		s.afterwards = func(status *projections.Status) {
+		s.Afterwards = func(status *projections.Status) {
 			for _, d := range status.Deployments {
 				warnOfSlowRollback(cmd, args[0], d.Subject, d.Steering)
 			}
@@ -65,7 +65,7 @@ func expediteCommand() *cobra.Command {
 	note, until := noteFlag(cmd), new(typedTime)
 	cmd.Flags().Var(until, "until", "when it ends, within 30 days: +2h, 18:00 or RFC 3339")
 	return operatorVerb(cmd, true, func(_ context.Context, _ *sender, args []string) (events.Event, error) {
-		expedite := &events.Expedite{Deployment: args[0], Until: until.ahead(events.TimeOf(time.Now())), Note: *note, Cancel: *cancel}
+		expedite := &events.Expedite{Deployment: args[0], Until: until.ResolveAhead(events.TimeOf(time.Now()), zone), Note: *note, Cancel: *cancel}
 		for _, what := range *skip {
 			expedite.Skip = append(expedite.Skip, events.Skippable(what))
 		}

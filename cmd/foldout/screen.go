@@ -170,6 +170,11 @@ func warn(cmd *cobra.Command, warnings ...string) {
 	}
 }
 
+// warner is warn for the packages beneath the verbs, which know nothing of cobra.
+func warner(cmd *cobra.Command) func(string) {
+	return func(warning string) { warn(cmd, warning) }
+}
+
 func logger(cmd *cobra.Command) *slog.Logger {
 	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/fleetlock"
 	"github.com/foldout-dev/foldout/adapters/query"
 	"github.com/foldout-dev/foldout/adapters/web"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/importing"
 	"github.com/foldout-dev/foldout/projections/analysis"
 )
 
@@ -71,7 +72,7 @@ Of several daemons that serve a fleet, one leads and the others stand by.`,
 		if config.Notify, err = webhookURL(cmd, config, *notifyFile); err != nil {
 			return err
 		}
-		if err := refuseImported(config.Data); err != nil {
+		if err := importing.RefuseImported(config.Data); err != nil {
 			return err
 		}
 		config.Access.Token, config.Access.User = os.Getenv("NATS_TOKEN"), cmp.Or(access.user, os.Getenv("NATS_USER"))

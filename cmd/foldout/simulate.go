@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/namespace"
 	"github.com/foldout-dev/foldout/cmd/foldout/internal/specs"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/analysis"
@@ -85,7 +87,7 @@ settled, healthy fleet; a dump starts as it is, so without --to it shows how its
 			warn(cmd, in.Warnings...)
 			inputs[i] = in.Events
 		}
-		warn(cmd, meetDump(inputs[0], inputs[1])...)
+		warn(cmd, namespace.Infer(inputs[0], inputs[1])...)
 		forecast, err := analysis.Simulate(inputs[0], inputs[1], simulateOptions(assumed, start.orNow()))
 		if err != nil {
 			return err
@@ -114,7 +116,7 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 		return err
 	}
 	return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-		s, err := stateOf(ctx, o)
+		s, err := ask.State(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -122,7 +124,7 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 		for _, d := range s.Deployments() {
 			names = append(names, d.Name)
 		}
-		warn(cmd, namesakesOf(names).warnings(change)...)
+		warn(cmd, namespace.Warnings(names, change)...)
 		diff, err := specs.Compare(s, change, events.TimeOf(time.Now()))
 		if err != nil {
 			return fmt.Errorf("the engine would refuse it: %w", err)

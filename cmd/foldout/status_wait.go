@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +11,8 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/query"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 	"github.com/foldout-dev/foldout/projections"
-	"github.com/foldout-dev/foldout/projections/words"
 )
 
 // waitForRollouts is status --wait. It tells of each change on standard error, and prints the status at the end.
@@ -26,8 +24,11 @@ func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, t
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
 			defer cancel()
 		}
-		w := rolloutWaiter{cmd: cmd, oracle: o, names: names, told: map[string]string{}}
-		status, halted, err := w.await(ctx, running)
+		told := map[string]string{}
+		status, halted, err := ask.RolloutWaiter{
+			Names: names, Running: running, Every: pollEvery, Warn: warner(cmd),
+			Tell: func(answer *projections.Endings) { printRolloutNews(newScreen(cmd.ErrOrStderr()), answer, told) },
+		}.Wait(ctx, o)
 		if err == nil {
 			err = show(cmd, f, status, forPeople)
 		}
@@ -45,51 +46,9 @@ func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, t
 	})
 }
 
-type rolloutWaiter struct {
-	cmd    *cobra.Command
-	oracle query.Oracle
-	names  []string
-	// told holds what was last said of each rollout, and trouble the last error that was warned of.
-	told    map[string]string
-	trouble string
-	left    []string
-}
-
-func (w *rolloutWaiter) await(ctx context.Context, running bool) (_ *projections.Status, halted bool, _ error) {
-	for answered := false; ; answered = true {
-		answer, err := query.Ask[projections.Endings](ctx, w.oracle, query.Request{Verb: "endings", Names: w.names})
-		switch {
-		case ctx.Err() != nil:
-			return nil, false, fmt.Errorf("%w, with %s unfinished", context.Cause(ctx), cmp.Or(words.List(w.left, 0), "the rollouts"))
-		case err != nil && !answered:
-			return nil, false, err
-		case err != nil:
-			// A rollout outlasts a restart or a failover of its engine.
-			if err.Error() != w.trouble {
-				warn(w.cmd, err.Error()+"; still waiting")
-			}
-			w.trouble = err.Error()
-		case answer.Problem != "":
-			return nil, false, errors.New(answer.Problem)
-		default:
-			w.tell(answer)
-			if len(answer.Halted) > 0 || len(answer.Unfinished) == 0 {
-				return answer.Status, len(answer.Halted) > 0, nil
-			}
-			if !running {
-				return nil, false, fmt.Errorf("no engine is running, so %s will not finish", words.List(w.left, 0))
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollEvery):
-		}
-	}
-}
-
-func (w *rolloutWaiter) tell(answer *projections.Endings) {
-	out := newScreen(w.cmd.ErrOrStderr())
-	w.trouble, w.left, out.now = "", answer.Unfinished, answer.Status.At
+// printRolloutNews prints a line for each rollout that has changed. Told keeps what was last said of each.
+func printRolloutNews(out *screen, answer *projections.Endings, told map[string]string) {
+	out.now = answer.Status.At
 	tell := func(s projections.Subject, done, total int) {
 		name, text, reason := s.FullName(), fmt.Sprintf("%d/%d up to date.", done, total), ""
 		news := text
@@ -97,8 +56,8 @@ func (w *rolloutWaiter) tell(answer *projections.Endings) {
 			// The sentence counts the seconds, so it differs every time.
 			news, reason = text+string(s.Waiting.Code), s.Waiting.Summary
 		}
-		if _, waited := slices.BinarySearch(answer.Unfinished, name); waited && w.told[name] != news {
-			w.told[name] = news
+		if _, waited := slices.BinarySearch(answer.Unfinished, name); waited && told[name] != news {
+			told[name] = news
 			out.line(dim.of("%s  ", clock(out.now, out.now)), plain.of("%s: %s", name, strings.TrimSpace(text+" "+reason)))
 		}
 	}

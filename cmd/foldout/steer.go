@@ -31,7 +31,7 @@ func operatorVerb(cmd *cobra.Command, named bool, act action) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withSender(func(ctx context.Context, s *sender) (err error) {
 			if named {
-				if args[0], err = s.fullName(ctx, args[0]); err != nil {
+				if args[0], err = s.FullName(ctx, args[0]); err != nil {
 					return err
 				}
 			}
@@ -125,7 +125,7 @@ func promoteCommand() *cobra.Command {
 		if promote.Stage != 0 {
 			return promote, nil
 		}
-		status, err := query.Ask[projections.Status](ctx, s.oracle, query.Request{Verb: "status", Name: args[0], Brief: true})
+		status, err := query.Ask[projections.Status](ctx, s.Answerer, query.Request{Verb: "status", Name: args[0], Brief: true})
 		if err != nil {
 			return nil, err
 		}

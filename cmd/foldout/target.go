@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/daemon"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/importing"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -79,7 +80,7 @@ func (t *target) connect() (*client.Client, error) {
 		return nil, fmt.Errorf("%s is a file, which can only be read; this needs a running daemon", paths[0])
 	}
 	if t.data != "" {
-		if err := refuseImported(t.data); err != nil {
+		if err := importing.RefuseImported(t.data); err != nil {
 			return nil, err
 		}
 		var running bool

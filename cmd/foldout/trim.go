@@ -31,7 +31,7 @@ It stops short at a command that is still open, and keeps the commands that a su
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		req := daemon.TrimRequest{Before: before.orNow(), DryRun: *dryRun}
 		if req.Before > events.TimeOf(time.Now()) {
-			return usagef("--before %s is in the future", *before)
+			return usagef("--before %s is in the future", before)
 		}
 		var report *daemon.TrimReport
 		if t.atRest() {

@@ -24,7 +24,7 @@ and comes out differently. Differences in records of older rules are only listed
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	t.asFound = true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		v, err := answerVerb(cmd, t, f, query.Request{Verb: "verify"}, "", printVerification)
+		v, err := answerVerb(cmd, t, f, query.Request{Verb: "verify"}, typedTime{}, printVerification)
 		if err == nil && !v.OK {
 			return errFinding
 		}

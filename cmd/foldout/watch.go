@@ -1,18 +1,14 @@
 package main
 
 import (
-	"compress/gzip"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"strings"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/kube/live"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/outfile"
 )
 
 func init() { verbs = append(verbs, watchCommand) }
@@ -49,7 +45,7 @@ With --record it needs no daemon, and writes a file for import and audit instead
 		case *path == "-":
 			return w.Record(cmd.Context(), cmd.OutOrStdout())
 		case *path != "":
-			return recordToFile(cmd.Context(), w, *path)
+			return outfile.Record(*path, func(file io.Writer) error { return w.Record(cmd.Context(), file) })
 		}
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
 			return w.Shadow(ctx, c, live.ShadowOptions{Fleet: t.fleet, HandBack: *handBack})
@@ -65,33 +61,4 @@ func clusterFlags(cmd *cobra.Command) *live.Config {
 	flags.StringVar(&config.NodeKubeconfig, "node-kubeconfig", "", "read Nodes and OpenShift's objects from the cluster in this `FILE`")
 	flags.StringVarP(&config.Namespace, "namespace", "n", "", "read namespaced objects only in namespace `NAME`")
 	return config
-}
-
-func recordToFile(ctx context.Context, w *live.Watch, path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and a recording never overwrites a file", path)
-	} else if err != nil {
-		return err
-	}
-	out := &recordingFile{file: file, zipped: strings.HasSuffix(path, ".gz")}
-	if err = errors.Join(w.Record(ctx, out), file.Close()); !out.begun {
-		return errors.Join(err, os.Remove(path))
-	}
-	return err
-}
-
-// A recordingFile is whole after each write, so a watch that is killed loses nothing it wrote.
-type recordingFile struct {
-	file          *os.File
-	zipped, begun bool
-}
-
-func (r *recordingFile) Write(p []byte) (int, error) {
-	if r.begun = true; !r.zipped {
-		return r.file.Write(p)
-	}
-	member := gzip.NewWriter(r.file)
-	n, err := member.Write(p)
-	return n, errors.Join(err, member.Close())
 }

@@ -35,7 +35,7 @@ command or advice that differs. From there on it estimates, with durations and f
 		if err := analysis.CheckSettings(req.Set); err != nil {
 			return usageError{err}
 		}
-		_, err := answerVerb(cmd, t, f, req, "", printAlternative)
+		_, err := answerVerb(cmd, t, f, req, typedTime{}, printAlternative)
 		return err
 	}
 	return cmd

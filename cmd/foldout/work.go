@@ -10,6 +10,7 @@ import (
 	"github.com/foldout-dev/foldout/adapters/client"
 	"github.com/foldout-dev/foldout/adapters/simfleet"
 	"github.com/foldout-dev/foldout/adapters/worker"
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/workguard"
 	"github.com/foldout-dev/foldout/engine/sim"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -69,7 +70,7 @@ had one kind of worker refuses the other.`,
 			return err
 		}
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
-			if err := keepApart(ctx, c, t.fleet, config.Executor, *simulate, *confirm); err != nil {
+			if err := workguard.Check(ctx, c, t.fleet, config.Executor, *simulate, *confirm); err != nil {
 				return err
 			}
 			return work(ctx, c)

@@ -3,13 +3,12 @@ package main
 import (
 	"cmp"
 	"os"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/foldout-dev/foldout/cmd/foldout/internal/times"
 	"github.com/foldout-dev/foldout/events"
 )
 
@@ -36,7 +35,7 @@ func chooseZone(cmd *cobra.Command) (err error) {
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if t, ok := f.Value.(*typedTime); ok && t.orNow() <= 0 {
-			err = usagef("--%s %q is not a time in %s; give --tz, or an offset as in 2026-01-31T14:05+01:00", f.Name, *t, zone)
+			err = usagef("--%s %q is not a time in %s; give --tz, or an offset as in 2026-01-31T14:05+01:00", f.Name, t, zone)
 		}
 	})
 	return err
@@ -50,33 +49,5 @@ func exactly(t events.Time) string { return local(t).Format(time.RFC3339Nano) }
 // zoneAt returns the short name of the zone at a time, such as "CEST".
 func zoneAt(t events.Time) string { return local(t).Format("MST") }
 
-// The daemon words its sentences for every reader, and for JSON, with times in UTC as words.Moment
-// writes them. momentOrQuote finds those, and also users' own text, so that it is passed over: a
-// quotation, or a note in brackets after that or after a time, even one that has been rewritten already.
-var momentOrQuote = regexp.MustCompile(`(?s)".*" \(.*\)|".*"|(\b(?:[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d|\d\d:\d\d:\d\d) [\w+-]+)( \(.*\))?`)
-
-// inZone rewrites the times in a sentence. One without a date is on the day, in UTC, that the sentence was made.
-func inZone(sentence string, made events.Time) string {
-	if zone == time.UTC {
-		return sentence
-	}
-	const long = "Mon 2006-01-02 15:04 MST"
-	return momentOrQuote.ReplaceAllStringFunc(sentence, func(match string) string {
-		parts := momentOrQuote.FindStringSubmatch(match)
-		moment, note := parts[1], parts[2]
-		if !strings.HasSuffix(moment, " UTC") {
-			return match
-		}
-		if t, err := time.Parse(long, moment); err == nil {
-			return t.In(zone).Format(long) + note
-		}
-		t, err := time.Parse(time.DateTime+" MST", made.Std().Format(time.DateOnly)+" "+moment)
-		switch t = t.In(zone); {
-		case err != nil:
-			return match
-		case t.Format(time.DateOnly) == local(made).Format(time.DateOnly):
-			return t.Format("15:04:05 MST") + note
-		}
-		return t.Format(long) + note
-	})
-}
+// inZone rewrites the times in a sentence that was made at a given time.
+func inZone(sentence string, made events.Time) string { return times.InZone(sentence, made, zone) }

@@ -1,6 +1,9 @@
-package main
+// Package selector reads label selectors as kubectl takes them after -l.
+package selector
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,12 +28,12 @@ var (
 	equality = regexp.MustCompile(`^\s*([^\s=!]+)\s*(==?|!=)\s*([^=!]*?)\s*$`)
 )
 
-// parseSelector reads the value of -l, which is written as for kubectl.
-func parseSelector(text string) (*events.Selector, error) {
+// Parse reads the value of -l, which is written as for kubectl.
+func Parse(text string) (*events.Selector, error) {
 	selector, terms := new(events.Selector), selectorTerms.FindAllString(text, -1)
 	// An unset variable in a script must not turn into the whole fleet.
 	if strings.Join(terms, ",") != text || len(terms) == 0 || slices.ContainsFunc(terms, func(term string) bool { return strings.TrimSpace(term) == "" }) {
-		return nil, usagef("-l is empty, or has an empty term: give a selector such as rack=r7")
+		return nil, errors.New("-l is empty, or has an empty term: give a selector such as rack=r7")
 	}
 	for _, term := range terms {
 		if parts := equality.FindStringSubmatch(term); parts != nil {
@@ -40,12 +43,12 @@ func parseSelector(text string) (*events.Selector, error) {
 		}
 		requirements, err := labels.ParseToRequirements(term)
 		if err != nil {
-			return nil, usagef("-l %q is not a selector such as rack=r7,role!=db: %v", text, err)
+			return nil, fmt.Errorf("-l %q is not a selector such as rack=r7,role!=db: %w", text, err)
 		}
 		for _, r := range requirements {
 			operator, known := selectorOperators[r.Operator()]
 			if !known {
-				return nil, usagef("-l %q compares by size, which labels cannot be", text)
+				return nil, fmt.Errorf("-l %q compares by size, which labels cannot be", text)
 			}
 			selector.MatchExpressions = append(selector.MatchExpressions, events.Requirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
 		}

@@ -1,4 +1,8 @@
-package main
+// Package namespace matches Kubernetes manifests that lack a namespace with the deployments that exist.
+//
+// A Helm chart leaves the namespace out of its manifests, and the dump of what
+// it installed has one. The two would pass for different deployments.
+package namespace
 
 import (
 	"fmt"
@@ -8,9 +12,6 @@ import (
 	"github.com/foldout-dev/foldout/adapters/kube"
 	"github.com/foldout-dev/foldout/events"
 )
-
-// A Helm chart leaves the namespace out of its manifests, and the dump of what
-// it installed has one. The two would pass for different deployments.
 
 // namesakes holds the names of deployments that exist, by their name without a namespace.
 type namesakes map[string][]string
@@ -32,8 +33,10 @@ func (all namesakes) of(e events.Event) []string {
 	return nil
 }
 
-// warnings is for a change to a real fleet, where a guess could replace the wrong machines.
-func (all namesakes) warnings(change []events.Event) (warnings []string) {
+// Warnings names the manifests of a change that would stand beside an existing deployment of their
+// name. It is for a real fleet, where a guess at the namespace could replace the wrong machines.
+func Warnings(existing []string, change []events.Event) (warnings []string) {
+	all := namesakesOf(existing)
 	for _, e := range change {
 		if others := all.of(e); len(others) > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s has no namespace, so it is a new deployment beside %s; to change an existing one, set metadata.namespace", e.About(), strings.Join(others, " and ")))
@@ -42,9 +45,9 @@ func (all namesakes) warnings(change []events.Event) (warnings []string) {
 	return warnings
 }
 
-// meetDump puts the Kubernetes manifests of next that lack a namespace in that of
+// Infer puts the Kubernetes manifests of next that lack a namespace in that of
 // their namesakes in now, if there is just one. It returns what it did or why it did not.
-func meetDump(now, next []events.Event) (warnings []string) {
+func Infer(now, next []events.Event) (warnings []string) {
 	var names, namespaces []string
 	for _, e := range now {
 		if d, ok := e.(*events.Deployment); ok {
@@ -59,7 +62,7 @@ func meetDump(now, next []events.Event) (warnings []string) {
 		}
 	}
 	if namespaces = slices.Compact(slices.Sorted(slices.Values(namespaces))); len(namespaces) != 1 {
-		return all.warnings(next)
+		return Warnings(names, next)
 	}
 	for _, e := range next {
 		if e.Header().Source != kube.Source {

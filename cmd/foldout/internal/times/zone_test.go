@@ -1,25 +1,27 @@
-package main
+package times
 
 import (
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/words"
 )
 
-func inBerlin(t *testing.T) {
-	berlin, err := time.LoadLocation("Europe/Berlin")
-	orFatal(t, err)
-	zone = berlin
-	t.Cleanup(func() { zone = time.UTC })
+func berlin(t *testing.T) *time.Location {
+	zone, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return zone
 }
 
 func TestTimesAreReadInTheChosenZone(t *testing.T) {
-	inBerlin(t)
+	zone := berlin(t)
 	// The clocks went forward at 01:00 UTC.
 	present := events.TimeOf(time.Date(2026, 3, 29, 6, 0, 0, 0, time.UTC))
-	for typed, want := range map[typedTime]string{
+	for typed, want := range map[Typed]string{
 		"07:30":                     "2026-03-29T05:30:00Z",
 		"00:30":                     "2026-03-28T23:30:00Z",
 		"23:00":                     "2026-03-28T22:00:00Z",
@@ -30,20 +32,20 @@ func TestTimesAreReadInTheChosenZone(t *testing.T) {
 		"2026-01-31T14:05:00-05:00": "2026-01-31T19:05:00Z",
 		"-20m":                      "2026-03-29T05:40:00Z",
 	} {
-		if got := typed.resolve(present).String(); got != want {
+		if got := typed.Resolve(present, zone).String(); got != want {
 			t.Errorf("%s is %s, want %s", typed, got, want)
 		}
 	}
-	if got := typedTime("06:00").ahead(present.Add(-12 * events.Hour)).String(); got != "2026-03-29T04:00:00Z" {
+	if got := Typed("06:00").ResolveAhead(present.Add(-12*events.Hour), zone).String(); got != "2026-03-29T04:00:00Z" {
 		t.Errorf("the next 06:00 is %s", got)
 	}
-	if got := typedTime("03:12 PST").resolve(present); got != 0 {
+	if got := Typed("03:12 PST").Resolve(present, zone); got != 0 {
 		t.Errorf("another zone's name gives %v", got)
 	}
 }
 
 func TestSentencesArePrintedInTheChosenZone(t *testing.T) {
-	inBerlin(t)
+	zone := berlin(t)
 	made := events.TimeOf(time.Date(2026, 3, 29, 6, 0, 0, 0, time.UTC))
 	after := func(hours events.Duration) string { return words.Moment(made.Add(hours*events.Hour), made) }
 	for sentence, want := range map[string]string{
@@ -55,7 +57,7 @@ func TestSentencesArePrintedInTheChosenZone(t *testing.T) {
 		"At " + after(0) + ` its poller read "down at 01:00:00 UTC" (up{t="02:00:00 UTC"} at 03:00:00 UTC).`: `At 08:00:00 CEST its poller read "down at 01:00:00 UTC" (up{t="02:00:00 UTC"} at 03:00:00 UTC).`,
 		"since " + after(0) + " (back at 14:00:00 UTC)":                                                      "since 08:00:00 CEST (back at 14:00:00 UTC)",
 	} {
-		if got := inZone(sentence, made); got != want || inZone(got, made) != want {
+		if got := InZone(sentence, made, zone); got != want || InZone(got, made, zone) != want {
 			t.Errorf("%s becomes %s, want %s", sentence, got, want)
 		}
 	}

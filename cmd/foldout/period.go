@@ -22,22 +22,22 @@ func (p period) in(ctx context.Context, o query.Oracle) (since, until events.Tim
 	if since, err = p.since.in(ctx, o); err == nil {
 		until, err = p.until.in(ctx, o)
 	}
-	return since, until + p.until.rest(), err
+	return since, until + p.until.RestOfSecond(), err
 }
 
-// A stretch is the flags that pick a part of a history.
-type stretch struct {
+// A historyPart is the flags that pick a part of a history.
+type historyPart struct {
 	period
 	deployment string
 }
 
-func stretchFlags(cmd *cobra.Command) *stretch {
-	s := &stretch{period: periodFlags(cmd)}
-	cmd.Flags().StringVar(&s.deployment, "deployment", "", "only the deployment or pool `NAME`")
-	return s
+func historyPartFlags(cmd *cobra.Command) *historyPart {
+	p := &historyPart{period: periodFlags(cmd)}
+	cmd.Flags().StringVar(&p.deployment, "deployment", "", "only the deployment or pool `NAME`")
+	return p
 }
 
-func (s *stretch) filter(ctx context.Context, o query.Oracle) (projections.Filter, error) {
-	since, until, err := s.in(ctx, o)
-	return projections.Filter{Deployment: s.deployment, Since: since, Until: until}, err
+func (p *historyPart) filter(ctx context.Context, o query.Oracle) (projections.Filter, error) {
+	since, until, err := p.in(ctx, o)
+	return projections.Filter{Deployment: p.deployment, Since: since, Until: until}, err
 }

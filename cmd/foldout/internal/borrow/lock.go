@@ -1,8 +1,9 @@
-package main
+package borrow
 
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,12 +12,14 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-// awaitEarlierRun waits until no other run with this id is alive on this host, nor
+// ErrEarlierRun means that the time to wait ran out while an earlier run was still alive.
+var ErrEarlierRun = errors.New("an earlier run of the request has not ended")
+
+// AwaitEarlierRun waits until no other run with this id is alive on this host, nor
 // its program. A program outlives a borrow that is killed, and a second run would
 // return the machines while the first is still at work on them.
-func (b *borrower) awaitEarlierRun(ctx context.Context) (unlock func(), err error) {
-	fleet, _ := b.cmd.Flags().GetString("fleet")
-	name := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", os.Getuid(), fleet, b.request.ID))
+func (b *Borrower) AwaitEarlierRun(ctx context.Context, fleet string) (unlock func(), err error) {
+	name := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", os.Getuid(), fleet, b.Request.ID))
 	path := filepath.Join(os.TempDir(), fmt.Sprintf("foldout-borrow-%x", name[:12]))
 	var file *lockedfile.File
 	locked := make(chan error, 1)
@@ -35,14 +38,14 @@ func (b *borrower) awaitEarlierRun(ctx context.Context) (unlock func(), err erro
 			b.lock = file.File
 			return func() { _, _ = os.Remove(path), file.Close() }, nil // the file holds nothing
 		case <-slow:
-			warn(b.cmd, fmt.Sprintf("waiting for an earlier run of request %s to end: it or its program still holds %s", b.request.ID, path))
-			if b.wait != nil {
-				timeUp = time.After(*b.wait)
+			b.Warn(fmt.Sprintf("waiting for an earlier run of request %s to end: it or its program still holds %s", b.Request.ID, path))
+			if b.Wait != nil {
+				timeUp = time.After(*b.Wait)
 			}
 		case <-timeUp:
-			return nil, errFinding
+			return nil, ErrEarlierRun
 		case <-ctx.Done():
-			return nil, fmt.Errorf("interrupted; request %s is left to the earlier run", b.request.ID)
+			return nil, fmt.Errorf("interrupted; request %s is left to the earlier run", b.Request.ID)
 		}
 	}
 }
