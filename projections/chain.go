@@ -126,7 +126,7 @@ func (c *chain) addSetOf(line *Line) {
 	if len(line.Reason.Events) == 0 || set == "" {
 		return
 	}
-	const patience = 64
+	const mostLookedAt = 64
 	first, _ := c.journal.Bounds()
 	if c.event(line.Reason.Events[0]) != nil {
 		asked, err := c.journal.RecordAt(c.at - 1)
@@ -135,7 +135,7 @@ func (c *chain) addSetOf(line *Line) {
 	}
 	looked := 0
 	for place, err := range c.journal.History(line.Deployment, first, line.Record, false) {
-		if looked++; c.fail(err) || looked > patience {
+		if looked++; c.fail(err) || looked > mostLookedAt {
 			return
 		}
 		if place.Event.Seq != 0 {

@@ -90,7 +90,7 @@ func subjectOf(st *state.State, fullName string, shadow bool, o state.Outlook, n
 		if shadow {
 			account = words.ShadowWait
 		}
-		s.Waiting = &Waiting{*o.Wait, account(fullName, withLastWords(st, o.Wait), now), o.WaitingSince, o.Decision}
+		s.Waiting = &Waiting{*o.Wait, account(fullName, withDeletionMessages(st, o.Wait), now), o.WaitingSince, o.Decision}
 		if o.Wait.Code == events.GateClosed && st.Rules() > 1 {
 			if g := st.Fleet().Gate(o.Wait.Name); g.Closed != nil {
 				s.Waiting.Account = gateAccount(fullName, *o.Wait, g, now)
@@ -103,9 +103,9 @@ func subjectOf(st *state.State, fullName string, shadow bool, o state.Outlook, n
 	return s
 }
 
-// withLastWords returns a wait with what is now said of the machines that are being deleted.
+// withDeletionMessages returns a wait with what is now said of the machines that are being deleted.
 // A wait is not recorded again when only that changes, as when a drain gets stuck on a pod.
-func withLastWords(s *state.State, wait *events.Reason) *events.Reason {
+func withDeletionMessages(s *state.State, wait *events.Reason) *events.Reason {
 	if s.Rules() < 2 {
 		return wait
 	}

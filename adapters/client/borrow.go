@@ -124,11 +124,11 @@ func (c *Client) Ask(ctx context.Context, q Question) (*Standing, error) {
 		return nil, err
 	}
 	const margin = 2 * time.Second
-	patience := claimTimeout
+	timeout := claimTimeout
 	if q.Wait > 0 {
-		patience = q.Wait.Std() + margin
+		timeout = q.Wait.Std() + margin
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	msg, err := c.request(ctx, c.subject("grant"), question)
 	if errors.Is(err, nats.ErrNoResponders) {

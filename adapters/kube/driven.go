@@ -51,7 +51,7 @@ func (t *Translator) linkDriven(e *entry, event events.Event) {
 		// Cluster API's repair gets no further than its wish. That counts, since it may see nodes that foldout does not.
 		if t.drives(t.known[deploymentKind][event.Deployment]) {
 			marks := *event.Marks
-			marks.Repair = marks.Repair || e.condemned && !event.Deleting
+			marks.Repair = marks.Repair || e.awaitsReplacement && !event.Deleting
 			event.Marks, event.Repairing = &marks, event.Repairing && event.Deleting
 		}
 	case *events.HealthCheck:

@@ -78,7 +78,7 @@ func (m *machine) translate(warnFunc) (entry, error) {
 	if m.Status.FailureReason+m.Status.FailureMessage != "" {
 		markFailed(e, m.Status.FailureReason, m.Status.FailureMessage)
 	}
-	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership(), condemned: m.condemned(), providerID: m.Spec.ProviderID}, nil
+	return entry{event: e, wasReady: e.Ready, availableByAge: !all.get("Available").listed(), member: m.membership(), awaitsReplacement: m.awaitsReplacement(), providerID: m.Spec.ProviderID}, nil
 }
 
 // membership returns nil unless a control plane or a MachinePool owns the machine.
@@ -153,8 +153,8 @@ func (m *machine) repairing() bool {
 	return check.isFalse() || remediated.isFalse() && !check.isTrue()
 }
 
-// condemned reports whether a health check has asked the machine's owner to replace it.
-func (m *machine) condemned() bool {
+// awaitsReplacement reports whether a health check has asked the machine's owner to replace it.
+func (m *machine) awaitsReplacement() bool {
 	all := m.Status.current()
 	return all.get("OwnerRemediated").isFalse() && all.get("HealthCheckSucceeded").isFalse()
 }

@@ -48,10 +48,10 @@ type entry struct {
 	availableByAge bool
 	group          *group
 	member         *membership
-	// drive is a deployment's annotation, condemned is for a machine, and paused for a set.
-	drive             *string
-	condemned, paused bool
-	providerID        string // a machine's or a node's
+	// drive is a deployment's annotation, awaitsReplacement is for a machine, and paused for a set.
+	drive                     *string
+	awaitsReplacement, paused bool
+	providerID                string // a machine's or a node's
 }
 
 func (e *entry) membership() *membership {

@@ -22,8 +22,8 @@ const (
 	auditRest  = 10
 	// auditOverlap is audited again, since a spec that arrives late can clear a breach.
 	auditOverlap = events.Minute
-	// auditPatience is how long an early answer waits for an audit.
-	auditPatience = 250 * time.Millisecond
+	// auditWait is how long an early answer waits for an audit.
+	auditWait = 250 * time.Millisecond
 )
 
 // An auditRun audits from since to a record. Report and err are to be read once done is closed.
@@ -39,9 +39,9 @@ type auditRun struct {
 // audit adds the breaches since the last audit. For an early answer on a running fleet it
 // leaves a slow one to finish meanwhile. Any other journal may be closed once it has answered.
 func (f *follower) audit(ctx context.Context, src projections.Source, early bool) error {
-	impatient := early && src.Running()
+	limitWait := early && src.Running()
 	if f.auditing != nil {
-		if err := f.awaitAudit(ctx, impatient); err != nil || f.auditing != nil {
+		if err := f.awaitAudit(ctx, limitWait); err != nil || f.auditing != nil {
 			return err
 		}
 	}
@@ -49,12 +49,12 @@ func (f *follower) audit(ctx context.Context, src projections.Source, early bool
 		return ctx.Err()
 	}
 	run := &auditRun{done: make(chan struct{}), since: max(f.auditedAt.Add(-auditOverlap), 0), record: f.history.Record()}
-	if f.auditing = run; !impatient {
+	if f.auditing = run; !limitWait {
 		run.work(ctx, src)
 	} else {
 		go run.work(context.WithoutCancel(ctx), src)
 	}
-	return f.awaitAudit(ctx, impatient)
+	return f.awaitAudit(ctx, limitWait)
 }
 
 func (run *auditRun) work(ctx context.Context, src projections.Source) {
@@ -70,16 +70,16 @@ func (run *auditRun) work(ctx context.Context, src projections.Source) {
 	run.took = time.Since(began)
 }
 
-// awaitAudit takes in the audit under way, unless it runs out of patience first.
-func (f *follower) awaitAudit(ctx context.Context, impatient bool) error {
-	var patience <-chan time.Time
-	if impatient {
-		patience = time.After(auditPatience)
+// awaitAudit takes in the audit under way, unless the wait is limited and its time is up first.
+func (f *follower) awaitAudit(ctx context.Context, limitWait bool) error {
+	var timeUp <-chan time.Time
+	if limitWait {
+		timeUp = time.After(auditWait)
 	}
 	run := f.auditing
 	select {
 	case <-run.done:
-	case <-patience:
+	case <-timeUp:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

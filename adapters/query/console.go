@@ -13,14 +13,14 @@ import (
 
 // The questions that only the console asks.
 func init() {
-	answerers["overview"] = answerOverview
-	answerers["map"] = func(_ context.Context, src projections.Source, req Request, out encoder) error {
+	verbHandlers["overview"] = answerOverview
+	verbHandlers["map"] = func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Map(req.Name, req.Map, req.At))
 	}
-	answerers["member"] = func(_ context.Context, src projections.Source, req Request, out encoder) error {
+	verbHandlers["member"] = func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Machine(req.Name))
 	}
-	answerers["search"] = answerSearch
+	verbHandlers["search"] = answerSearch
 }
 
 func answerOverview(ctx context.Context, src projections.Source, req Request, out encoder) error {

@@ -21,8 +21,8 @@ import (
 const (
 	// maxForecastSize bounds the machines and specs of a fleet that is given finish times.
 	maxForecastSize = 20_000
-	// forecastPatience is for how long after its start a daemon's questions wait for a forecast.
-	forecastPatience = time.Second
+	// forecastWait is for how long after its start a daemon's questions wait for a forecast.
+	forecastWait = time.Second
 	// After a forecast, the next waits forecastRest times as long as that took, unless
 	// it took less than quickForecast and there is a new record.
 	quickForecast = 50 * time.Millisecond
@@ -64,11 +64,11 @@ func answerWhy(ctx context.Context, src projections.Source, req Request, out enc
 // finishTimes returns a function that gives a rollout's finish, or nil if it is not under way.
 // Nothing is worked out until that is called. A forecast that fails costs only the range.
 func finishTimes(ctx context.Context, src projections.Source, at, now events.Time) func(name string) *projections.Finish {
-	var underWay map[string]course
+	var underWay map[string]forecastBasis
 	var made *forecast
 	return func(name string) *projections.Finish {
 		if underWay == nil {
-			underWay, made = foresee(ctx, src, at)
+			underWay, made = bestForecast(ctx, src, at)
 		}
 		is, ok := underWay[name]
 		if !ok {
@@ -77,40 +77,40 @@ func finishTimes(ctx context.Context, src projections.Source, at, now events.Tim
 		f := &projections.Finish{AsOf: now, Unknown: "it is being worked out; ask again."}
 		if made != nil && made.err != nil {
 			f.Unknown = made.err.Error() + "."
-		} else if made != nil && made.courses[name] == is {
+		} else if made != nil && made.bases[name] == is {
 			f = made.finishes[name]
 		}
 		return f.Worded(now)
 	}
 }
 
-// A course is what must stay the same for an earlier forecast of a rollout to be of use.
-type course struct {
+// A forecastBasis is what must stay the same for an earlier forecast of a rollout to be of use.
+type forecastBasis struct {
 	spec, size, expedite events.ID
 	set                  string
 	paused, frozen       bool
 }
 
-func coursesOf(s *state.State) map[string]course {
-	courses := map[string]course{}
+func forecastBases(s *state.State) map[string]forecastBasis {
+	bases := map[string]forecastBasis{}
 	for _, d := range s.Deployments() {
 		// History of rules 1 is answered as release 1 answered it.
 		if s.Rules() > 1 && projections.UnderWay(d) {
-			c := course{spec: d.Changed, size: d.Resized, set: d.Current, paused: d.Paused != nil, frozen: s.Fleet().Frozen != nil}
+			c := forecastBasis{spec: d.Changed, size: d.Resized, set: d.Current, paused: d.Paused != nil, frozen: s.Fleet().Frozen != nil}
 			if d.Expedite != nil {
 				c.expedite = d.Expedite.Event
 			}
-			courses[d.Name] = c
+			bases[d.Name] = c
 		}
 	}
-	return courses
+	return bases
 }
 
 // A forecast is the finish times as of one state. All but done and asked is to be read only once that is closed.
 type forecast struct {
 	done     chan struct{}
 	asked    time.Time
-	courses  map[string]course
+	bases    map[string]forecastBasis
 	finishes map[string]*projections.Finish
 	err      error
 	// record and at are those of the state. It need not be made again before restsUntil.
@@ -129,28 +129,28 @@ func (f *forecast) ready() bool {
 	}
 }
 
-// foresee returns the rollouts that are under way, and the best forecast to be had in time, if any.
-func foresee(ctx context.Context, src projections.Source, at events.Time) (underWay map[string]course, _ *forecast) {
+// bestForecast returns the rollouts that are under way, and the best forecast to be had in time, if any.
+func bestForecast(ctx context.Context, src projections.Source, at events.Time) (underWay map[string]forecastBasis, _ *forecast) {
 	live := src.Live != nil && at == 0
 	var latest, earlier *forecast
-	underWay = map[string]course{}
+	underWay = map[string]forecastBasis{}
 	// The same history has just been read for the question itself.
 	_ = src.Present(at, func(s *state.State, now events.Time) {
-		if underWay = coursesOf(s); len(underWay) > 0 {
+		if underWay = forecastBases(s); len(underWay) > 0 {
 			latest, earlier = forecasts.of(forecastKey{src.Journal, live}, s, now, underWay)
 		}
 	})
 	if latest == nil {
 		return underWay, nil
 	}
-	var impatient <-chan time.Time
-	// A question about the past is no more patient, since it holds a lane while it waits.
+	var timeUp <-chan time.Time
+	// A question about the past waits no longer, since it holds a lane while it waits.
 	if src.Live != nil {
-		impatient = time.After(time.Until(latest.asked.Add(forecastPatience)))
+		timeUp = time.After(time.Until(latest.asked.Add(forecastWait)))
 	}
 	select {
 	case <-latest.done:
-	case <-impatient:
+	case <-timeUp:
 	case <-ctx.Done():
 	}
 	if latest.ready() {
@@ -176,7 +176,7 @@ var forecasts = forecaster{turn: semaphore.NewWeighted(1), kept: map[forecastKey
 
 // of begins a forecast from s unless the latest will do. It does not wait. Earlier is done, or nil.
 // Latest is nil while that of another moment is under way, or each asker who gave up would leave one in line.
-func (fc *forecaster) of(key forecastKey, s *state.State, now events.Time, courses map[string]course) (latest, earlier *forecast) {
+func (fc *forecaster) of(key forecastKey, s *state.State, now events.Time, bases map[string]forecastBasis) (latest, earlier *forecast) {
 	fc.mu.Lock()
 	defer fc.mu.Unlock()
 	latest, earlier = fc.kept[key][0], fc.kept[key][1]
@@ -193,7 +193,7 @@ func (fc *forecaster) of(key forecastKey, s *state.State, now events.Time, cours
 	default:
 		earlier = latest
 	}
-	f := &forecast{done: make(chan struct{}), asked: time.Now(), courses: courses, record: s.Position().Record, at: now}
+	f := &forecast{done: make(chan struct{}), asked: time.Now(), bases: bases, record: s.Position().Record, at: now}
 	fc.kept[key] = [2]*forecast{f, earlier}
 	var snapshot *state.Snapshot
 	if s.Size() <= maxForecastSize {

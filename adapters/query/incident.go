@@ -12,16 +12,16 @@ import (
 )
 
 func init() {
-	answerers["audit"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
+	verbHandlers["audit"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
 		f := req.Filter
 		return out.send(analysis.Audit(ctx, src.Journal, analysis.AuditOptions{
 			Deployment: f.Deployment, Since: f.Since, Until: f.Until, Stall: req.Stall, Now: src.Now,
 		}))
 	}
-	answerers["whatif"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
+	verbHandlers["whatif"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(analysis.WhatIf(ctx, src.Journal, analysis.WhatIfOptions{Set: req.Set, Deployment: req.Filter.Deployment}))
 	}
-	answerers["export"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
+	verbHandlers["export"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
 		f := req.Filter
 		return incident.Write(ctx, out.raw, src, incident.Scope{Deployment: f.Deployment, Since: f.Since, Until: f.Until})
 	}

@@ -55,7 +55,7 @@ func laneOf(req Request) *lane {
 // turn while a slow asker reads, since it must keep its memory too.
 func answerInTurn(ctx context.Context, src projections.Source, req Request, w io.Writer) error {
 	l := laneOf(req)
-	if l == nil || answerers[req.Verb] == nil {
+	if l == nil || verbHandlers[req.Verb] == nil {
 		return Answer(ctx, src, req, w)
 	}
 	if !l.places.TryAcquire(1) {

@@ -14,7 +14,7 @@ import (
 // unstartedListed bounds the commands in a pool's view.
 const unstartedListed = 32
 
-func init() { answerers["machine"] = answerMachine }
+func init() { verbHandlers["machine"] = answerMachine }
 
 // answerMachine serves client.Inspect. Name is a node's, and the filter names a pool.
 func answerMachine(_ context.Context, src projections.Source, req Request, out encoder) error {

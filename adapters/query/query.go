@@ -45,11 +45,11 @@ type Request struct {
 	Brief bool `json:"brief,omitempty"`
 }
 
-// An answerer writes the answer to one verb.
-type answerer func(ctx context.Context, src projections.Source, req Request, out encoder) error
+// A verbHandler writes the answer to one verb.
+type verbHandler func(ctx context.Context, src projections.Source, req Request, out encoder) error
 
-// answerers holds every verb. Other files add theirs.
-var answerers = map[string]answerer{
+// verbHandlers holds every verb. Other files add theirs.
+var verbHandlers = map[string]verbHandler{
 	"status": answerStatus,
 	"why":    answerWhy,
 	"machines": func(_ context.Context, src projections.Source, req Request, out encoder) error {
@@ -89,7 +89,7 @@ var answerers = map[string]answerer{
 // Answer writes the answer to a request: one JSON value, one a line for "log",
 // or an incident file for "export".
 func Answer(ctx context.Context, src projections.Source, req Request, w io.Writer) error {
-	answer, known := answerers[req.Verb]
+	answer, known := verbHandlers[req.Verb]
 	if !known {
 		return fmt.Errorf("this release cannot answer %q", req.Verb)
 	}

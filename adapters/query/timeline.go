@@ -18,7 +18,7 @@ import (
 )
 
 func init() {
-	answerers["timeline"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
+	verbHandlers["timeline"] = func(ctx context.Context, src projections.Source, req Request, out encoder) error {
 		// The filter holds the scope of an incident file, which a query can only narrow.
 		q, scope := req.Timeline, req.Filter
 		q.Deployment, q.Since = cmp.Or(q.Deployment, scope.Deployment), max(q.Since, scope.Since)

@@ -9,7 +9,7 @@ import (
 	"github.com/foldout-dev/foldout/projections"
 )
 
-func init() { answerers["verdict"] = answerVerdict }
+func init() { verbHandlers["verdict"] = answerVerdict }
 
 // answerVerdict says what came of the one message Through. No objection means that all
 // was applied, so a message that the journal does not hold is an error.

@@ -73,7 +73,7 @@ func (site Site) serveFleets(g *guard) http.HandlerFunc {
 		Locked bool `json:"locked,omitempty"`
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
-		publishes, allowed := site.Fleets[0].Client != nil, !g.restricted() || bears(r, g.token)
+		publishes, allowed := site.Fleets[0].Client != nil, !g.restricted() || hasToken(r, g.token)
 		reply(w, http.StatusOK, listing{site.names(), publishes && allowed, publishes && !allowed && g.token != ""})
 	}
 }

@@ -100,7 +100,7 @@ func (a *archive) addFleet(ctx context.Context, src, end projections.Source, f p
 			return err
 		}
 		// Racks and zones are the likeliest to be wanted, however many labels there are.
-		slices.SortStableFunc(m.Labels, func(a, b string) int { return placeness(b) - placeness(a) })
+		slices.SortStableFunc(m.Labels, func(a, b string) int { return locationRank(b) - locationRank(a) })
 		m.Labels = m.Labels[:min(len(m.Labels), exportMaps)]
 		a.Maps, labels = append(a.Maps, m), append([]string{""}, m.Labels...)
 	}
@@ -120,7 +120,7 @@ func (a *archive) addFleet(ctx context.Context, src, end projections.Source, f p
 	return nil
 }
 
-func placeness(label string) int {
+func locationRank(label string) int {
 	if strings.HasSuffix(label, "rack") || strings.HasSuffix(label, "zone") {
 		return 1
 	}

@@ -66,9 +66,9 @@ func hostName(hostPort string) string {
 	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
 }
 
-// ours guards against DNS rebinding, which needs a name: a page that was loaded
+// isOwnHost guards against DNS rebinding, which needs a name: a page that was loaded
 // from an IP address can only have come from that address.
-func (g *guard) ours(hostPort string) bool {
+func (g *guard) isOwnHost(hostPort string) bool {
 	name := hostName(hostPort)
 	_, err := netip.ParseAddr(name)
 	return err == nil || g.hosts[name]
@@ -84,7 +84,7 @@ func (g *guard) admit(next http.HandlerFunc) http.HandlerFunc {
 		h.Set("Referrer-Policy", "no-referrer")
 		h.Set("X-Content-Type-Options", "nosniff")
 		switch {
-		case !g.ours(r.Host):
+		case !g.isOwnHost(r.Host):
 			refuseAnyone(w, r, http.StatusForbidden, "this server does not go by the name %q; if it should, start it with --http-host", hostName(r.Host))
 		case g.crossOrigin.Check(r) != nil:
 			refuseAnyone(w, r, http.StatusForbidden, "a page of another site may not write here")
@@ -156,10 +156,10 @@ func refuseForNow(w http.ResponseWriter, why string) {
 // allow lets in the full token, and one lesser one.
 func (g *guard) allow(lesser string, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch allowed := !g.restricted() || bears(r, g.token) || bears(r, lesser); {
-		case !allowed && bears(r, g.readToken):
+		switch allowed := !g.restricted() || hasToken(r, g.token) || hasToken(r, lesser); {
+		case !allowed && hasToken(r, g.readToken):
 			refuse(w, http.StatusForbidden, "this token may only read")
-		case !allowed && bears(r, g.borrowToken):
+		case !allowed && hasToken(r, g.borrowToken):
 			refuse(w, http.StatusForbidden, "this token may only borrow and return")
 		case !allowed:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="foldout"`)
@@ -170,8 +170,8 @@ func (g *guard) allow(lesser string, next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// bears compares hashes, so that the time taken tells nothing of the token, not even its length.
-func bears(r *http.Request, token string) bool {
+// hasToken compares hashes, so that the time taken tells nothing of the token, not even its length.
+func hasToken(r *http.Request, token string) bool {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
 	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(a[:], b[:]) == 1

@@ -65,7 +65,7 @@ type Site struct {
 // A Fleet is the way to one fleet.
 type Fleet struct {
 	Name string
-	Ask  query.Oracle
+	Ask  query.Answerer
 	// Client publishes. Without one the fleet can only be read.
 	Client *client.Client
 }

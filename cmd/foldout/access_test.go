@@ -76,7 +76,7 @@ func TestMutualTLS(t *testing.T) {
 	stranger, _ := selfSigned(t)
 	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, CaFile: cert, Verify: true, MinVersion: tls.VersionTLS13})
 	orFatal(t, err)
-	url := "tls://" + runNATS(t, &server.Options{JetStream: true, StoreDir: t.TempDir(), TLSConfig: config, TLSVerify: true, TLSTimeout: patience.Seconds()})
+	url := "tls://" + runNATS(t, &server.Options{JetStream: true, StoreDir: t.TempDir(), TLSConfig: config, TLSVerify: true, TLSTimeout: waitLimit.Seconds()})
 	serveWith(t, "--nats", url, "--tlsca", cert, "--tlscert", cert, "--tlskey", key)
 	succeed(t, "", "status", "--nats", url, "--tlsca", cert, "--tlscert", cert, "--tlskey", key)
 	wantRefusal(t, "cannot connect", "status", "--nats", url, "--tlsca", cert)

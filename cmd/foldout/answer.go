@@ -13,9 +13,9 @@ import (
 	"github.com/foldout-dev/foldout/cmd/foldout/internal/ask"
 )
 
-// withOracle runs a reading verb's body against a daemon, a data folder that
+// withAnswerer runs a reading verb's body against a daemon, a data folder that
 // none holds, an incident file or a recording.
-func (t *target) withOracle(cmd *cobra.Command, body func(context.Context, query.Oracle) error) error {
+func (t *target) withAnswerer(cmd *cobra.Command, body func(context.Context, query.Answerer) error) error {
 	if t.remote() {
 		return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {
 			return ask.DespiteHalt(ctx, query.Remote(c.Conn(), t.fleet), body)
@@ -30,12 +30,12 @@ func (t *target) withOracle(cmd *cobra.Command, body func(context.Context, query
 
 // answerVerb is the body of a verb that asks one question and shows the answer.
 func answerVerb[T any](cmd *cobra.Command, t *target, f *format, req query.Request, at typedTime, forPeople func(*screen, *T)) (answer *T, err error) {
-	err = t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-		if req.At, err = at.in(ctx, o); err != nil {
+	err = t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+		if req.At, err = at.in(ctx, answerer); err != nil {
 			return err
 		}
 		req.At += at.RestOfSecond()
-		answer, err = query.Ask[T](ctx, o, req)
+		answer, err = query.Ask[T](ctx, answerer, req)
 		return err
 	})
 	if answer == nil || err != nil && !errors.Is(err, daemon.ErrStale) {

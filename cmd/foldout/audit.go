@@ -32,10 +32,10 @@ It also adds up the hours in which machines did not serve, by cause.`,
 			return usagef("--stall cannot be negative")
 		}
 		var report *analysis.Report
-		err := t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			filter, err := part.filter(ctx, o)
+		err := t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+			filter, err := part.filter(ctx, answerer)
 			if err == nil {
-				report, err = query.Ask[analysis.Report](ctx, o, query.Request{Verb: "audit", Filter: filter, Stall: events.Duration(*stall)})
+				report, err = query.Ask[analysis.Report](ctx, answerer, query.Request{Verb: "audit", Filter: filter, Stall: events.Duration(*stall)})
 			}
 			return err
 		})

@@ -122,8 +122,8 @@ func TestASecondRunWaitsForTheProgramOfOneThatWasKilled(t *testing.T) {
 	again := func(flags ...string) fleetProcess {
 		return f.start("borrow", append(flags, "m0", "--id", "bios", "--", "sh", "-c", "echo down m0 second >>hosts.log")...)
 	}
-	impatient, second := again("--wait", "0s"), again()
-	if err := impatient.cmd.Wait(); impatient.cmd.ProcessState.ExitCode() != 3 || f.stateOf("bios") != events.RequestGranted {
+	noWait, second := again("--wait", "0s"), again()
+	if err := noWait.cmd.Wait(); noWait.cmd.ProcessState.ExitCode() != 3 || f.stateOf("bios") != events.RequestGranted {
 		t.Errorf("a run that would not wait ended with %v: %s", err, f.why("bios"))
 	}
 	finish()

@@ -72,7 +72,7 @@ type demo struct {
 	log      logPrinter
 	engine   *daemon.Daemon
 	client   *client.Client
-	oracle   query.Oracle
+	answerer query.Answerer
 	machines *simfleet.Fleet
 	record   uint64 // the last that was printed
 
@@ -96,7 +96,7 @@ func (d *demo) withEngine(ctx context.Context, data string, body func(context.Co
 	if err := workguard.Check(ctx, d.client, "default", events.DefaultExecutor, true, false); err != nil {
 		return err
 	}
-	d.oracle = query.Remote(d.client.Conn(), "default")
+	d.answerer = query.Remote(d.client.Conn(), "default")
 	return body(ctx)
 }
 
@@ -168,7 +168,7 @@ func (d *demo) scene(ctx context.Context, title string, ends func(*projections.L
 	defer tick.Stop()
 	for over := false; !over; <-tick.C {
 		req := query.Request{Verb: "log", Filter: projections.Filter{AfterRecord: d.record}}
-		err := ask.Each(ctx, d.oracle, req, func(l *projections.Line) error {
+		err := ask.Each(ctx, d.answerer, req, func(l *projections.Line) error {
 			d.record, over = l.Record, ends(l) || over
 			if l.Kind != events.Wait || l.Reason.Code == events.AtFloor && d.victim != "" {
 				d.log.print(l)

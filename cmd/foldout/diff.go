@@ -56,8 +56,8 @@ It prints nothing and exits with 0 if nothing differs. It exits with 3 if anythi
 		}
 		warn(cmd, in.Warnings...)
 		var diff *specs.Diff
-		err = t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			s, err := ask.State(ctx, o)
+		err = t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+			s, err := ask.State(ctx, answerer)
 			if err != nil {
 				return err
 			}

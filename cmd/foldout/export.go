@@ -45,12 +45,12 @@ func exportIncident(cmd *cobra.Command, t *target, part *historyPart, path strin
 	}
 	var header incident.Header
 	err := writePlainFile(path, func(draft *os.File) error {
-		err := t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			filter, err := part.filter(ctx, o)
+		err := t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+			filter, err := part.filter(ctx, answerer)
 			if err != nil {
 				return err
 			}
-			return o(ctx, query.Request{Verb: "export", Filter: filter}, draft)
+			return answerer(ctx, query.Request{Verb: "export", Filter: filter}, draft)
 		})
 		if err != nil {
 			return err

@@ -29,8 +29,8 @@ of one name, as YAML. Applying them again changes nothing.`,
 	}
 	t, f := targetFlags(cmd), outputFlag(cmd, "yaml")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			s, err := ask.State(ctx, o)
+		return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+			s, err := ask.State(ctx, answerer)
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,9 @@ func (t *target) open(cmd *cobra.Command) (*history.History, error) {
 	}
 	if t.remote() {
 		return history.Copy(cmd.Context(), func(w io.Writer) error {
-			return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error { return o(ctx, query.Request{Verb: "export"}, w) })
+			return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+				return answerer(ctx, query.Request{Verb: "export"}, w)
+			})
 		})
 	}
 	paths := t.paths()

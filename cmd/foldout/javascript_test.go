@@ -91,7 +91,7 @@ func (f *javascriptFleet) wantRun(want ...events.DecisionKind) {
 }
 
 func (f *javascriptFleet) awaitFinish() {
-	f.foldout("status", "web", "--wait", "--timeout", patience.String())
+	f.foldout("status", "web", "--wait", "--timeout", waitLimit.String())
 }
 
 func TestJavaScriptPublisherHearsTheVerdict(t *testing.T) {

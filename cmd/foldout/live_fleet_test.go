@@ -145,7 +145,7 @@ func (f *liveFleet) storedAfter(seq uint64) (stored []events.Event) {
 // followCommands shows see each command, from the first, until it has seen enough.
 func (f *liveFleet) followCommands(see func(*events.Command) (enough bool)) {
 	f.t.Helper()
-	ctx, cancel := context.WithTimeout(f.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(f.t.Context(), waitLimit)
 	defer cancel()
 	enough := false
 	orFatal(f.t, f.client.Follow(ctx, 0, func(_ context.Context, c *events.Command) error {

@@ -54,14 +54,14 @@ each. In JSON they appear only with --actions, or when --kind names one.`,
 		}
 		printer := logPrinter{out: newScreen(cmd.OutOrStdout()), everyWait: filter.All || filter.Last > 0}
 		lines := jsonLines(cmd)
-		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) (err error) {
-			if filter.Since, filter.Until, err = when.in(ctx, o); err != nil {
+		return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) (err error) {
+			if filter.Since, filter.Until, err = when.in(ctx, answerer); err != nil {
 				return err
 			}
 			return poll(ctx, *follow, func() error {
 				req := query.Request{Verb: "log", Filter: filter}
 				filter.Last = 0
-				return ask.Each(ctx, o, req, func(line *projections.Line) error {
+				return ask.Each(ctx, answerer, req, func(line *projections.Line) error {
 					if filter.AfterRecord = line.Record; f.isJSON() {
 						return lines.Encode(line)
 					}

@@ -39,12 +39,12 @@ func machinesCommand() *cobra.Command {
 				return err
 			}
 		}
-		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-			if req.At, err = at.in(ctx, o); err != nil {
+		return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+			if req.At, err = at.in(ctx, answerer); err != nil {
 				return err
 			}
 			req.At += at.RestOfSecond()
-			list, err := query.Ask[projections.MachineList](ctx, o, req)
+			list, err := query.Ask[projections.MachineList](ctx, answerer, req)
 			if err != nil {
 				return err
 			}

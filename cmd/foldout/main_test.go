@@ -15,8 +15,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"foldout": main})
 }
 
-// patience bounds any wait on a condition.
-const patience = 2 * time.Minute
+// waitLimit bounds any wait on a condition.
+const waitLimit = 2 * time.Minute
 
 // TestScripts runs testdata/script. Scripts may use $REPO, $SHARED, the
 // condition [shared], and the commands until, capture and exits.
@@ -68,7 +68,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // eventually polls a condition, and reports whether it came to hold.
 func eventually(holds func() bool) bool {
-	tick, limit := time.NewTicker(40*time.Millisecond), time.After(patience)
+	tick, limit := time.NewTicker(40*time.Millisecond), time.After(waitLimit)
 	defer tick.Stop()
 	for !holds() {
 		select {

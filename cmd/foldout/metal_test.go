@@ -92,7 +92,7 @@ func (l lab) hostsThat(what string) (hosts []string) {
 	return hosts
 }
 
-// awaitStatus is patient for as long as the hosts keep doing things.
+// awaitStatus waits for as long as the hosts keep doing things.
 func (l lab) awaitStatus(what string, holds func(projections.DeploymentStatus) bool) {
 	l.t.Helper()
 	for reached, deeds := false, 0; !reached; deeds = len(l.record()) {

@@ -66,7 +66,7 @@ func (in *inbox) seen() (offered, taken []notice) {
 func (in *inbox) listen(t *testing.T, address string) *httptest.Server {
 	listener, err := net.Listen("tcp", address)
 	orFatal(t, err)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: in, ReadHeaderTimeout: patience}}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: in, ReadHeaderTimeout: waitLimit}}
 	server.Start()
 	t.Cleanup(server.Close)
 	return server

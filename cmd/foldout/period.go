@@ -18,9 +18,9 @@ func periodFlags(cmd *cobra.Command) period {
 }
 
 // in resolves both ends against the history asked. An end that is not given is zero.
-func (p period) in(ctx context.Context, o query.Oracle) (since, until events.Time, err error) {
-	if since, err = p.since.in(ctx, o); err == nil {
-		until, err = p.until.in(ctx, o)
+func (p period) in(ctx context.Context, answerer query.Answerer) (since, until events.Time, err error) {
+	if since, err = p.since.in(ctx, answerer); err == nil {
+		until, err = p.until.in(ctx, answerer)
 	}
 	return since, until + p.until.RestOfSecond(), err
 }
@@ -37,7 +37,7 @@ func historyPartFlags(cmd *cobra.Command) *historyPart {
 	return p
 }
 
-func (p *historyPart) filter(ctx context.Context, o query.Oracle) (projections.Filter, error) {
-	since, until, err := p.in(ctx, o)
+func (p *historyPart) filter(ctx context.Context, answerer query.Answerer) (projections.Filter, error) {
+	since, until, err := p.in(ctx, answerer)
 	return projections.Filter{Deployment: p.deployment, Since: since, Until: until}, err
 }

@@ -55,7 +55,7 @@ func TestAWaitOutlastsItsEngineAndFailsOnASignal(t *testing.T) {
 	url, kill := serveOn(t, data, "127.0.0.1:0")
 	succeed(t, "{kind: Deployment, name: web, replicas: 1, template: {version: v1}}", "apply", "-f", "-", "--nats", url)
 	wait := func() *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), "foldout", "status", "web", "--wait", "--timeout", patience.String(), "--nats", url)
+		cmd := exec.CommandContext(t.Context(), "foldout", "status", "web", "--wait", "--timeout", waitLimit.String(), "--nats", url)
 		progress, err := cmd.StderrPipe()
 		orFatal(t, err)
 		orFatal(t, cmd.Start())
@@ -64,7 +64,7 @@ func TestAWaitOutlastsItsEngineAndFailsOnASignal(t *testing.T) {
 		}
 		return cmd
 	}
-	interrupted, patient := wait(), wait()
+	interrupted, undisturbed := wait(), wait()
 	orFatal(t, interrupted.Process.Signal(os.Interrupt))
 	if err := interrupted.Wait(); interrupted.ProcessState.ExitCode() != exitFailure {
 		t.Errorf("an interrupted wait ends with %v", err)
@@ -72,7 +72,7 @@ func TestAWaitOutlastsItsEngineAndFailsOnASignal(t *testing.T) {
 	kill()
 	serveOn(t, data, strings.TrimPrefix(url, "nats://"))
 	inBackground(t, "work", "--simulate", "--ready-after", "10ms", "--nats", url)
-	if err := patient.Wait(); err != nil {
+	if err := undisturbed.Wait(); err != nil {
 		t.Errorf("the wait ends with %v", err)
 	}
 }

@@ -47,7 +47,7 @@ func startNATS(t *testing.T, opts *server.Options) *server.Server {
 	orFatal(t, err)
 	ns.Start()
 	t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
-	if !ns.ReadyForConnections(patience) {
+	if !ns.ReadyForConnections(waitLimit) {
 		t.Fatal("the NATS server did not start")
 	}
 	return ns

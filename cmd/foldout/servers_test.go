@@ -46,7 +46,7 @@ func TestHandshakeFirst(t *testing.T) {
 	cert, key := selfSigned(t)
 	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, MinVersion: tls.VersionTLS13})
 	orFatal(t, err)
-	url := "tls://" + runNATS(t, &server.Options{JetStream: true, StoreDir: t.TempDir(), TLSConfig: config, TLSHandshakeFirst: true, TLSTimeout: patience.Seconds()})
+	url := "tls://" + runNATS(t, &server.Options{JetStream: true, StoreDir: t.TempDir(), TLSConfig: config, TLSHandshakeFirst: true, TLSTimeout: waitLimit.Seconds()})
 	serveWith(t, "--nats", url, "--tlsca", cert, "--tlsfirst")
 	succeed(t, "", "status", "--nats", url, "--tlsca", cert, "--tlsfirst")
 	wantRefusal(t, "--tlsfirst", "status", "--nats", url, "--tlsca", cert)

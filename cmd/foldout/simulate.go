@@ -115,8 +115,8 @@ func rehearse(cmd *cobra.Command, t *target, f *format, change []events.Event, a
 	if err != nil {
 		return err
 	}
-	return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
-		s, err := ask.State(ctx, o)
+	return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
+		s, err := ask.State(ctx, answerer)
 		if err != nil {
 			return err
 		}

@@ -59,10 +59,10 @@ when their rollouts have finished, with 3 when one halts or is rolled back, and 
 			_, err := answerVerb(cmd, t, f, req, *at, forPeople)
 			return err
 		}
-		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error {
+		return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error {
 			w := watcher{cmd: cmd, json: f.isJSON(), forPeople: forPeople}
 			return poll(ctx, true, func() error {
-				status, err := query.Ask[projections.Status](ctx, o, req)
+				status, err := query.Ask[projections.Status](ctx, answerer, req)
 				if err != nil {
 					return err
 				}

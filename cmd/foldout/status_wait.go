@@ -18,7 +18,7 @@ import (
 // waitForRollouts is status --wait. It tells of each change on standard error, and prints the status at the end.
 // Only a finish ends it with 0, so a pipeline never goes on after a timeout or a signal.
 func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, timeout time.Duration, forPeople func(*screen, *projections.Status)) error {
-	wait := func(ctx context.Context, o query.Oracle, running bool) error {
+	wait := func(ctx context.Context, answerer query.Answerer, running bool) error {
 		if timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
@@ -28,7 +28,7 @@ func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, t
 		status, halted, err := ask.RolloutWaiter{
 			Names: names, Running: running, Every: pollEvery, Warn: warner(cmd),
 			Tell: func(answer *projections.Endings) { printRolloutNews(newScreen(cmd.ErrOrStderr()), answer, told) },
-		}.Wait(ctx, o)
+		}.Wait(ctx, answerer)
 		if err == nil {
 			err = show(cmd, f, status, forPeople)
 		}
@@ -38,7 +38,7 @@ func waitForRollouts(cmd *cobra.Command, t *target, f *format, names []string, t
 		return err
 	}
 	if !t.remote() {
-		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) error { return wait(ctx, o, false) })
+		return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) error { return wait(ctx, answerer, false) })
 	}
 	// The answer of an engine that cannot decide may predate the change, so unlike other verbs this one waits that out.
 	return t.withClient(cmd, func(ctx context.Context, c *client.Client) error {

@@ -35,14 +35,14 @@ NAME it picks the first deployment or pool with a breach, or else the busiest. F
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		q.Deployment = optional(args)
-		return t.withOracle(cmd, func(ctx context.Context, o query.Oracle) (err error) {
-			if q.Since, q.Until, err = when.in(ctx, o); err != nil {
+		return t.withAnswerer(cmd, func(ctx context.Context, answerer query.Answerer) (err error) {
+			if q.Since, q.Until, err = when.in(ctx, answerer); err != nil {
 				return err
 			}
 			if err := q.Check(); err != nil {
 				return usageError{err}
 			}
-			view, err := query.Ask[timeline.View](ctx, o, query.Request{Verb: "timeline", Timeline: q})
+			view, err := query.Ask[timeline.View](ctx, answerer, query.Request{Verb: "timeline", Timeline: q})
 			if err != nil {
 				return err
 			}

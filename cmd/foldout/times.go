@@ -47,11 +47,11 @@ func (t typedTime) orNow() events.Time {
 }
 
 // in resolves a typed time against the present of the history asked.
-func (t typedTime) in(ctx context.Context, o query.Oracle) (events.Time, error) {
+func (t typedTime) in(ctx context.Context, answerer query.Answerer) (events.Time, error) {
 	if !t.IsRelative(zone) {
 		return t.Resolve(0, zone), nil
 	}
-	status, err := ask.Status(ctx, o)
+	status, err := ask.Status(ctx, answerer)
 	if err != nil {
 		return 0, err
 	}

@@ -29,31 +29,31 @@ interrupted. It only reads, and holds a data folder only while it answers a ques
 	}
 	t, listener := targetFlags(cmd), listenerFlags(cmd, "127.0.0.1:0", "`HOST:PORT` to serve on; port 0 picks a free one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		serve := func(ctx context.Context, o query.Oracle) error {
+		serve := func(ctx context.Context, answerer query.Answerer) error {
 			// A wrong address or folder is better reported here than on the page.
-			if err := o(ctx, query.Request{Verb: "status", Brief: true}, io.Discard); err != nil {
+			if err := answerer(ctx, query.Request{Verb: "status", Brief: true}, io.Discard); err != nil {
 				return err
 			}
 			server, err := listener.listen(cmd)
 			if err != nil {
 				return err
 			}
-			server.Mount(web.Site{Fleets: []web.Fleet{{Name: t.fleet, Ask: o}}})
+			server.Mount(web.Site{Fleets: []web.Fleet{{Name: t.fleet, Ask: answerer}}})
 			newScreen(cmd.OutOrStdout()).printf("The console is at %s", server.URL())
 			<-ctx.Done()
 			return server.Close()
 		}
 		if info, err := os.Stat(t.data); err == nil && info.IsDir() {
-			return serve(cmd.Context(), t.visitingOracle(cmd))
+			return serve(cmd.Context(), t.reopeningAnswerer(cmd))
 		}
-		return t.withOracle(cmd, serve)
+		return t.withAnswerer(cmd, serve)
 	}
 	return cmd
 }
 
-// visitingOracle opens a data folder for each question, so that other commands
+// reopeningAnswerer opens a data folder for each question, so that other commands
 // and a daemon can have it in between. Once a daemon has it, that is asked.
-func (t *target) visitingOracle(cmd *cobra.Command) query.Oracle {
+func (t *target) reopeningAnswerer(cmd *cobra.Command) query.Answerer {
 	turn := semaphore.NewWeighted(1)
 	return func(ctx context.Context, req query.Request, w io.Writer) error {
 		if err := turn.Acquire(ctx, 1); err != nil {
@@ -61,7 +61,10 @@ func (t *target) visitingOracle(cmd *cobra.Command) query.Oracle {
 		}
 		var answer bytes.Buffer // a slow reader must not keep the folder
 		reached := false
-		err := t.withOracle(cmd, func(_ context.Context, o query.Oracle) error { reached = true; return o(ctx, req, &answer) })
+		err := t.withAnswerer(cmd, func(_ context.Context, answerer query.Answerer) error {
+			reached = true
+			return answerer(ctx, req, &answer)
+		})
 		turn.Release(1)
 		if !reached { // as while a daemon starts or stops, which is no fault of the question
 			return fmt.Errorf("%w, and the folder cannot be read: %w", client.ErrNoEngine, err)

@@ -52,7 +52,7 @@ func buildRelease1(t *testing.T) binary {
 // that goes on for too long, like a daemon that should have refused, is killed.
 func (b binary) run(t *testing.T, stdin string, args ...string) (stdout, stderr string, code int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	var out, errOut bytes.Buffer
 	cmd := exec.CommandContext(ctx, string(b), args...)

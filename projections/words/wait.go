@@ -126,7 +126,7 @@ func (w *waiting) forMachines() bool {
 				s.Unavailable, Count(s.Limit, "slot"), Count(n, "node"), Pick(n, "is", "are"), Pick(n, "holds", "hold"))
 		}
 	case w.Code == events.AwaitingCreator && b != nil:
-		w.because("%s", creatorsMove(w.Name, b))
+		w.because("%s", creatorAdvice(w.Name, b))
 	case w.Code == events.Settling:
 		w.because("there is nothing more to order, but %s neither serving nor gone", Count(w.Holding, "machine")+Pick(w.Holding, " is", " are"))
 	case w.Code == events.StageFilling:
@@ -149,7 +149,7 @@ func (w *waiting) forMachines() bool {
 	return true
 }
 
-func creatorsMove(creator string, b *events.Budget) string {
+func creatorAdvice(creator string, b *events.Budget) string {
 	switch {
 	case b.Current > b.CurrentServing:
 		n := b.Current - b.CurrentServing

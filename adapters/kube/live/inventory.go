@@ -10,15 +10,15 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// bracket makes inventories of a listing. Each family's drops whatever this watch
+// asInventories makes inventories of a listing. Each family's drops whatever this watch
 // reported before and now omits. The innermost drops the machines and sets of these
 // deployments that another source left behind, such as an applied dump. None holds
 // up a spec that is not in the listing.
-func (t *translation) bracket(listing []events.Event, listed []*kind) []events.Event {
+func (t *translation) asInventories(listing []events.Event, listed []*kind) []events.Event {
 	covers := map[string][]string{}
-	doubtful := slices.Collect(maps.Values(t.unreadable))
+	unreadable := slices.Collect(maps.Values(t.unreadable))
 	for _, k := range listed {
-		if !slices.Contains(doubtful, k) {
+		if !slices.Contains(unreadable, k) {
 			covers[k.family] = append(covers[k.family], k.events...)
 		}
 	}

@@ -66,7 +66,7 @@ func (t *translation) events(b batch) []events.Event {
 		}
 	}
 	if len(b.listed) > 0 {
-		return t.bracket(append(out, t.sign(t.translator.Known())...), b.listed)
+		return t.asInventories(append(out, t.sign(t.translator.Known())...), b.listed)
 	}
 	return out
 }

@@ -78,7 +78,7 @@ func TestRollsAndRepairsSixServersAboveTheFloor(t *testing.T) {
 			now, err := takeCensus(dir)
 			must(t, err)
 			counts, answering := now.versions()
-			if _, lingers := now[without]; counts[version] == replicas && len(now) == replicas && !lingers {
+			if _, remains := now[without]; counts[version] == replicas && len(now) == replicas && !remains {
 				return
 			}
 			if answering < least || time.Now().After(deadline) {

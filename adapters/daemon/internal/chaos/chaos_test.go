@@ -45,13 +45,13 @@ var faults = []fault{
 	{"freeze the leader", 2, false, func(s *storm) { s.freeze(s.leader().process, s.awaitTakeover) }},
 	{"cut off the leader", 2, false, func(s *storm) { defer cut(s.leader().links)(); s.awaitTakeover() }},
 	{"kill the leader and start it at once", 2, false, func(s *storm) { s.restart(s.leader(), syscall.SIGKILL, func() {}) }},
-	{"freeze an engine briefly", 2, false, func(s *storm) { s.freeze(s.anyEngine().process, s.linger) }},
+	{"freeze an engine briefly", 2, false, func(s *storm) { s.freeze(s.anyEngine().process, s.waitBriefly) }},
 	{"wipe a journal", 2, true, func(s *storm) { s.spoilJournal(os.RemoveAll) }},
 	{"corrupt a journal", 2, false, func(s *storm) { s.spoilJournal(scramble) }},
 	{"jump the leader's clock forward", 1, true, func(s *storm) { s.skew(24 * time.Hour) }},
 	{"jump the leader's clock back", 1, false, func(s *storm) { s.skew(-24 * time.Hour) }},
-	{"kill a server", 2, true, func(s *storm) { s.killServers(s.linger, s.anyServer()) }},
-	{"cut off a server", 2, false, func(s *storm) { defer cut(s.anyServer().links)(); s.outlast() }},
+	{"kill a server", 2, true, func(s *storm) { s.killServers(s.waitBriefly, s.anyServer()) }},
+	{"cut off a server", 2, false, func(s *storm) { defer cut(s.anyServer().links)(); s.waitLonger() }},
 	{"kill a server and the leader", 1, false, func(s *storm) {
 		s.restart(s.leader(), syscall.SIGKILL, func() { s.killServers(func() { s.awaitDecision() }, s.anyServer()) })
 	}},
@@ -183,9 +183,9 @@ func (s *storm) leader() (leader *engine) {
 func (s *storm) anyEngine() *engine     { return s.engines[s.random.IntN(size)] }
 func (s *storm) anyServer() *natsServer { return s.servers[s.random.IntN(size)] }
 
-// linger lets a fault last for a moment, and outlast long enough for an election.
-func (s *storm) linger()  { <-time.After(time.Duration(s.random.Int64N(int64(2 * time.Second)))) }
-func (s *storm) outlast() { <-time.After(time.Duration(s.random.Int64N(int64(12 * time.Second)))) }
+// waitBriefly lets a fault last for a moment, and waitLonger long enough for an election.
+func (s *storm) waitBriefly() { <-time.After(time.Duration(s.random.Int64N(int64(2 * time.Second)))) }
+func (s *storm) waitLonger()  { <-time.After(time.Duration(s.random.Int64N(int64(12 * time.Second)))) }
 
 func (s *storm) restart(e *engine, signal syscall.Signal, meanwhile func()) {
 	e.end(signal)

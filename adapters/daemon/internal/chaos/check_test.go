@@ -96,7 +96,7 @@ func (s *storm) check(faults int) {
 	var deciders map[string][]string
 	var obeyed map[string]bool
 	var seen *outsideView
-	for deadline := time.Now().Add(patience); ; <-time.After(500 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ; <-time.After(500 * time.Millisecond) {
 		acknowledged = s.load.acknowledgedSoFar()
 		s.awaitDecision()
 		s.mu.Lock()

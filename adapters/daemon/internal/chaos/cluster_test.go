@@ -20,8 +20,8 @@ import (
 const (
 	fleet = "default"
 	size  = 3
-	// patience bounds any wait on a condition.
-	patience = 2 * time.Minute
+	// waitLimit bounds any wait on a condition.
+	waitLimit = 2 * time.Minute
 )
 
 func must(t *testing.T, err error) {
@@ -33,7 +33,7 @@ func must(t *testing.T, err error) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); <-time.After(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); <-time.After(50 * time.Millisecond) {
 		if time.Now().After(deadline) || t.Failed() {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -79,7 +79,7 @@ func (s *storm) fillServersDisk() {
 	victim := s.anyServer()
 	victim.ending.Store(true)
 	s.tell(victim.process, fillDisk)
-	s.outlast()
+	s.waitLonger()
 	s.killServers(func() {}, victim)
 }
 

@@ -26,10 +26,10 @@ const (
 	endFrame   = "end"
 	errorFrame = "error"
 
-	frameBytes = 256 << 10
-	window     = 4
-	pingEvery  = time.Second
-	patience   = 15 * time.Second
+	frameBytes   = 256 << 10
+	window       = 4
+	pingEvery    = time.Second
+	silenceLimit = 15 * time.Second
 )
 
 // A lost answer counts as a timeout: the question was fine, and may be asked again.
@@ -53,7 +53,7 @@ func Receive(ctx context.Context, nc *nats.Conn, subject string, request []byte,
 	if err := nc.PublishRequest(subject, sub.Subject, request); err != nil {
 		return err
 	}
-	for check := time.NewTicker(patience); ; {
+	for check := time.NewTicker(silenceLimit); ; {
 		select {
 		case frame := <-r.frames:
 			if done, err := r.consume(frame, w); done {
@@ -65,7 +65,7 @@ func Receive(ctx context.Context, nc *nats.Conn, subject string, request []byte,
 			if !r.heard.Swap(false) {
 				return lost("the daemon does not answer")
 			}
-			check.Reset(patience)
+			check.Reset(silenceLimit)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -122,7 +122,7 @@ func (s *sender) ping() {
 		}
 		s.mu.Lock()
 		s.unanswered++
-		gone := s.unanswered > int(patience/pingEvery)
+		gone := s.unanswered > int(silenceLimit/pingEvery)
 		s.mu.Unlock()
 		if gone || s.send(pingFrame, nil) != nil {
 			s.abort(errAbandoned)

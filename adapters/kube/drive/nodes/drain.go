@@ -24,21 +24,21 @@ func (v *visit) drain(ctx context.Context) error {
 		if err := v.undisturbed(n); err != nil {
 			return err
 		}
-		tenants, staying, err := v.tenants(ctx, cached(v.api.podsOn(v.node)))
+		leaving, staying, err := v.listPods(ctx, cached(v.api.podsOn(v.node)))
 		if err != nil {
 			return err
 		}
 		if v.found == nil {
 			v.found = map[string]bool{}
-			for _, t := range tenants {
+			for _, t := range leaving {
 				v.found[string(t.UID)] = true
 			}
 		}
-		if err := v.evictAll(ctx, tenants); err != nil {
+		if err := v.evictAll(ctx, leaving); err != nil {
 			return err
 		}
-		if len(tenants) > 0 {
-			return fmt.Errorf("pod %s has yet to end", fullName(tenants[0]))
+		if len(leaving) > 0 {
+			return fmt.Errorf("pod %s has yet to end", fullName(leaving[0]))
 		}
 		// The deleted Job of a failed update has a grace period. On a node that is down, that never ends.
 		for _, pod := range staying {
@@ -51,17 +51,17 @@ func (v *visit) drain(ctx context.Context) error {
 }
 
 // evictAll evicts each pod that may go now, and says why the first of the others may not.
-func (v *visit) evictAll(ctx context.Context, tenants []tenant) (first error) {
-	for _, t := range tenants {
+func (v *visit) evictAll(ctx context.Context, leaving []leavingPod) (first error) {
+	for _, t := range leaving {
 		if err := v.objectToPod(t); err != nil {
 			return err
 		}
 	}
-	v.turns.keep(v.node, budgetsOf(tenants))
-	critical := func(t tenant) bool { return t.Spec.Priority != nil && *t.Spec.Priority >= criticalPriority }
-	ordinaryLeft := slices.ContainsFunc(tenants, func(t tenant) bool { return !critical(t) })
-	var left []tenant
-	for _, t := range tenants {
+	v.turns.keep(v.node, budgetsOf(leaving))
+	critical := func(t leavingPod) bool { return t.Spec.Priority != nil && *t.Spec.Priority >= criticalPriority }
+	ordinaryLeft := slices.ContainsFunc(leaving, func(t leavingPod) bool { return !critical(t) })
+	var left []leavingPod
+	for _, t := range leaving {
 		if t.DeletionTimestamp != nil {
 			continue
 		}
@@ -113,9 +113,9 @@ func (v *visit) volumesLeft(ctx context.Context, n *corev1.Node, staying []*core
 
 // confirmEmpty lists the pods once more, from no cache. The scheduler may have bound one just after the cordon.
 func (v *visit) confirmEmpty(ctx context.Context) error {
-	tenants, _, err := v.tenants(ctx, v.api.podsOn(v.node))
-	if len(tenants) > 0 {
-		return refusef("pod %s arrived after the drain", fullName(tenants[0]))
+	leaving, _, err := v.listPods(ctx, v.api.podsOn(v.node))
+	if len(leaving) > 0 {
+		return refusef("pod %s arrived after the drain", fullName(leaving[0]))
 	}
 	return err
 }

@@ -60,8 +60,8 @@ func New(w *live.Watch, c *client.Client, config *Config, fleet string, log *slo
 	if err := config.findPrograms(); err != nil {
 		return nil, err
 	}
-	for _, doubt := range config.doubts(nil) {
-		log.Warn(doubt)
+	for _, warning := range config.budgetWarnings(nil) {
+		log.Warn(warning)
 	}
 	a, err := newAPI(w.NodeConfig())
 	d := &Driver{
@@ -186,7 +186,7 @@ func (d *Driver) amend(e *events.Node, data json.RawMessage) error {
 	case !m.isOf(d.fleet):
 	case m.Step == failed:
 		e.State, e.Desired = events.NodeDegraded, m.Target
-		e.Message = fmt.Sprintf("%s. It stays cordoned: once it is mended, run `kubectl uncordon %s`", clip(m.Note), e.Name)
+		e.Message = fmt.Sprintf("%s. It stays cordoned: once it is mended, run `kubectl uncordon %s`", shortenMiddle(m.Note), e.Name)
 	case m.Step == lent:
 		e.DrainedFor = m.Owner
 	case m.updating():

@@ -42,8 +42,8 @@ func DryRun(ctx context.Context, w *live.Watch, config *Config, fleet string, ou
 		fmt.Fprintf(out, "%s, of pool %s, runs %s and %s.\n", n.Name, p.Name, p.version(&n), verdict)
 	}
 	fmt.Fprintf(out, "The pools select %d of %d nodes.\n", selected, len(nodes))
-	for _, doubt := range config.doubts(nodes) {
-		fmt.Fprintln(out, doubt)
+	for _, warning := range config.budgetWarnings(nodes) {
+		fmt.Fprintln(out, warning)
 	}
 	if err := config.findPrograms(); err != nil {
 		fmt.Fprintf(out, "The driver would not start on this host: %v.\n", err)

@@ -57,7 +57,7 @@ func (v *visit) lend(ctx context.Context) error {
 	if _, refused := errors.AsType[refusal](err); !refused && !errors.Is(err, errUnmarked) {
 		return err
 	}
-	note := fmt.Sprintf("node %s could not be drained: %s.", v.node, clip(err.Error()))
+	note := fmt.Sprintf("node %s could not be drained: %s.", v.node, shortenMiddle(err.Error()))
 	_, err = v.client.Publish(ctx, &events.Return{Meta: events.Meta{By: "foldout drive"}, ID: v.owner, IfWaiting: true, Note: note})
 	return err
 }

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// A tenant is a pod that has to leave, with the disruption budgets that cover it.
-type tenant struct {
+// A leavingPod is a pod that has to leave, with the disruption budgets that cover it.
+type leavingPod struct {
 	*corev1.Pod
 	budgets []*policyv1.PodDisruptionBudget
 }
@@ -40,15 +40,15 @@ func belongsToNode(pod *corev1.Pod) bool {
 	return static || owner != nil && owner.Kind == "DaemonSet" || pod.Labels[jobLabel] != "" || isOwn(pod)
 }
 
-// tenants lists the node's pods, and parts those that must leave from those that stay.
-func (v *visit) tenants(ctx context.Context, list *rest.Request) (leaving []tenant, staying []*corev1.Pod, _ error) {
+// listPods lists the node's pods, and parts those that must leave from those that stay.
+func (v *visit) listPods(ctx context.Context, list *rest.Request) (leaving []leavingPod, staying []*corev1.Pod, _ error) {
 	pods, err := fetch[corev1.PodList](ctx, list)
 	if err != nil {
 		return nil, nil, err
 	}
 	var budgets *policyv1.PodDisruptionBudgetList
 	for i := range pods.Items {
-		t := tenant{Pod: &pods.Items[i]}
+		t := leavingPod{Pod: &pods.Items[i]}
 		if finished(t.Pod) {
 			continue
 		}
@@ -87,15 +87,15 @@ func covering(pod *corev1.Pod, all []policyv1.PodDisruptionBudget) (found []*pol
 
 // cameBack reports whether a pod arrived during the drain because it tolerates the cordon. Evicting
 // it would only bring the next, so it stays, unless it has a disruption budget or needs consent.
-func (v *visit) cameBack(t tenant) bool {
+func (v *visit) cameBack(t leavingPod) bool {
 	tolerates := slices.ContainsFunc(t.Spec.Tolerations, func(t corev1.Toleration) bool {
 		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 	})
 	return v.found != nil && !v.found[string(t.UID)] && tolerates && t.DeletionTimestamp == nil && len(t.budgets) == 0 && v.objectToPod(t) == nil
 }
 
-func budgetsOf(tenants []tenant) (names []string) {
-	for _, t := range tenants {
+func budgetsOf(leaving []leavingPod) (names []string) {
+	for _, t := range leaving {
 		for _, b := range t.budgets {
 			names = append(names, fullName(b))
 		}
@@ -105,7 +105,7 @@ func budgetsOf(tenants []tenant) (names []string) {
 }
 
 // objectToPod says why a pod may not be evicted, as far as that can be told without asking.
-func (v *visit) objectToPod(t tenant) error {
+func (v *visit) objectToPod(t leavingPod) error {
 	name, protection := fullName(t), t.Annotations[doNotDisrupt]
 	const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	switch lasts, notDuration := time.ParseDuration(protection); {
@@ -125,7 +125,7 @@ func (v *visit) objectToPod(t tenant) error {
 }
 
 // evict asks the API server to remove a pod, or with dryRun whether it would. The error is a refusal if waiting cannot help.
-func (v *visit) evict(ctx context.Context, t tenant, dryRun bool) error {
+func (v *visit) evict(ctx context.Context, t leavingPod, dryRun bool) error {
 	eviction := policyv1.Eviction{
 		TypeMeta:      metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
 		ObjectMeta:    metav1.ObjectMeta{Namespace: t.Namespace, Name: t.Name},
@@ -151,7 +151,7 @@ func (v *visit) evict(ctx context.Context, t tenant, dryRun bool) error {
 	switch _, byBudget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
 	case len(t.budgets) > 1:
 		return refusef("pod %s is under several disruption budgets, %s, so Kubernetes never evicts it. Waiting cannot help: remove all but one",
-			fullName(t), strings.Join(budgetsOf([]tenant{t}), " and "))
+			fullName(t), strings.Join(budgetsOf([]leavingPod{t}), " and "))
 	case len(t.budgets) == 0 || !byBudget:
 		return fmt.Errorf("pod %s cannot be evicted: %w", fullName(t), err)
 	}
@@ -177,25 +177,25 @@ func (v *visit) survey(ctx context.Context) (budgets []string, _ error) {
 	if err := v.objectToNode(n); err != nil {
 		return nil, err
 	}
-	tenants, _, err := v.tenants(ctx, cached(v.api.podsOn(v.node)))
+	leaving, _, err := v.listPods(ctx, cached(v.api.podsOn(v.node)))
 	if err != nil {
 		return nil, err
 	}
-	if len(tenants) > 0 && !isReady(n) {
-		return nil, refusef("it is not Ready, so pod %s would never finish leaving", fullName(tenants[0]))
+	if len(leaving) > 0 && !isReady(n) {
+		return nil, refusef("it is not Ready, so pod %s would never finish leaving", fullName(leaving[0]))
 	}
 	// Its failure would be blamed on the target, and could halt the rollout. It may still be lent, to be mended.
 	if v.cmd != nil && !isReady(n) && markOf(n) == nil {
 		return nil, refusef("it is not Ready, and no update of foldout's left it so")
 	}
-	for _, t := range tenants {
+	for _, t := range leaving {
 		if err := v.objectToPod(t); err != nil {
 			return nil, err
 		}
 	}
 	// An obstacle that will never pass says more than one that may, so all are asked.
 	var passing error
-	for _, t := range tenants {
+	for _, t := range leaving {
 		if t.DeletionTimestamp != nil {
 			continue
 		}
@@ -205,5 +205,5 @@ func (v *visit) survey(ctx context.Context) (budgets []string, _ error) {
 			passing = err
 		}
 	}
-	return budgetsOf(tenants), passing
+	return budgetsOf(leaving), passing
 }

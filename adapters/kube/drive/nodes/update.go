@@ -169,7 +169,7 @@ func (v *visit) undisturbed(n *corev1.Node) error {
 func (v *visit) conclude(ctx context.Context, ending error) (err error) {
 	outcome, message := events.Done, ""
 	if ending != nil {
-		message = clip(ending.Error())
+		message = shortenMiddle(ending.Error())
 	}
 	_, refused := errors.AsType[refusal](ending)
 	_, broken := errors.AsType[failure](ending)

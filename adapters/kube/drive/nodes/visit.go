@@ -63,8 +63,8 @@ func isFinal(err error) bool {
 	return refused || broken || errors.Is(err, errUnmarked) || errors.Is(err, errOvertaken)
 }
 
-// clip leaves room for the advice that follows a note, in the part of a message that `why` shows.
-func clip(text string) string {
+// shortenMiddle leaves room for the advice that follows a note, in the part of a message that `why` shows.
+func shortenMiddle(text string) string {
 	const most = 800
 	if len(text) <= most {
 		return text
@@ -120,7 +120,7 @@ func (v *visit) edit(ctx context.Context, change func(*corev1.Node, *mark) error
 // enter records the next step. Check, which may be nil, can object to the node as it is at that moment.
 func (v *visit) enter(ctx context.Context, next step, note string, check func(*corev1.Node) error) error {
 	return v.edit(ctx, func(n *corev1.Node, m *mark) error {
-		if m.enter(n, next, clip(note)); check == nil {
+		if m.enter(n, next, shortenMiddle(note)); check == nil {
 			return nil
 		}
 		return check(n)

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// patience is long because it only matters when a test fails or the machine is overloaded.
-const patience = 2 * time.Minute
+// waitLimit is long because it only matters when a test fails or the machine is overloaded.
+const waitLimit = 2 * time.Minute
 
 // Await returns once the condition holds, and fails the test if it does not within two minutes.
 func Await(t testing.TB, what string, holds func() bool) {
@@ -16,11 +16,11 @@ func Await(t testing.TB, what string, holds func() bool) {
 }
 
 func await(what string, holds func() bool) error {
-	for tick, deadline := time.Tick(200*time.Millisecond), time.After(patience); !holds(); {
+	for tick, deadline := time.Tick(200*time.Millisecond), time.After(waitLimit); !holds(); {
 		select {
 		case <-tick:
 		case <-deadline:
-			return fmt.Errorf("waited %v for %s", patience, what)
+			return fmt.Errorf("waited %v for %s", waitLimit, what)
 		}
 	}
 	return nil

@@ -18,12 +18,12 @@ import (
 	"time"
 )
 
-// Patience bounds any wait on a condition.
-const Patience = 2 * time.Minute
+// WaitLimit bounds any wait on a condition.
+const WaitLimit = 2 * time.Minute
 
 // Eventually polls a condition, and reports whether it came to hold.
 func Eventually(holds func() bool) bool {
-	for tick, deadline := time.Tick(25*time.Millisecond), time.After(Patience); !holds(); {
+	for tick, deadline := time.Tick(25*time.Millisecond), time.After(WaitLimit); !holds(); {
 		select {
 		case <-tick:
 		case <-deadline:

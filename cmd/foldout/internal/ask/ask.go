@@ -16,13 +16,13 @@ import (
 )
 
 // Each puts a question that has many answers, and hands each over as it comes.
-func Each[T any](ctx context.Context, o query.Oracle, req query.Request, handle func(*T) error) error {
+func Each[T any](ctx context.Context, answerer query.Answerer, req query.Request, handle func(*T) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	r, w := io.Pipe()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		w.CloseWithError(o(ctx, req, w))
+		w.CloseWithError(answerer(ctx, req, w))
 	}()
 	defer func() { cancel(); r.Close(); <-done }()
 	for answers := json.NewDecoder(r); ; {
@@ -39,8 +39,8 @@ func Each[T any](ctx context.Context, o query.Oracle, req query.Request, handle 
 }
 
 // State returns a copy of the fleet's present state.
-func State(ctx context.Context, o query.Oracle) (*state.State, error) {
-	snapshot, err := query.Ask[[]byte](ctx, o, query.Request{Verb: "snapshot", Format: events.RecordVersion})
+func State(ctx context.Context, answerer query.Answerer) (*state.State, error) {
+	snapshot, err := query.Ask[[]byte](ctx, answerer, query.Request{Verb: "snapshot", Format: events.RecordVersion})
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +48,10 @@ func State(ctx context.Context, o query.Oracle) (*state.State, error) {
 }
 
 // DespiteHalt lets body use a halted fleet's answers, and then fails with the halt.
-func DespiteHalt(ctx context.Context, o query.Oracle, body func(context.Context, query.Oracle) error) error {
+func DespiteHalt(ctx context.Context, answerer query.Answerer, body func(context.Context, query.Answerer) error) error {
 	var halt error
 	err := body(ctx, func(ctx context.Context, req query.Request, w io.Writer) error {
-		err := o(ctx, req, w)
+		err := answerer(ctx, req, w)
 		if errors.Is(err, daemon.ErrStale) {
 			halt, err = err, nil
 		}
@@ -61,6 +61,6 @@ func DespiteHalt(ctx context.Context, o query.Oracle, body func(context.Context,
 }
 
 // Status returns the fleet's status in brief.
-func Status(ctx context.Context, o query.Oracle) (*projections.Status, error) {
-	return query.Ask[projections.Status](ctx, o, query.Request{Verb: "status", Brief: true})
+func Status(ctx context.Context, answerer query.Answerer) (*projections.Status, error) {
+	return query.Ask[projections.Status](ctx, answerer, query.Request{Verb: "status", Brief: true})
 }

@@ -25,11 +25,11 @@ type RolloutWaiter struct {
 }
 
 // Wait returns the status once all the rollouts have finished, or one has halted.
-func (w RolloutWaiter) Wait(ctx context.Context, o query.Oracle) (_ *projections.Status, halted bool, _ error) {
+func (w RolloutWaiter) Wait(ctx context.Context, answerer query.Answerer) (_ *projections.Status, halted bool, _ error) {
 	var unfinished []string
 	lastWarning := ""
 	for answered := false; ; answered = true {
-		answer, err := query.Ask[projections.Endings](ctx, o, query.Request{Verb: "endings", Names: w.Names})
+		answer, err := query.Ask[projections.Endings](ctx, answerer, query.Request{Verb: "endings", Names: w.Names})
 		switch {
 		case ctx.Err() != nil:
 			return nil, false, fmt.Errorf("%w, with %s unfinished", context.Cause(ctx), cmp.Or(words.List(unfinished, 0), "the rollouts"))

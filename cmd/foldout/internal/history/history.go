@@ -26,7 +26,7 @@ type History struct {
 	Close func() error
 }
 
-// Answer is a query.Oracle that keeps to the part in view.
+// Answer is a query.Answerer that keeps to the part in view.
 func (h *History) Answer(ctx context.Context, req query.Request, w io.Writer) error {
 	req, err := req.Within(h.Scope)
 	if err != nil {

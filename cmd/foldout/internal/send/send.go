@@ -20,7 +20,7 @@ import (
 // A Sender publishes to one fleet in one person's name.
 type Sender struct {
 	Client   *client.Client
-	Answerer query.Oracle
+	Answerer query.Answerer
 	Warn     func(string)
 	By       string
 	// Confirm says that a drastic change is meant.

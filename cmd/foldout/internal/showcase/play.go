@@ -20,7 +20,7 @@ const (
 )
 
 // Start publishes the fleet, and begins its first rollouts.
-func Start(ctx context.Context, c *client.Client, o query.Oracle) error {
+func Start(ctx context.Context, c *client.Client, answerer query.Answerer) error {
 	first := []events.Event{
 		gpu(1), web(1), search(brokenVersion), batchJobs(1),
 		&events.Hold{Meta: byDemo, Machine: "edge-3", Note: "reading a core dump"},
@@ -31,7 +31,7 @@ func Start(ctx context.Context, c *client.Client, o query.Oracle) error {
 			return err
 		}
 		// Waiting for the verdict also lets each template be recorded as good before the next comes.
-		verdict, err := query.Ask[client.Verdict](ctx, o, query.Request{Verb: "verdict", Through: seq})
+		verdict, err := query.Ask[client.Verdict](ctx, answerer, query.Request{Verb: "verdict", Through: seq})
 		if err != nil {
 			return err
 		}
@@ -49,10 +49,10 @@ type script struct {
 }
 
 // Play keeps the fleet busy until ctx ends.
-func Play(ctx context.Context, c *client.Client, o query.Oracle) error {
+func Play(ctx context.Context, c *client.Client, answerer query.Answerer) error {
 	s := script{releases: map[string]int{}}
 	for tick := time.Tick(lookEvery); ; {
-		status, err := query.Ask[projections.Status](ctx, o, query.Request{Verb: "status", Brief: true})
+		status, err := query.Ask[projections.Status](ctx, answerer, query.Request{Verb: "status", Brief: true})
 		if err == nil {
 			if batch := append(s.release(status), s.borrow(status)...); len(batch) > 0 {
 				_, err = c.Publish(ctx, batch...)

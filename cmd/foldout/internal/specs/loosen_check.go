@@ -21,10 +21,10 @@ var checkRules = withControl(rules[*events.HealthCheck]{
 	"deployment": func(e checkEdit) string { return when(e.was.Deployment != "", coversMore) },
 	"selector":   func(e checkEdit) string { return when(narrows(&e.is.Selector, &e.was.Selector), coversMore) },
 	"nodeConditions": func(e checkEdit) string {
-		return when(strikesSooner(e.was.NodeConditions, e.is.NodeConditions), repairsEarly)
+		return when(failsMachinesSooner(e.was.NodeConditions, e.is.NodeConditions), repairsEarly)
 	},
 	"machineConditions": func(e checkEdit) string {
-		return when(strikesSooner(e.was.MachineConditions, e.is.MachineConditions), repairsEarly)
+		return when(failsMachinesSooner(e.was.MachineConditions, e.is.MachineConditions), repairsEarly)
 	},
 	"startupTimeout": func(e checkEdit) string {
 		timeout := func(c *events.HealthCheck) events.Duration {
@@ -71,7 +71,7 @@ func toleratesMore(e checkEdit) string {
 	return when(rises(most(e.was), most(e.is), e.size, resolve), repairsMore)
 }
 
-func strikesSooner(was, is []events.Symptom) bool {
+func failsMachinesSooner(was, is []events.Symptom) bool {
 	return slices.ContainsFunc(is, func(next events.Symptom) bool {
 		return !slices.ContainsFunc(was, func(old events.Symptom) bool {
 			return old.Type == next.Type && old.Status == next.Status && *old.Timeout <= *next.Timeout

@@ -39,7 +39,7 @@ func TestEveryFieldOfASpecIsClassified(t *testing.T) {
 		reflect.TypeFor[events.Fleet]():       slices.Collect(maps.Keys(fleetRules)),
 		reflect.TypeFor[events.HealthCheck](): slices.Collect(maps.Keys(checkRules)),
 		reflect.TypeFor[events.Stage]():       slices.Collect(maps.Keys(stageRules)),
-		// These are read by opensMore, strikesSooner and narrows.
+		// These are read by opensMore, failsMachinesSooner and narrows.
 		reflect.TypeFor[events.Window]():      {"days", "start", "end", "timeZone"},
 		reflect.TypeFor[events.Symptom]():     {"type", "status", "timeout"},
 		reflect.TypeFor[events.Selector]():    {"matchLabels", "matchExpressions"},

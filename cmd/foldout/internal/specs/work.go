@@ -104,16 +104,16 @@ func arrived(d *state.Deployment, m *state.Machine) bool {
 		return name == back
 	}
 	set := d.Sets.Get(name)
-	return set != nil && !outlived(d, set) && set.Template.Diff(d.Spec.Template) == nil
+	return set != nil && !dueForReplacement(d, set) && set.Template.Diff(d.Spec.Template) == nil
 }
 
-// outlived counts a rolloutAfter that has yet to come, since the change is what brings it.
-func outlived(d *state.Deployment, set *state.Set) bool {
+// dueForReplacement counts a rolloutAfter that has yet to come, since the change is what brings it.
+func dueForReplacement(d *state.Deployment, set *state.Set) bool {
 	return set.Restarts != d.RestartCount || set.Created < d.Spec.RolloutAfter
 }
 
 func changesInPlace(d *state.Deployment, from *state.Set) bool {
-	if from == nil || outlived(d, from) {
+	if from == nil || dueForReplacement(d, from) {
 		return false
 	}
 	aim := d.Spec.Template

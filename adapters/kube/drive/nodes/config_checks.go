@@ -25,9 +25,9 @@ func (c *Config) findPrograms() error {
 	return nil
 }
 
-// doubts names what looks like a slip in the file's budgets. Each could also be meant, since a
+// budgetWarnings names what looks like a mistake in the file's budgets. Each could also be meant, since a
 // budget may cover machines of which the driver knows nothing. Without nodes, labels are not checked.
-func (c *Config) doubts(nodes []corev1.Node) (all []string) {
+func (c *Config) budgetWarnings(nodes []corev1.Node) (all []string) {
 	for _, spec := range c.specs {
 		b, ok := spec.(*events.BudgetSpec)
 		if !ok {

@@ -11,11 +11,14 @@ import (
 	"github.com/foldout-dev/foldout/adapters/daemon"
 )
 
-// An Oracle answers questions about one fleet, wherever its history is.
-type Oracle func(ctx context.Context, req Request, w io.Writer) error
+// An Answerer answers questions about one fleet, wherever its history is.
+type Answerer func(ctx context.Context, req Request, w io.Writer) error
 
-// Remote returns the Oracle that asks a fleet's daemon.
-func Remote(nc *nats.Conn, fleet string) Oracle {
+// Oracle is the earlier name of Answerer.
+type Oracle = Answerer
+
+// Remote returns the Answerer that asks a fleet's daemon.
+func Remote(nc *nats.Conn, fleet string) Answerer {
 	return func(ctx context.Context, req Request, w io.Writer) error {
 		request, err := json.Marshal(req)
 		if err != nil {
@@ -26,9 +29,9 @@ func Remote(nc *nats.Conn, fleet string) Oracle {
 }
 
 // Ask puts one question and decodes its one answer.
-func Ask[T any](ctx context.Context, o Oracle, req Request) (*T, error) {
+func Ask[T any](ctx context.Context, answerer Answerer, req Request) (*T, error) {
 	var reply bytes.Buffer
-	if err := o(ctx, req, &reply); err != nil {
+	if err := answerer(ctx, req, &reply); err != nil {
 		return nil, err
 	}
 	answer := new(T)
