@@ -6,8 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/foldout-dev/foldout/adapters/files/internal/jsonscan"
 	"github.com/foldout-dev/foldout/adapters/files/internal/tree"
@@ -147,31 +153,38 @@ func scanHead(v jsonscan.Value) (t objectType, items jsonscan.Value, err error) 
 	return t, items, err
 }
 
-// unmarshal is json.Unmarshal with errors that have a line and no Go in them.
+// asKubernetes reads JSON as the API server does: keys match exactly, and the last of two equal ones counts.
+var asKubernetes = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// unmarshal decodes a value, with errors that have a line and no Go in them.
 func unmarshal(v jsonscan.Value, target any) error {
-	if jsonscan.Decode(v.Text, target) {
-		return nil
+	err := jsonv2.Unmarshal(v.Text, target, asKubernetes)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return atLine(v.LineAt(len(v.Text)-1), errors.New("invalid JSON: unexpected end of the text"))
 	}
-	err := json.Unmarshal(v.Text, target)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return atLine(v.LineAt(int(syntax.Offset)-1), fmt.Errorf("invalid JSON: %w", err))
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return atLine(v.LineAt(int(syntax.ByteOffset)), fmt.Errorf("invalid JSON: %w", syntax.Err))
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		problem := fmt.Errorf("%s must be %s, not a JSON %.64s", fieldPath(mismatch.Field), tree.Describe(mismatch.Type), mismatch.Value)
-		return atLine(v.LineAt(int(mismatch.Offset)-1), problem)
+	if mismatch, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
+		return atLine(v.LineAt(int(mismatch.ByteOffset)), describeMismatch(mismatch))
 	}
 	return atLine(v.Line, err)
 }
 
-// embeddedStruct matches the Go names that encoding/json puts in a field's path.
-var embeddedStruct = regexp.MustCompile(`\b(header|memberHeader|conditionStatus|rolloutPolicy|healthPolicy|repairLimit|replicaStatus|machineDeployment|^machineHealthCheck)\.`)
+var jsonKinds = map[jsontext.Kind]string{'"': "string", '0': "number", 't': "bool", 'f': "bool", '{': "object", '[': "array"}
 
-func fieldPath(field string) string {
-	field = strings.Replace(field, "metadata.metadata.", "metadata.", 1)
-	return cmp.Or(embeddedStruct.ReplaceAllString(field, ""), "this")
+func describeMismatch(e *jsonv2.SemanticError) error {
+	field := printable(fmt.Sprintf("%.200s", cmp.Or(strings.Join(slices.Collect(e.JSONPointer.Tokens()), "."), "this")))
+	if errors.Is(e.Err, strconv.ErrSyntax) || errors.Is(e.Err, strconv.ErrRange) {
+		return fmt.Errorf("%s must be %s, not a JSON number %.64s", field, tree.Describe(e.GoType), e.JSONValue)
+	}
+	if e.Err != nil {
+		return fmt.Errorf("%s: %w", field, e.Err) // The field's own type has refused it.
+	}
+	return fmt.Errorf("%s must be %s, not a JSON %s", field, tree.Describe(e.GoType), jsonKinds[e.JSONKind])
 }
 
-// syntaxError has the standard decoder say what is wrong with malformed text.
+// syntaxError has the decoder say what is wrong with malformed text.
 func syntaxError(v jsonscan.Value) error {
-	return cmp.Or(unmarshal(v, new(struct{})), atLine(v.Line, jsonscan.ErrMalformed))
+	return cmp.Or(unmarshal(v, new(jsontext.Value)), atLine(v.Line, jsonscan.ErrMalformed))
 }

@@ -1,6 +1,9 @@
-// Package jsonscan makes large JSON dumps quick to read. A [Value] finds where
-// values begin and end, and on which line, checking only the punctuation
-// between them. [Decode] then checks and reads those that are wanted.
+// Package jsonscan splits a large JSON dump into its objects. A [Value] finds where
+// values begin and end, and on which line, checking only the punctuation between
+// them. A decoder then checks and reads those that are wanted.
+//
+// A library's scanner checks all of a value's syntax, and would do so again at each
+// level of the lists around an object. See BenchmarkPlan for what that costs.
 package jsonscan
 
 import (
