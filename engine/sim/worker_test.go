@@ -173,10 +173,10 @@ func (r *run) begin(j *job, b *box) {
 		r.showMachine(b)
 	}
 	if r.mishap() {
-		fate := pick(r, r.vanish, r.vanish, r.loseNode, r.loseNode, r.reinstall)
+		loss := pick(r, r.vanish, r.vanish, r.loseNode, r.loseNode, r.reinstall)
 		r.within(pick(r, 0, events.Minute, 15*events.Minute), func() {
 			if !b.gone {
-				fate(b)
+				loss(b)
 			}
 		})
 	}

@@ -42,7 +42,7 @@ func (d *Deployment) admit(t Take) Refusal {
 	if serving, floor := d.floor(t); t.Serves && serving-1 < floor {
 		return Refusal{Code: events.AtFloor, Owner: d.Name, Count: serving, Limit: floor}
 	}
-	if t.Purpose == events.Rollout && !t.ByPool && !d.SparesOld() {
+	if t.Purpose == events.Rollout && !t.ByPool && !d.LetsOldGo() {
 		return Refusal{Code: events.NewNotServing, Owner: d.Name}
 	}
 	return Refusal{}
@@ -67,14 +67,14 @@ func (d *Deployment) floor(t Take) (serving, floor int) {
 	return b.Serving, b.Floor()
 }
 
-// SparesOld reports whether an old machine may go, serving or not. It keeps a
+// LetsOldGo reports whether an old machine may go, serving or not. It keeps a
 // broken template from eating the fleet.
 //
 // Old machines count even when down, so that broken old ones cannot deadlock the
 // rollout; new ones count only when serving. With a floor of 3, 3 old machines
 // and 1 new one that is down, no old one may go. A machine that awaits its
 // removal counts too, or it and a broken old one could each wait for the other.
-func (d *Deployment) SparesOld() bool {
+func (d *Deployment) LetsOldGo() bool {
 	b := d.Budget
 	return b.Old-1+b.CurrentServing+d.AwaitingRemoval >= b.Floor()
 }

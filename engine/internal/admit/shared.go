@@ -55,11 +55,12 @@ type Need struct {
 	Down, Taken int
 	// Felt means that it takes a machine that works. Taking only the dead costs nothing more.
 	Felt bool
-	// Doubtful means that all such machines count as down although they work. Then
-	// only those that do not work are counted against it. Of 3 members with a limit
-	// of 1, two that have fallen back may be mended in turn, but not while the third is dead.
-	Doubtful bool
-	Deletes  bool
+	// CountedDown means that every working machine that it takes counts as down already, as
+	// one does that has fallen back to its old version. Then only the members that do not
+	// work at all are counted against it. Of 3 members with a limit of 1, two that have
+	// fallen back may be mended in turn, but not while the third is dead.
+	CountedDown bool
+	Deletes     bool
 	// Rollout means that it is not a request's, and Own that the floor is the rollout's own.
 	Rollout, Own bool
 }
@@ -84,7 +85,7 @@ const QuorumLost = "quorumLost"
 // Budget returns the first of a budget's bounds that refuses, if any does.
 func Budget(spec *events.BudgetSpec, g Group, need Need, when Outlook) (v Verdict, refuses bool) {
 	used := g.Down
-	if need.Doubtful {
+	if need.CountedDown {
 		used -= g.Working
 	}
 	down := func(name string, most int) Bound { return Bound{name, used, most, g.Passing, g.Reserved} }
@@ -109,7 +110,7 @@ func Budget(spec *events.BudgetSpec, g Group, need Need, when Outlook) (v Verdic
 	if need.Felt && spec.Quorum {
 		try(quorum, need.Down)
 	}
-	if need.Felt && spec.MaxTaken != "" && (need.Taken > 0 || !need.Doubtful) {
+	if need.Felt && spec.MaxTaken != "" && (need.Taken > 0 || !need.CountedDown) {
 		try(Bound{"maxTaken", g.Taken, AtLeastOne(spec.MaxTaken, g.Members), g.Passing, g.Reserved}, need.Taken)
 	}
 	return v, refuses

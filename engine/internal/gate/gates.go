@@ -141,9 +141,9 @@ func (r *Rollout) fulfilled() bool {
 	// Another controller's deployment may never be given machines here. One that has
 	// sets has been seen, and is without machines because they are down or being replaced.
 	unseen := r.D.Spec.Shadow && !r.D.Pool && r.Budget.Machines+len(r.D.Sets) == 0
-	// A template whose every host was excluded for failing on it has not shown itself good.
-	spent := r.Members.Excluded.Len() > 0 && r.D.Rollout.Failures > 0
-	return r.empty() && !spent || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
+	// A deployment is also empty if every host was excluded for failing on the template. That is no success.
+	failedHosts := r.Members.Excluded.Len() > 0 && r.D.Rollout.Failures > 0
+	return r.empty() && !failedHosts || unseen || r.D.Rollout.Finished != 0 && (r.D.Pool || r.MatchingSet() == r.D.Sets.Get(r.D.Current))
 }
 
 // EndExpedite puts the gates back once an Expedite has run out.
@@ -168,7 +168,7 @@ func (r *Rollout) RateLimited() *events.Reason {
 	return &events.Reason{Code: events.RateLimited, Limit: limit, Until: r.State.WallOf(free)}
 }
 
-// ZoneBusy keeps the rollout from another zone until it has made good what it took.
+// ZoneBusy keeps the rollout from another zone until all that it took in this one serves again or has been replaced.
 func (r *Rollout) ZoneBusy() *events.Reason {
 	b := r.Budget
 	quiet := b.Current == b.CurrentServing && b.Old+b.Current+r.AwaitingRemoval >= b.Replicas

@@ -10,8 +10,12 @@ import (
 // Stage returns the stage the rollout is at, or nil.
 func (r *Rollout) Stage() *events.Stage { return r.D.StageAfter(r.LastGood) }
 
-// StageCap returns how many machines may be on the new template. A stage with a
-// selector adds its own to those that earlier stages have put there.
+// StageCap returns how many machines may be on the new template. Of 10 replicas, a
+// stage of 25% allows 3.
+//
+// A stage with a selector counts only the machines that it selects, on top of the others
+// that are on the template already. If 4 are on it in rack a, a stage of 50% of the 6 in
+// rack b allows 4 + 3.
 func (r *Rollout) StageCap() int {
 	stage := r.Stage()
 	if stage == nil {
@@ -29,20 +33,22 @@ func (r *Rollout) stageEmpty() bool { return r.D.StageSelector() != nil && r.Mem
 // StageFull reports whether no further machine may be put on the new template.
 func (r *Rollout) StageFull() bool { return r.Aimed >= r.StageCap() }
 
-// StageServes reports whether all the machines that the stage asks for serve. A
-// stage of no machines has shown nothing, so it waits for the group to grow.
+// StageServes reports whether all the machines that the stage asks for serve. At least
+// one must: a deployment of 0 replicas has not tried the template, so it passes no stage.
 func (r *Rollout) StageServes() bool { return r.Proven >= max(r.StageCap(), 1) && !r.stageEmpty() }
 
-// StageSparesOld reports whether an old machine may be deleted. Of 10 replicas,
+// StageLetsOldGo reports whether an old machine may be deleted. Of 10 replicas,
 // a stage of 3 keeps 7 old ones.
 //
-// A machine that awaits its removal counts among those 7 while the stage fills,
-// since it may need the stage's machines before it can go. Once the stage is
-// full it does not: the old machine taken in its stead would be restored on the
-// last good set, and then taken again.
-func (r *Rollout) StageSparesOld() bool {
+// A machine that an operator has removed by name, and that still works, counts as
+// one of the 7 until the stage is full. The floor may keep it until new machines
+// serve, and those may need an old one to make room. Once the stage is full it no longer
+// counts. Otherwise one old machine too many would be deleted, created again on
+// the old template, and deleted again.
+func (r *Rollout) StageLetsOldGo() bool {
 	old := r.Budget.Old
-	// Another controller keeps its surge full, so each take there makes one more than the stage has seen.
+	// Where another controller creates the machines, it always runs its surge ahead of
+	// the deletions. With a surge of 1, deleting 2 old machines already gives the 3 new ones.
 	if r.D.Driven() && r.StageCap() < r.Size {
 		old -= r.Budget.Surge
 	}
@@ -53,7 +59,7 @@ func (r *Rollout) StageSparesOld() bool {
 }
 
 // StopSoak makes a soak start again once a machine stops serving or, if the stage says
-// so, a gate closes, however briefly. It judges and does not act, so not even a freeze holds it up.
+// so, a gate closes, however briefly. It issues no command, so it runs even during a freeze.
 func (r *Rollout) StopSoak() *events.Decision {
 	progress, stage := r.D.Rollout, r.Stage()
 	fewest := min(r.Proven, progress.Fewest)

@@ -209,7 +209,7 @@ func (q *question) groups() events.Reason {
 		return events.Reason{}
 	}
 	bound := admit.Bound{Used: t.GroupsDown, Most: admit.AtLeastOne(t.Budget.MaxGroupsDown, t.Groups), Passing: t.GroupsDown - t.GroupsFaulty}
-	if q.Need.Doubtful {
+	if q.Need.CountedDown {
 		bound.Used = t.GroupsOut
 	}
 	first, ok := q.ahead()
@@ -219,7 +219,7 @@ func (q *question) groups() events.Reason {
 		for _, name := range t.Wanted() {
 			groups := q.State.BudgetsOf(name)
 			if rack := groups[slices.IndexFunc(groups, func(g *state.Tally) bool { return g.Whole == t })]; !slices.Contains(racks, rack) {
-				racks, bound.Reserved = append(racks, rack), bound.Reserved+opens(rack, q.Need.Doubtful, admit.Now)
+				racks, bound.Reserved = append(racks, rack), bound.Reserved+opens(rack, q.Need.CountedDown, admit.Now)
 			}
 		}
 	}

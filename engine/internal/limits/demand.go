@@ -62,7 +62,7 @@ func OfTake(demands []view.Demand, s *state.State, t Take, when admit.Outlook) [
 			demands = append(demands, view.Demand{Limit: group.Limit, Need: need})
 		}
 		if use.Member && need.Felt && group.IsRack() {
-			demands = append(demands, view.Demand{Limit: group.Whole.Limit, Need: admit.Need{Down: opens(group, need.Doubtful, when), Felt: true, Doubtful: need.Doubtful, Rollout: true}})
+			demands = append(demands, view.Demand{Limit: group.Whole.Limit, Need: admit.Need{Down: opens(group, need.CountedDown, when), Felt: true, CountedDown: need.CountedDown, Rollout: true}})
 		}
 	}
 	return demands
@@ -73,16 +73,16 @@ func needOf(u state.Use) (need admit.Need) {
 	if u.Down && !u.Works {
 		return need
 	}
-	if need = (admit.Need{Down: 1, Felt: true, Doubtful: u.Works}); !u.Taken {
+	if need = (admit.Need{Down: 1, Felt: true, CountedDown: u.Works}); !u.Taken {
 		need.Taken = 1
 	}
 	return need
 }
 
 // opens returns 1 if a take in this group would add it to the groups down.
-func opens(group *state.Tally, doubtful bool, when admit.Outlook) int {
+func opens(group *state.Tally, countedDown bool, when admit.Outlook) int {
 	already := group.Down.Len()
-	if doubtful {
+	if countedDown {
 		already = group.Out()
 	} else if when == admit.Eventually {
 		already = group.Faulty()
@@ -140,9 +140,9 @@ func OfRequest(s *state.State, machines []string, when admit.Outlook) []Wish {
 			if all.add(group.Limit, name, need); !group.IsRack() {
 				continue
 			}
-			rack := admit.Need{Felt: true, Doubtful: need.Doubtful}
+			rack := admit.Need{Felt: true, CountedDown: need.CountedDown}
 			if !slices.Contains(racks, group) {
-				racks, rack.Down = append(racks, group), opens(group, need.Doubtful, when)
+				racks, rack.Down = append(racks, group), opens(group, need.CountedDown, when)
 			}
 			all.add(group.Whole.Limit, name, rack)
 		}
@@ -155,8 +155,8 @@ type wishList struct {
 	index  map[state.Limit]int
 }
 
-// add sums the needs on one limit. If a machine that serves is among them the limit
-// is held to its full count, in which those that are doubtful are down already.
+// add sums the needs on one limit. A request for one machine that serves and two that
+// count as down although they work puts only 1 more down: the limit's count has the other 2 already.
 func (all *wishList) add(l state.Limit, machine string, need admit.Need) {
 	i, found := all.index[l]
 	if !found {
@@ -168,10 +168,10 @@ func (all *wishList) add(l state.Limit, machine string, need admit.Need) {
 	}
 	sum := &all.wishes[i].Need
 	switch {
-	case sum.Doubtful == need.Doubtful:
+	case sum.CountedDown == need.CountedDown:
 		sum.Down += need.Down
-	case sum.Doubtful:
-		sum.Down, sum.Doubtful = need.Down, false
+	case sum.CountedDown:
+		sum.Down, sum.CountedDown = need.Down, false
 	}
 	sum.Taken, sum.Felt = sum.Taken+need.Taken, sum.Felt || need.Felt
 }

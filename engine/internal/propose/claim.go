@@ -113,8 +113,8 @@ func (pl *Planner) admitAgain(p *plan, m *state.Machine, t admit.Take, all admit
 	// A command that was granted once cannot be withdrawn, since nobody knows what
 	// its first worker did. If no gate will ever open for it, the only way on is
 	// through: as if that worker had lived, but within the limits.
-	endless := code == events.NoLongerNeeded || code == events.Vanished || code == events.StageFilling || code == events.Recovered && op.Kind == events.DeleteMachine
-	if code == "" || granted && endless {
+	permanent := code == events.NoLongerNeeded || code == events.Vanished || code == events.StageFilling || code == events.Recovered && op.Kind == events.DeleteMachine
+	if code == "" || granted && permanent {
 		return cmp.Or(admit.Admit(t, all), budgets)
 	}
 	return admit.Refusal{Code: code}
@@ -147,7 +147,7 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 	if rolling := purpose == events.Rollout || purpose == events.Rescue; code == "" && rolling && p.beyondStage(m) {
 		return events.StageFilling
 	}
-	if code == "" && purpose == events.Rollout && p.sparedForCanary(m) {
+	if code == "" && purpose == events.Rollout && p.keptForCanary(m) {
 		return events.NewNotServing
 	}
 	return code
@@ -195,7 +195,7 @@ func (p *plan) beyondStage(m *state.Machine) bool {
 	}
 	before := p.Rollout
 	before.Budget.Old += p.Members.Returning + 1
-	return !before.StageSparesOld()
+	return !before.StageLetsOldGo()
 }
 
 // giveBack takes m's open command out of the counts, along with the commands that are being withdrawn.

@@ -185,12 +185,12 @@ func (p *plan) hopeFor(t *limits.Take) string {
 	demands := limits.OfTake(nil, p.State, *t, admit.Eventually)
 	for _, d := range demands {
 		if limits.Ask(p.View, d, p.D.Waiter(), admit.Eventually).Code != "" {
-			p.WaitFor(d, view.Hopeful)
+			p.WaitFor(d, view.AdmitsLater)
 			return ""
 		}
 	}
 	for _, d := range demands {
-		p.WaitFor(d, view.Hopeless)
+		p.WaitFor(d, view.RefusesLater)
 	}
 	return t.Machine.Name
 }
@@ -210,6 +210,6 @@ func (pl *Planner) Opens(line view.Line, first state.Waiter) bool {
 	case view.Admits:
 		return limits.Ask(pl.view, line.Demand, first, admit.Now).Code == ""
 	default:
-		return (limits.Ask(pl.view, line.Demand, first, admit.Eventually).Code == "") == (line.Until == view.Hopeful)
+		return (limits.Ask(pl.view, line.Demand, first, admit.Eventually).Code == "") == (line.Until == view.AdmitsLater)
 	}
 }

@@ -65,8 +65,8 @@ func (p *plan) lacksRoomForCanary(chosen int) bool {
 	return p.Budget.Current == 0 && p.Budget.Old+chosen >= p.Budget.Ceiling()
 }
 
-// sparedForCanary reports whether the rollout must leave m alone until a new machine serves.
-func (p *plan) sparedForCanary(m *state.Machine) bool {
+// keptForCanary reports whether the rollout must leave m alone until a new machine serves.
+func (p *plan) keptForCanary(m *state.Machine) bool {
 	chosen := 0
 	if m.Op != nil {
 		chosen = 1 + p.Members.Returning
@@ -81,8 +81,8 @@ func (p *plan) sparedForCanary(m *state.Machine) bool {
 
 // drivenWait returns what keeps a driven rollout from choosing at all, or nil.
 func (p *plan) drivenWait() *events.Reason {
-	allSpared := p.unproven() && !p.lacksRoomForCanary(0) && p.Budget.Old == p.Budget.Serving
-	if !p.D.Driven() || p.D.Current != "" && !allSpared && len(p.takeable()) > 0 {
+	allKept := p.unproven() && !p.lacksRoomForCanary(0) && p.Budget.Old == p.Budget.Serving
+	if !p.D.Driven() || p.D.Current != "" && !allKept && len(p.takeable()) > 0 {
 		return nil
 	}
 	return p.creatorWait()
@@ -92,9 +92,9 @@ func (p *plan) creatorWait() *events.Reason {
 	return &events.Reason{Code: events.AwaitingCreator, Name: p.D.Spec.CreatedBy, Stalled: true}
 }
 
-// shrinkDriven carries out a scale-down, in the sets that the controller has shrunk for it. Their excess
-// alone is no reason: it may be that of a rollout whose new spec has yet to be reported.
-func (p *plan) shrinkDriven() *events.Decision {
+// deleteDrivenSurplus carries out a scale-down, in the sets that the controller has shrunk for it.
+// Their excess alone is no reason: it may be that of a rollout whose new spec has yet to be reported.
+func (p *plan) deleteDrivenSurplus() *events.Decision {
 	c, b := &choice{plan: p, purpose: events.ScaleDown}, p.Budget
 	for _, set := range p.Members.Sets {
 		if p.excess(set) > 0 && (p.surplus() > 0 || set == p.Current && b.Current > b.Replicas) {

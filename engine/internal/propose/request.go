@@ -97,10 +97,10 @@ func waitOfRequest(v *view.View, r *state.Request, obstacles []limits.Obstacle) 
 	inLine := len(lasting) == 0
 	if inLine {
 		for _, wish := range wishes {
-			v.WaitFor(wish.Demand, view.Hopeless)
+			v.WaitFor(wish.Demand, view.RefusesLater)
 		}
 	} else {
-		obstacles, until = lasting, view.Hopeful
+		obstacles, until = lasting, view.AdmitsLater
 	}
 	for _, name := range r.Spec.Machines {
 		limits.WatchRacks(v, name)

@@ -80,7 +80,7 @@ func (p *plan) rescueKind(m *state.Machine) events.DecisionKind {
 	// While a gate is closed, a replacement would come back on the last good set, so
 	// that set's machines stay. And until some rollout has finished, nothing shows
 	// that a replacement would be any better.
-	if p.Abandoned(m.Set) && p.StageSparesOld() && (p.D.LastGood != "" || floorOf(&p.Rollout).SparesOld()) {
+	if p.Abandoned(m.Set) && p.StageLetsOldGo() && (p.D.LastGood != "" || floorOf(&p.Rollout).LetsOldGo()) {
 		return events.DeleteMachine
 	}
 	return ""

@@ -13,7 +13,8 @@ import (
 // after their spec. Leaving a number out must never delete them.
 //
 // Each newcomer adds one, unless it fills a gap or the place of a creation that
-// can still be withdrawn.
+// can still be withdrawn. With 3 replicas and 3 machines, 2 newcomers make it 5.
+// Had one of the 3 gone, they would make it 4.
 func (p *plan) keepFound() *events.Decision {
 	if p.D.Found == 0 || p.D.AdoptsUpTo == 0 {
 		return nil
@@ -27,14 +28,15 @@ func (p *plan) keepFound() *events.Decision {
 	return d
 }
 
-// trimCurrent cuts a current set that is above the replicas.
+// trimCurrent deletes a machine if the current set alone has more than the replicas.
 func (p *plan) trimCurrent() *events.Decision { return p.trim(p.Budget.Current - p.Budget.Replicas) }
 
 // surplus returns how many machines a lowered replica count leaves over.
 //
-// With 5 replicas, a surge of 1 and 7 machines, one must go. The other is the
-// rollout's surge machine, and is left to it, unless the count was lowered by
-// two. A stopped rollout with a single set has no surge machines.
+// Take 7 machines, 5 replicas and a surge of 1. If the replicas were lowered from 6,
+// the surplus is 1: the other extra machine is the rollout's surge, which the rollout
+// will use up itself. If they were lowered from 7, the surplus is 2. It is also 2 if a
+// gate is closed and there is only one set, since no rollout is then using a surge.
 func (p *plan) surplus() int {
 	b := p.Budget
 	over := b.Old + b.Current - b.Replicas
@@ -44,15 +46,17 @@ func (p *plan) surplus() int {
 	return min(over, max(p.D.Shrink, over-b.Surge))
 }
 
-// shrink deletes the surplus, from the old sets if it can.
-func (p *plan) shrink() *events.Decision {
+// deleteSurplus deletes one machine of the surplus. It prefers the old sets, whose
+// machines the rollout would have to replace anyway. It falls back on the current set only if
+// no rollout is going to remove the surplus: under OnDelete, or behind a closed gate.
+func (p *plan) deleteSurplus() *events.Decision {
 	over := p.surplus()
 	if over <= 0 {
 		return nil
 	}
 	onDelete, current := p.Strategy.Type == events.OnDelete, []*state.SetMembers{p.Current}
 	c := &choice{plan: p, purpose: events.ScaleDown}
-	if onDelete || floorOf(&p.Rollout).SparesOld() {
+	if onDelete || floorOf(&p.Rollout).LetsOldGo() {
 		if d := p.cancelCreation(p.Old); d != nil {
 			return d
 		}

@@ -15,7 +15,7 @@ func (p *plan) roll() *events.Decision {
 	case p.Strategy.Type == events.OnDelete && !p.StageFull():
 		return p.block(events.Reason{Code: events.AwaitingDeletion})
 	// At a stage's cap, a machine that someone deleted would only come back on the old template.
-	case p.Strategy.Type == events.OnDelete, !p.D.Replaces() && p.StageFull(), p.D.Replaces() && !p.StageSparesOld():
+	case p.Strategy.Type == events.OnDelete, !p.D.Replaces() && p.StageFull(), p.D.Replaces() && !p.StageLetsOldGo():
 		return p.block(*p.StageWait())
 	}
 	if wait := p.drivenWait(); wait != nil {
@@ -34,7 +34,7 @@ func (p *plan) roll() *events.Decision {
 		return nil
 	}
 	m := p.machine(next.Key)
-	if p.sparedForCanary(m) {
+	if p.keptForCanary(m) {
 		return p.block(*p.creatorWait())
 	}
 	return p.take(kind, m, events.Reason{Code: events.Rollout, Name: p.D.Current, Diff: p.changeOf(m), Rank: next.rank})

@@ -169,7 +169,7 @@ const usualDemands = 12
 
 // widestRefusal returns, of the limits that refuse m, the one with most machines. The Line is zero if none does.
 func (p *plan) widestRefusal(m *state.Machine, q question) (line view.Line, width int) {
-	t, until := p.sharedTake(m, q.purpose), view.Hopeful
+	t, until := p.sharedTake(m, q.purpose), view.AdmitsLater
 	if q.when == admit.Now {
 		until = view.Admits
 		if r := admit.Admit(t.Take, limitsOn(p.View, m, &p.Rollout, p.mode)); !r.Admitted() {

@@ -12,7 +12,7 @@ import (
 // deployment has made up for it, or an operator says so. Otherwise a change that
 // makes machines vanish would be given one after another.
 
-// freesPlace reports whether the way that m's command ends is such evidence.
+// freesPlace reports whether m's command, ending with this outcome, gives its place back.
 func freesPlace(v *view.View, m *state.Machine, outcome events.Outcome) bool {
 	place, op := v.State.Ledger(m.Name).Place, m.Op
 	switch {

@@ -55,11 +55,11 @@ type Until uint8
 
 // What lines wait for.
 const (
-	Turn     Until = iota
-	Room           // a pool has a free slot or the cap a free place, whoever is in line for it
-	Admits         // the limit admits the demand
-	Hopeful        // it will, once the takes under way have ended
-	Hopeless       // it will not, even then
+	Turn         Until = iota
+	Room               // a pool has a free slot or the cap a free place, whoever is in line for it
+	Admits             // the limit admits the demand
+	AdmitsLater        // the limit will admit it once the takes under way have ended
+	RefusesLater       // the limit will refuse it even then
 )
 
 // Begin forgets the needs of the last rule.
