@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,10 +77,19 @@ func overlay(t *testing.T, file, right, wrong string) string {
 	if n := strings.Count(string(source), right); n != 1 {
 		t.Fatalf("%s holds %q %d times: bring the mistake up to date", file, right, n)
 	}
-	edited, list := filepath.Join(t.TempDir(), filepath.Base(file)), filepath.Join(t.TempDir(), "overlay.json")
-	stopOn(t, os.WriteFile(edited, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
-	data, err := json.Marshal(map[string]map[string]string{"Replace": {original: edited}})
+	return overlayOf(t, map[string]string{original: strings.Replace(string(source), right, wrong, 1)})
+}
+
+// overlayOf returns a file that has the go command compile these sources in place of the files at their paths.
+func overlayOf(t *testing.T, sources map[string]string) string {
+	folder, copies := t.TempDir(), map[string]string{}
+	for path, source := range sources {
+		copies[path] = filepath.Join(folder, fmt.Sprint(len(copies), filepath.Base(path)))
+		stopOn(t, os.WriteFile(copies[path], []byte(source), 0o600))
+	}
+	data, err := json.Marshal(map[string]map[string]string{"Replace": copies})
 	stopOn(t, err)
+	list := filepath.Join(folder, "overlay.json")
 	stopOn(t, os.WriteFile(list, data, 0o600))
 	return list
 }
