@@ -201,11 +201,11 @@ func placeOperation(p *placement, ms *Members, set *SetMembers, m *Machine) {
 	p.queue(&set.Updates, key, open && rolling && op.Kind == events.UpdateMachine)
 	key.Group = ""
 	p.queue(&set.Creates, key, open && op.Kind == events.CreateMachine && m.Host == nil)
-	p.queue(&ms.Spared, key, open && (rolling || shrinking) && m.Sound())
+	p.queue(&ms.Spared, key, open && (rolling || shrinking) && m.wouldServe())
 	key.Group = m.Set
 	p.queue(&ms.Shrinks, key, open && shrinking)
 	p.count(&ms.Returning, op.Withdrawing && op.Kind == events.DeleteMachine)
-	p.count(&ms.ReturningSound, op.Withdrawing && m.Sound())
+	p.count(&ms.ReturningSound, op.Withdrawing && m.wouldServe())
 	p.count(&ms.Taking, rolling)
 	p.count(&ms.InTime, (rolling || shrinking) && !op.Overdue)
 	p.count(&ms.Repairs, op.Reason == events.Repair)

@@ -173,6 +173,9 @@ func (s *State) observeSet(e *events.Set) {
 		d = nil
 	}
 	s.storeDeployment(e.Deployment, d)
+	if d != nil && d.Pool {
+		s.notify(OfSpec, d.Name) // missing machines stop the deployments and requests of its nodes too
+	}
 }
 
 func (d *Deployment) putSet(set *Set) {

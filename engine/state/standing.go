@@ -137,6 +137,14 @@ func (m *Machine) Serves() bool {
 	return class == Serving || class == Doomed && m.Op == nil && m.Sound()
 }
 
+// wouldServe reports whether the machine would work if it had no command. One that
+// someone else is updating would not, however sound it reports itself.
+func (m *Machine) wouldServe() bool {
+	idle := *m
+	idle.Op = nil
+	return m.Sound() && !idle.updating()
+}
+
 // NeedsSlot reports whether taking m would cost its pool a slot. One that is
 // unavailable, or has failed on the target, holds a slot already.
 func (s *State) NeedsSlot(m *Machine) bool {
