@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"hash"
 	"slices"
 	"testing"
 	"time"
@@ -25,6 +26,10 @@ type rig struct {
 	inbox  []events.Message
 	// follower, unless nil, folds each record, and a twin restored from it must decide alike.
 	follower *state.State
+	// digest, unless nil, is given each record.
+	digest hash.Hash
+	// stepsAtOnce counts the records since time last passed.
+	stepsAtOnce int
 
 	// unattended is the last message that was stored while no engine led.
 	unattended uint64
@@ -70,7 +75,8 @@ func zones(name string, from events.Time) events.TimeZone {
 }
 
 func (r *rig) check(err error) {
-	if r.Helper(); err != nil {
+	if err != nil {
+		r.Helper()
 		r.Fatal(err)
 	}
 }
@@ -103,11 +109,22 @@ func (r *rig) decide() {
 	}
 }
 
+const mostStepsAtOnce = 2000
+
 func (r *rig) step() {
 	in := engine.Input{Wall: r.wall, Now: r.now, Messages: r.inbox, Unattended: r.unattended}
 	r.inbox = nil
-	record, _, err := r.engine.Step(in)
+	if r.now != r.state.Position().Now {
+		r.stepsAtOnce = 0
+	}
+	record, mentions, err := r.engine.Step(in)
 	r.check(err)
+	if r.stepsAtOnce++; r.stepsAtOnce > mostStepsAtOnce {
+		r.Fatalf("the engine and its workers go round in circles:\n%s", describeAll(record))
+	}
+	if r.digest != nil {
+		r.addToDigest(r.digest, record, mentions)
+	}
 	if r.follower != nil {
 		r.crossCheck(record, in)
 	}

@@ -71,6 +71,8 @@ type script struct {
 	// brief leaves routine decisions out of the transcript.
 	brief bool
 	shown events.Time
+	// disturbed means that random statements come between its lines, so it may not go as it was written.
+	disturbed bool
 }
 
 func newScript(t *testing.T) *script {
@@ -92,18 +94,29 @@ func (s *script) run(body string) string {
 			s.want(claim)
 		} else if line != "" && line[0] != '#' {
 			s.said, s.brief = nil, false
-			for statement := range strings.SplitSeq(line, "; ") {
-				s.do(statement)
-			}
-			if len(s.inbox) > 0 {
-				s.decide()
-			}
+			s.doAll(line)
+			s.endLine()
 		}
 	}
 	if wants == 0 {
 		s.Error("the scenario asserts nothing")
 	}
 	return s.out.String()
+}
+
+func (s *script) doAll(line string) {
+	if *story {
+		fmt.Println(line)
+	}
+	for statement := range strings.SplitSeq(line, "; ") {
+		s.do(statement)
+	}
+}
+
+func (s *script) endLine() {
+	if len(s.inbox) > 0 {
+		s.decide()
+	}
 }
 
 func (s *script) do(statement string) {
@@ -117,8 +130,11 @@ func (s *script) do(statement string) {
 		s.publish(s.event(s.specs[name]))
 		delete(s.specs[name], "replicas")
 	case "wait", "play":
-		s.brief = verb == "play"
-		s.pass(s.duration(cmp.Or(rest, "1000h")), s.brief)
+		limit := s.duration(cmp.Or(rest, "1000h"))
+		if s.brief = verb == "play"; s.brief && s.disturbed {
+			limit = min(limit, events.Hour) // It may never come to rest.
+		}
+		s.pass(limit, s.brief)
 	case "clock":
 		at, err := time.Parse(time.RFC3339, rest)
 		s.check(err)
@@ -184,9 +200,10 @@ func (s *script) given(text string) {
 		s.publish(settled(name, name+"-1", events.Template{"version": "v1"}, 1, size, zones...)...)
 	}
 	s.remember(f)
+	onRecord := s.onRecord
 	s.onRecord = nil
 	s.decide()
-	s.onRecord = s.transcribe
+	s.onRecord = onRecord
 }
 
 // report publishes the everyday events, by the name of their machine.
@@ -242,8 +259,10 @@ func (s *script) lastCommand(machine string) *events.Command {
 			return c
 		}
 	}
-	s.Fatalf("%s has had no command", machine)
-	return nil
+	if !s.disturbed {
+		s.Fatalf("%s has had no command", machine)
+	}
+	return &events.Command{ID: "none"}
 }
 
 // commandOf stands for the ID of a machine's last command: $w1.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -35,8 +36,11 @@ var suites = []suite{
 	{"the scripts", "engine", "TestScripts", ""},
 	{"the fault simulator", "engine/sim", "TestFaults|TestSeedsThatOnceFailed", ""},
 	{"the histories of rules 1", "adapters/query", "TestHistoryOfRules1", ""},
-	{"the other tests of the engine", "engine", ".", "TestScripts|TestExplore|TestRealOutages"},
+	{"the other tests of the engine", "engine", ".", "TestScripts|TestExplore|TestRealOutages|TestDisturbed|TestPinned"},
 	{"the tests of analysis", "projections/analysis", ".", "TestRangeAtOneQuarter|TestShardsTakeFewRounds"},
+	{"the disturbed scenarios", "engine", "TestDisturbed", ""},
+	// These come last, since they say only that something has changed, and not that it is wrong.
+	{"the pins", "engine", "TestPinned", ""},
 }
 
 // TestMutants measures the tests: it spoils the engine in small ways, and counts how often they notice.
@@ -53,9 +57,14 @@ func TestMutants(t *testing.T) {
 	}
 	caughtBy := map[string]int{}
 	var caught, survived, excused int
-	for _, m := range drawn {
-		t.Run(m.id(), func(t *testing.T) {
-			switch failed, out := programs.firstFailure(t, m.id()); {
+	var counting sync.Mutex
+	try := func(m mutant) func(*testing.T) {
+		return func(t *testing.T) {
+			t.Parallel()
+			failed, out := programs.firstFailure(t, m.id())
+			counting.Lock()
+			defer counting.Unlock()
+			switch {
 			case failed != "" && equivalent[m.name]:
 				t.Errorf("%s lists %s, but %s catch it:\n%s", equivalentsFile, m.name, failed, out)
 			case failed != "":
@@ -69,8 +78,13 @@ func TestMutants(t *testing.T) {
 				survived++
 				t.Logf("SURVIVED: %s", m.name)
 			}
-		})
+		}
 	}
+	t.Run("each", func(t *testing.T) {
+		for _, m := range drawn {
+			t.Run(m.id(), try(m))
+		}
+	})
 	for _, s := range suites {
 		t.Logf("%3d caught by %s", caughtBy[s.name], s.name)
 	}
