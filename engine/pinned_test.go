@@ -18,7 +18,7 @@ import (
 
 var story = flag.Bool("story", false, "print the records behind each pin, to compare them with those of another commit")
 
-const pinnedVariants = 8
+const pinnedVariants = 20
 
 // A scenario is the inputs of a script, without its transcript and its want lines.
 type scenario struct {
@@ -67,6 +67,7 @@ func TestPinnedScriptsKeepTheirRecords(t *testing.T) {
 			inputs := fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, sc)))
 			pins[i] = pinned[inputs]
 			t.Run(sc.name, func(t *testing.T) {
+				t.Parallel()
 				switch got := fmt.Sprintln(inputs, digests(t, sc), sc.name); {
 				case pins[i] == "" && *update:
 					pins[i] = strings.TrimSpace(got)

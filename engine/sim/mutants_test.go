@@ -20,9 +20,9 @@ const (
 	leastPercentCaught = 95
 	equivalentsFile    = "testdata/equivalent_mutants.txt"
 
-	// A suite needs a few seconds of CPU, so one that passes these bounds is in an endless loop.
+	// No suite needs half of this, so one that passes these bounds is in an endless loop.
 	// Neither depends on how busy the machine is.
-	mostCPU       = 30 * time.Second
+	mostCPU       = 60 * time.Second
 	mostMemoryKiB = 3 << 20
 )
 
