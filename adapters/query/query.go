@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"runtime"
 	"time"
 
 	"github.com/foldout-dev/foldout/adapters/daemon"
@@ -70,7 +71,11 @@ var verbHandlers = map[string]verbHandler{
 		return out.send(analysis.ReplayDecision(src, req.Name))
 	},
 	"verify": func(ctx context.Context, src projections.Source, _ Request, out encoder) error {
-		return out.send(analysis.Verify(ctx, src.Journal))
+		cores := runtime.GOMAXPROCS(0)
+		if src.Running() {
+			cores-- // for the engine
+		}
+		return out.send(analysis.VerifyOnCores(ctx, src.Journal, cores))
 	},
 	"receipt": func(_ context.Context, src projections.Source, req Request, out encoder) error {
 		return out.send(src.Receipt(req.After, req.Through))

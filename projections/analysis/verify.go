@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/foldout-dev/foldout/projections"
 	"github.com/foldout-dev/foldout/projections/analysis/internal/verify"
@@ -23,7 +24,12 @@ type (
 // decides them again. Damage is a finding, not an error. So is a difference in
 // a record of today's rules; one in a record of older rules is only listed.
 func Verify(ctx context.Context, j *journal.Journal) (*Verification, error) {
-	return verify.History(ctx, j)
+	return VerifyOnCores(ctx, j, runtime.GOMAXPROCS(0))
+}
+
+// VerifyOnCores is Verify on no more than so many cores, and at least one. The result is the same.
+func VerifyOnCores(ctx context.Context, j *journal.Journal, cores int) (*Verification, error) {
+	return verify.History(ctx, j, cores)
 }
 
 // ReplayDecision decides again the record of the decision whose ID starts with prefix.

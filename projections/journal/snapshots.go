@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/foldout-dev/foldout/engine/state"
@@ -110,6 +111,16 @@ func (j *Journal) fold(n uint64) (*state.State, error) {
 		}
 	}
 	return s, nil
+}
+
+// SnapshotRecords returns, in order, the records numbered from to to that a snapshot follows.
+func (j *Journal) SnapshotRecords(from, to uint64) ([]uint64, error) {
+	found, err := j.scan(key(snapshotTable, from), justAfter(key(snapshotTable, to)), ascending, math.MaxInt)
+	records := make([]uint64, len(found))
+	for i, p := range found {
+		records[i] = numberIn(p.key)
+	}
+	return records, err
 }
 
 // snapshotAtOrBefore returns the zero snapshot, the empty state, if there is no other.

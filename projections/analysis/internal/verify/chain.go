@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 
+	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections/journal"
 )
@@ -16,6 +17,20 @@ type chain struct {
 	hash, digest []byte
 	// afterGap means that the last record was unreadable, so both are unknown.
 	afterGap bool
+}
+
+// chainAfter returns the chain as it stands at a position. The record there is
+// absent if the journal begins after it.
+func chainAfter(j *journal.Journal, at state.Position) (chain, error) {
+	c := chain{digest: at.Digest}
+	if first, _ := j.Bounds(); at.Record >= first {
+		entry, err := j.Entry(at.Record)
+		if err != nil {
+			return c, err
+		}
+		c.check(entry, true)
+	}
+	return c, nil
 }
 
 // check takes the next record. One that the rules have just decided again, field

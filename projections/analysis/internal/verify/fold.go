@@ -39,8 +39,8 @@ func (f *fold) apply(entry journal.Entry) (err error) {
 	return err
 }
 
-// sameAsStored compares s with what the journal's newest snapshot leads to,
-// since that is where every restart and every answer begins.
+// sameAsStored compares s with what the newest snapshot up to its record leads to,
+// since that is where a restart or an answer begins.
 func sameAsStored(j *journal.Journal, s *state.State) (err error) {
 	defer panicAsError(&err)
 	stored, err := j.StateAfter(s.Position().Record)
@@ -50,7 +50,7 @@ func sameAsStored(j *journal.Journal, s *state.State) (err error) {
 	a, errA := s.Snapshot().Encode()
 	b, errB := stored.Snapshot().Encode()
 	if errA == nil && errB == nil && !bytes.Equal(a, b) {
-		return errors.New("the newest snapshot differs from the fold of the records")
+		return errors.New("the newest snapshot up to there differs from the fold of the records")
 	}
 	return errors.Join(errA, errB)
 }

@@ -2,7 +2,7 @@
 //
 //   - chain: each record links to the one before it, covers the events that the
 //     journal holds, and carries the commands that its decisions call for;
-//   - fold: every record folds, and the newest snapshot equals the fold;
+//   - fold: every record folds, and the newest snapshot and a few others equal the fold;
 //   - decisions: today's rules, given a record's input, decide what it holds.
 //
 // The first two need no rules, and hold for every history. The third is a
@@ -31,12 +31,22 @@ type rules struct {
 
 var todaysRules = rules{engine.Rules, (*rerun.Rerun).Decide}
 
-// History checks every record of j. Damage is a finding, not an error.
-func History(ctx context.Context, j *journal.Journal) (*Verification, error) {
-	return todaysRules.history(ctx, j, olderWork)
+// History checks every record of j, on up to so many cores. Damage is a finding, not an error.
+func History(ctx context.Context, j *journal.Journal, cores int) (*Verification, error) {
+	return todaysRules.history(ctx, j, cores, olderWork)
 }
 
-// A verifier goes through a history once, from its first record to its last.
+func (r rules) history(ctx context.Context, j *journal.Journal, cores, olderWork int) (*Verification, error) {
+	segments := r.segmentsOf(j)
+	if cores > 1 && len(segments) > 1 {
+		if v := r.inParallel(ctx, j, segments, cores, olderWork); v != nil {
+			return v, nil
+		}
+	}
+	return r.inOrder(ctx, j, segments, olderWork)
+}
+
+// A verifier goes through records once, in order.
 type verifier struct {
 	*Verification
 	rules rules
@@ -48,28 +58,37 @@ type verifier struct {
 	olderWorkLeft int
 }
 
-func (r rules) history(ctx context.Context, j *journal.Journal, olderWork int) (*Verification, error) {
-	first, last := j.Bounds()
-	start, err := j.StateAfter(first - 1)
+// inOrder checks adjoining segments in one pass, and the snapshot at the end of each.
+func (r rules) inOrder(ctx context.Context, j *journal.Journal, segments []segment, olderWork int) (*Verification, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	start, err := j.StateAfter(segments[0].after)
+	if err != nil {
+		return nil, err
+	}
+	chain, err := chainAfter(j, start.Position())
 	if err != nil {
 		return nil, err
 	}
 	v := &verifier{
 		Verification: &Verification{Rules: r.version, Mismatches: []Mismatch{}},
-		rules:        r, chain: chain{digest: start.Position().Digest}, fold: &fold{journal: j, state: start}, olderWorkLeft: olderWork,
+		rules:        r, chain: chain, fold: &fold{journal: j, state: start}, olderWorkLeft: olderWork,
 	}
-	for n := first; n <= last && ctx.Err() == nil; n++ {
-		if entry, err := j.Entry(n); err != nil {
-			v.add(v.chain.skip(n, err))
-			v.stopFolding(n, err)
-		} else {
-			v.check(ctx, entry)
+	for _, s := range segments {
+		for n := s.after + 1; n <= s.last && ctx.Err() == nil; n++ {
+			if entry, err := j.Entry(n); err != nil {
+				v.add(v.chain.skip(n, err))
+				v.stopFolding(n, err)
+			} else {
+				v.check(ctx, entry)
+			}
 		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		v.checkSnapshot(j)
 	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	v.checkSnapshot(j)
 	v.OK = len(v.Mismatches) == 0
 	return v.Verification, nil
 }

@@ -104,7 +104,7 @@ func findings(v *Verification) (list []string) {
 
 func TestASoundHistoryOfTodaysRulesIsVerified(t *testing.T) {
 	entries := rollout()
-	if v := must(History(t.Context(), store(t, entries, nil))); !v.OK || v.Records != len(entries) || v.Older != nil || v.Undecided != 0 {
+	if v := must(History(t.Context(), store(t, entries, nil), 1)); !v.OK || v.Records != len(entries) || v.Older != nil || v.Undecided != 0 {
 		t.Errorf("%+v", v)
 	}
 }
@@ -131,7 +131,7 @@ func TestDifferencesFromOlderRulesAreListedAndAreNoFinding(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := must(c.rules.history(t.Context(), j, olderWork))
+			v := must(c.rules.history(t.Context(), j, 1, olderWork))
 			if o := v.Older; !v.OK || o.Records != len(entries) || o.Decided != len(entries) || o.Differing != c.differing || len(o.Differences) != min(c.differing, maxListed) {
 				t.Fatalf("%+v with %+v", v, o)
 			}
@@ -162,7 +162,7 @@ func TestKindsThatTheRecordedRulesLackedAreNoDifference(t *testing.T) {
 
 func TestDecidingOlderRecordsIsBounded(t *testing.T) {
 	entries, calls := rollout(), 0
-	v := must(release(engine.Rules+1, func(*events.Record) { calls++ }).history(t.Context(), store(t, entries, nil), 50))
+	v := must(release(engine.Rules+1, func(*events.Record) { calls++ }).history(t.Context(), store(t, entries, nil), 1, 50))
 	// The fleet has over a dozen machines from the second record on.
 	if !v.OK || v.Older.Records != len(entries) || v.Older.Decided != calls || calls < 2 || calls > 6 {
 		t.Errorf("%+v with %+v, after %d calls", v, v.Older, calls)
@@ -179,7 +179,7 @@ func TestAfterAnUpgradeOnlyTheNewRecordsMustComeOutTheSame(t *testing.T) {
 		if r.Rules = next; r.Number <= upgrade || r.Number == differing {
 			otherReason(r)
 		}
-	}).history(t.Context(), store(t, entries, nil), olderWork))
+	}).history(t.Context(), store(t, entries, nil), 1, olderWork))
 	if !slices.Contains(findings(v), fmt.Sprint("decisions ", differing)) || v.listed(partDecisions) != 1 || v.Older.Records != upgrade || v.Older.Differing == 0 {
 		t.Errorf("%+v with %+v", v, v.Older)
 	}
@@ -220,7 +220,7 @@ func TestChainAndFoldAreCheckedHoweverManyDecisionsDiffer(t *testing.T) {
 						c.damage(e)
 					}
 				})
-				v := must(release(version, otherReason).history(t.Context(), j, olderWork))
+				v := must(release(version, otherReason).history(t.Context(), j, 1, olderWork))
 				got := findings(v)
 				if version == engine.Rules {
 					if v.listed(partDecisions) != maxListed || v.Undecided == 0 {
@@ -245,7 +245,7 @@ func TestAWrongSnapshotIsFoundUnderAnyRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, r := range map[string]rules{"today's": todaysRules, "differing": release(engine.Rules, otherReason), "newer": release(engine.Rules+1, otherReason)} {
-		if got := findings(must(r.history(t.Context(), j, olderWork))); !slices.Contains(got, fmt.Sprint("fold ", len(entries))) {
+		if got := findings(must(r.history(t.Context(), j, 1, olderWork))); !slices.Contains(got, fmt.Sprint("fold ", len(entries))) {
 			t.Errorf("%s rules find %v", name, got)
 		}
 	}
@@ -259,7 +259,7 @@ func TestOneDifferenceIsReportedOnce(t *testing.T) {
 			reworded(r)
 		}
 	})
-	if v := must(r.history(t.Context(), j, olderWork)); !slices.Equal(findings(v), []string{"decisions 5"}) || v.Undecided != 0 {
+	if v := must(r.history(t.Context(), j, 1, olderWork)); !slices.Equal(findings(v), []string{"decisions 5"}) || v.Undecided != 0 {
 		t.Errorf("%+v", v)
 	}
 	if replay := must(r.replay(projections.Source{Journal: j}, entries[4].Record.Decisions[0].ID)); replay.Agrees || replay.OlderRules || replay.Today == nil {
@@ -270,7 +270,7 @@ func TestOneDifferenceIsReportedOnce(t *testing.T) {
 func TestACancelledCheckGivesNoVerdict(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if v, err := release(engine.Rules, func(*events.Record) { cancel() }).history(ctx, store(t, rollout(), nil), olderWork); !errors.Is(err, context.Canceled) {
+	if v, err := release(engine.Rules, func(*events.Record) { cancel() }).history(ctx, store(t, rollout(), nil), 1, olderWork); !errors.Is(err, context.Canceled) {
 		t.Errorf("%+v, %v", v, err)
 	}
 }
