@@ -10,7 +10,6 @@ import (
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 	"github.com/foldout-dev/foldout/projections"
-	"github.com/foldout-dev/foldout/projections/analysis"
 	"github.com/foldout-dev/foldout/projections/journal"
 	"github.com/foldout-dev/foldout/projections/timeline"
 )
@@ -53,12 +52,7 @@ func BenchmarkConsole(b *testing.B) {
 		b.ReportMetric(ratio(overview, status), "×-status")
 		b.ReportMetric(mean(query.Request{Verb: "map", Map: projections.MapQuery{By: "rack"}}, 3).Seconds(), "s-map")
 
-		verify := timed(func() {
-			v, err := analysis.Verify(b.Context(), j)
-			if must(b, err); !v.OK {
-				b.Fatal(v.Mismatches)
-			}
-		})
+		verify := verifyOn(b, j, 2)
 		var v *timeline.View
 		first := timed(func() { v = draw() })
 		if v.Reading == nil || len(v.Points) < 10 {

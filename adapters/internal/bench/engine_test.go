@@ -10,9 +10,8 @@ import (
 )
 
 // perEvent returns the mean time to fold and plan one event, mid-rollout.
-func perEvent(b *testing.B, deployments, replicas int) time.Duration {
+func perEvent(b *testing.B, r *rig) time.Duration {
 	const sample = 100_000
-	r := newRig(b, deployments, replicas, nil)
 	r.roll()
 	for range sample / 5 {
 		r.answer(1)
@@ -30,15 +29,32 @@ func perEvent(b *testing.B, deployments, replicas int) time.Duration {
 
 func compareSizes(b *testing.B, small, large [2]int) {
 	for b.Loop() {
-		baseline, scaled := perEvent(b, small[0], small[1]), perEvent(b, large[0], large[1])
-		b.ReportMetric(float64(baseline), "ns/event-baseline")
-		b.ReportMetric(float64(scaled), "ns/event")
-		b.ReportMetric(ratio(scaled, baseline), "x-baseline")
+		baseline := perEvent(b, newRig(b, small[0], small[1], nil))
+		reportPerEvent(b, perEvent(b, newRig(b, large[0], large[1], nil)), baseline)
 	}
+}
+
+func reportPerEvent(b *testing.B, scaled, baseline time.Duration) {
+	b.ReportMetric(float64(baseline), "ns/event-baseline")
+	b.ReportMetric(float64(scaled), "ns/event")
+	b.ReportMetric(ratio(scaled, baseline), "x-baseline")
 }
 
 func BenchmarkEventInALargeDeployment(b *testing.B) {
 	compareSizes(b, [2]int{1, 1000}, [2]int{1, 100_000})
+}
+
+// BenchmarkMillionMachines also measures the heap, in the middle of that rollout.
+func BenchmarkMillionMachines(b *testing.B) {
+	const machines = 1_000_000
+	for b.Loop() {
+		baseline, before := perEvent(b, newRig(b, 1, 1000, nil)), liveHeap()
+		r := newRig(b, 1, machines, nil)
+		scaled := perEvent(b, r)
+		b.ReportMetric((liveHeap()-before)/machines, "B/machine")
+		reportPerEvent(b, scaled, baseline)
+		runtime.KeepAlive(r)
+	}
 }
 
 func BenchmarkEventAmongManyDeployments(b *testing.B) {

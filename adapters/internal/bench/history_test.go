@@ -2,6 +2,7 @@ package bench
 
 import (
 	"flag"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -46,22 +47,29 @@ func BenchmarkLongHistory(b *testing.B) {
 	for b.Loop() {
 		var j *journal.Journal
 		restart := timed(func() { j = restart(b, dir) })
-		verify := timed(func() {
-			v, err := analysis.Verify(b.Context(), j)
-			if must(b, err); !v.OK {
-				b.Fatal(v.Mismatches)
-			}
-		})
+		serial, verify := verifyOn(b, j, 1), verifyOn(b, j, 2)
 		why, replay := questions(b, j, r)
 		rebuilt := timed(func() { rebuild(b, j) })
 		must(b, j.Close())
 
 		b.ReportMetric(verify.Seconds(), "s-verify")
+		b.ReportMetric(ratio(serial, verify), "x-as-fast-as-one-core")
 		b.ReportMetric(100*ratio(why, verify), "%-why")
 		b.ReportMetric(100*ratio(replay, verify), "%-replay")
 		b.ReportMetric(rebuilt.Seconds(), "s-rebuild")
 		b.ReportMetric(100*ratio(restart, rebuilt), "%-restart")
 	}
+}
+
+// verifyOn holds the whole process to so many cores, the garbage collector included.
+func verifyOn(b *testing.B, j *journal.Journal, cores int) time.Duration {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+	return timed(func() {
+		v, err := analysis.Verify(b.Context(), j)
+		if must(b, err); !v.OK {
+			b.Fatal(v.Mismatches)
+		}
+	})
 }
 
 // restart does what a daemon does before it can decide again.

@@ -20,7 +20,7 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-var rolloutMachines = flag.Int("machines", 100_000, "the size of the fleet for BenchmarkRollout")
+var fleetSize = flag.Int("machines", 100_000, "the size of the fleet for BenchmarkRollout and BenchmarkAnalysisAtScale")
 
 // BenchmarkRollout creates a fleet and rolls it, through the real program and its
 // embedded JetStream. The machines answer at once. CPU, memory and disk are the
@@ -44,15 +44,15 @@ func BenchmarkRollout(b *testing.B) {
 		}
 		next := uint64(1)
 		rollTo := func(version, commands int) {
-			_, err := c.Publish(b.Context(), spec("workers", *rolloutMachines, version), healthCheck("workers"))
+			_, err := c.Publish(b.Context(), spec("workers", *fleetSize, version), healthCheck("workers"))
 			must(b, err)
 			obey(b, c, next, commands)
 			if next += uint64(commands); !strings.Contains(ask("why", "workers"), "is settled") {
 				b.Fatal(ask("why", "workers"))
 			}
 		}
-		b.ReportMetric(timed(func() { rollTo(0, 1+*rolloutMachines) }).Seconds(), "s-creation")
-		b.ReportMetric(timed(func() { rollTo(1, 1+2**rolloutMachines) }).Seconds(), "s-rollout")
+		b.ReportMetric(timed(func() { rollTo(0, 1+*fleetSize) }).Seconds(), "s-creation")
+		b.ReportMetric(timed(func() { rollTo(1, 1+2**fleetSize) }).Seconds(), "s-rollout")
 		b.ReportMetric(float64(strings.Count(ask("status"), "\n")), "lines-of-status")
 		b.ReportMetric(float64(strings.Count(ask("why", "workers-1-50"), "\n")), "lines-of-why")
 
