@@ -29,12 +29,7 @@ func BenchmarkRollout(b *testing.B) {
 	program := buildProgram(b)
 	for b.Loop() {
 		data := b.TempDir()
-		serve := exec.CommandContext(b.Context(), program, "serve", "--data", data, "--listen", "127.0.0.1:0")
-		must(b, serve.Start())
-		url, running := "", false
-		for tick := time.Tick(20 * time.Millisecond); !running; <-tick {
-			url, running = daemon.Running(data)
-		}
+		serve, url := startDaemon(b, program, data)
 		c, err := client.Connect(url, "default")
 		must(b, err)
 		ask := func(args ...string) string {
@@ -52,17 +47,40 @@ func BenchmarkRollout(b *testing.B) {
 			}
 		}
 		b.ReportMetric(timed(func() { rollTo(0, 1+*fleetSize) }).Seconds(), "s-creation")
-		b.ReportMetric(timed(func() { rollTo(1, 1+2**fleetSize) }).Seconds(), "s-rollout")
+		storedSince := markStreams(b, c.Conn())
+		rollout := timed(func() { rollTo(1, 1+2**fleetSize) })
+		b.ReportMetric(rollout.Seconds(), "s-rollout")
 		b.ReportMetric(float64(strings.Count(ask("status"), "\n")), "lines-of-status")
 		b.ReportMetric(float64(strings.Count(ask("why", "workers-1-50"), "\n")), "lines-of-why")
 
+		traffic := storedSince()
 		c.Close()
-		must(b, serve.Process.Signal(os.Interrupt))
-		must(b, serve.Wait())
+		stopDaemon(b, serve)
 		b.ReportMetric((serve.ProcessState.UserTime() + serve.ProcessState.SystemTime()).Seconds(), "s-CPU")
 		b.ReportMetric(float64(serve.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10), "MiB-peak-RSS")
 		b.ReportMetric(float64(diskUse(b, data)>>20), "MiB-disk")
+
+		// The same program gives the baseline its server, on which the streams of "bare" have no engine.
+		serve, url = startDaemon(b, program, b.TempDir())
+		baseline := traffic.move(b, url)
+		stopDaemon(b, serve)
+		b.ReportMetric(float64(traffic.count()), "messages")
+		b.ReportMetric(ratio(rollout, baseline), "x-baseline")
 	}
+}
+
+func startDaemon(b *testing.B, program, data string) (serve *exec.Cmd, url string) {
+	serve = exec.CommandContext(b.Context(), program, "serve", "--data", data, "--listen", "127.0.0.1:0")
+	must(b, serve.Start())
+	for tick, running := time.Tick(20*time.Millisecond), false; !running; <-tick {
+		url, running = daemon.Running(data)
+	}
+	return serve, url
+}
+
+func stopDaemon(b *testing.B, serve *exec.Cmd) {
+	must(b, serve.Process.Signal(os.Interrupt))
+	must(b, serve.Wait())
 }
 
 func buildProgram(b *testing.B) string {
