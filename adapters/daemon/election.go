@@ -60,9 +60,9 @@ func (c *candidate) relieves(h stream.Holder) bool {
 	return true
 }
 
-// A seat is a candidate's claim to lead one fleet. One goroutine at a time
+// A candidacy is a candidate's claim to lead one fleet. One goroutine at a time
 // drives it, and any may call valid.
-type seat struct {
+type candidacy struct {
 	*candidate
 	lease *stream.Lease
 
@@ -78,87 +78,87 @@ type seat struct {
 }
 
 // valid reports whether no rival can have seen the lease expire.
-func (s *seat) valid() bool {
-	renewed := s.renewed.Load()
+func (c *candidacy) valid() bool {
+	renewed := c.renewed.Load()
 	return renewed != nil && time.Since(*renewed) < leaseExpiry
 }
 
 // contend takes the lease if it is free, expired or this daemon's own, or if
 // its holder has more than a fair share of the fleets.
-func (s *seat) contend(ctx context.Context) (won bool, err error) {
-	if err := s.look(ctx); err != nil {
+func (c *candidacy) contend(ctx context.Context) (won bool, err error) {
+	if err := c.look(ctx); err != nil {
 		return false, err
 	}
-	h := s.holder
-	own := h.Run == s.run || h.Name == s.name && !s.moved
-	if h.Run != "" && !own && time.Since(s.since) < leaseExpiry && !s.relieves(h) {
+	h := c.holder
+	own := h.Run == c.run || h.Name == c.name && !c.moved
+	if h.Run != "" && !own && time.Since(c.since) < leaseExpiry && !c.relieves(h) {
 		return false, nil
 	}
-	if err = s.renew(ctx); errors.Is(err, stream.ErrConflict) {
+	if err = c.renew(ctx); errors.Is(err, stream.ErrConflict) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
 // rivalLeads reports whether another daemon was last seen renewing the lease.
-func (s *seat) rivalLeads() bool {
-	return s.moved && s.holder.Run != "" && s.holder.Run != s.run && time.Since(s.since) < leaseExpiry
+func (c *candidacy) rivalLeads() bool {
+	return c.moved && c.holder.Run != "" && c.holder.Run != c.run && time.Since(c.since) < leaseExpiry
 }
 
-func (s *seat) look(ctx context.Context) error {
-	h, revision, err := s.lease.Read(ctx)
+func (c *candidacy) look(ctx context.Context) error {
+	h, revision, err := c.lease.Read(ctx)
 	if err != nil {
-		s.since = time.Time{}
+		c.since = time.Time{}
 		return err
 	}
-	if revision != s.revision || s.since.IsZero() {
-		s.since, s.moved = time.Now(), s.moved || s.revision != 0 && revision != s.revision
+	if revision != c.revision || c.since.IsZero() {
+		c.since, c.moved = time.Now(), c.moved || c.revision != 0 && revision != c.revision
 	}
-	if s.holder, s.revision = h, revision; h.Run != s.run {
-		s.vacate()
+	if c.holder, c.revision = h, revision; h.Run != c.run {
+		c.stopLeading()
 	}
 	return nil
 }
 
-func (s *seat) renew(ctx context.Context) error {
-	sent, h := time.Now(), stream.Holder{Name: s.name, Run: s.run, Leads: int(s.leads.Load())}
-	if s.renewed.Load() == nil {
+func (c *candidacy) renew(ctx context.Context) error {
+	sent, h := time.Now(), stream.Holder{Name: c.name, Run: c.run, Leads: int(c.leads.Load())}
+	if c.renewed.Load() == nil {
 		h.Leads++
 	}
-	revision, err := s.lease.Write(ctx, h, s.revision)
+	revision, err := c.lease.Write(ctx, h, c.revision)
 	if err != nil {
-		s.since = time.Time{}
+		c.since = time.Time{}
 		return err
 	}
-	s.holder, s.revision, s.moved = h, revision, true
-	if s.renewed.Swap(&sent) == nil {
-		s.leads.Add(1)
+	c.holder, c.revision, c.moved = h, revision, true
+	if c.renewed.Swap(&sent) == nil {
+		c.leads.Add(1)
 	}
 	return nil
 }
 
-func (s *seat) vacate() {
-	if s.renewed.Swap(nil) != nil {
-		s.leads.Add(-1)
+func (c *candidacy) stopLeading() {
+	if c.renewed.Swap(nil) != nil {
+		c.leads.Add(-1)
 	}
 }
 
 // keep renews the lease until it is lost or ctx ends.
-func (s *seat) keep(ctx context.Context, stalled func() bool) error {
+func (c *candidacy) keep(ctx context.Context, stalled func() bool) error {
 	for wait.For(ctx, renewEvery) {
 		if stalled() {
 			return errStalled
 		}
-		if !s.valid() {
+		if !c.valid() {
 			return errLapsed
 		}
 		// A write that is cut short would leave release unsure of the revision.
-		err := s.renew(context.WithoutCancel(ctx))
+		err := c.renew(context.WithoutCancel(ctx))
 		if errors.Is(err, stream.ErrFull) {
 			return err
 		}
 		// The failed write may have landed.
-		if err != nil && s.look(ctx) == nil && s.holder.Run != s.run {
+		if err != nil && c.look(ctx) == nil && c.holder.Run != c.run {
 			return errDeposed
 		}
 	}
@@ -166,9 +166,9 @@ func (s *seat) keep(ctx context.Context, stalled func() bool) error {
 }
 
 // release frees the lease if it is held. Should that fail, it expires.
-func (s *seat) release(ctx context.Context) {
-	if s.renewed.Load() != nil {
-		s.vacate()
-		_, _ = s.lease.Write(context.WithoutCancel(ctx), stream.Holder{}, s.revision)
+func (c *candidacy) release(ctx context.Context) {
+	if c.renewed.Load() != nil {
+		c.stopLeading()
+		_, _ = c.lease.Write(context.WithoutCancel(ctx), stream.Holder{}, c.revision)
 	}
 }

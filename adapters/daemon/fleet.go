@@ -35,11 +35,11 @@ const (
 // A fleet keeps one replica following and, when elected, leading, whatever interrupts it.
 type fleet struct {
 	*replica
-	config  Config
-	time    stopwatch
-	seat    *seat
-	service *service
-	keeper  *keeper
+	config     Config
+	time       stopwatch
+	candidacy  *candidacy
+	service    *service
+	maintainer *maintainer
 	// notifier is nil without a webhook.
 	notifier *notify.Notifier
 	// helpers are the goroutines that close must wait for.
@@ -51,9 +51,9 @@ type fleet struct {
 	// working is set from catching up until the next interruption.
 	working atomic.Bool
 	// trouble is the failure last logged, so that a long outage is logged once.
-	trouble string
-	backoff wait.Backoff
-	doubt   doubt
+	trouble   string
+	backoff   wait.Backoff
+	haltDelay haltDelay
 }
 
 func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*fleet, error) {
@@ -63,18 +63,18 @@ func newFleet(name string, nc *nats.Conn, config Config, self *candidate) (*flee
 	}
 	streams.MaxBytes = config.MaxBytes
 	r := newReplica(name, folder(config.Data), streams, config.Log.With("fleet", name))
-	s := &seat{candidate: self, lease: streams.Lease(config.Replicas, config.NATS == "")}
+	s := &candidacy{candidate: self, lease: streams.Lease(config.Replicas, config.NATS == "")}
 	f := &fleet{
-		replica: r,
-		config:  config,
-		backoff: wait.Backoff{First: firstRetry, Longest: lastRetry},
-		time:    stopwatch{clock: config.Clock},
-		seat:    s,
-		service: newService(r, nc, config),
-		keeper:  &keeper{replica: r, seat: s, woken: make(chan struct{}, 1)},
-		started: make(chan bool, 1),
+		replica:    r,
+		config:     config,
+		backoff:    wait.Backoff{First: firstRetry, Longest: lastRetry},
+		time:       stopwatch{clock: config.Clock},
+		candidacy:  s,
+		service:    newService(r, nc, config),
+		maintainer: &maintainer{replica: r, candidacy: s, woken: make(chan struct{}, 1)},
+		started:    make(chan bool, 1),
 	}
-	r.quickStart, r.snapshotted = true, f.keeper.offer
+	r.quickStart, r.snapshotted = true, f.maintainer.offer
 	if config.Notify != "" {
 		f.notifier = &notify.Notifier{
 			Fleet: name, Streams: streams, Bookmark: streams.Bookmark(config.Replicas), StallAfter: events.Duration(config.StallAfter), Log: r.log,
@@ -89,9 +89,9 @@ func (f *fleet) run(ctx context.Context) error {
 	defer close(f.started)
 	err := f.prepare(ctx)
 	if err == nil {
-		err = together(ctx, f.serve, f.keeper.run, f.watchDisk)
+		err = together(ctx, f.serve, f.maintainer.run, f.watchDisk)
 	}
-	f.seat.release(ctx)
+	f.candidacy.release(ctx)
 	if h := asHalt(err); h != nil && ctx.Err() == nil {
 		return f.halted(h)
 	}
@@ -118,7 +118,7 @@ func (f *fleet) prepare(ctx context.Context) error {
 		f.backOff(ctx, err)
 	}
 	if clustered {
-		f.doubt.patience, f.keeper.doubt.patience = clusterDoubt, clusterDoubt
+		f.haltDelay.length, f.maintainer.haltDelay.length = clusterHaltDelay, clusterHaltDelay
 	}
 	return f.rebuildIfCorrupt(ctx, f.open(ctx))
 }
@@ -130,7 +130,7 @@ func (f *fleet) serve(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if h := f.doubt.confirm(err); h != nil {
+		if h := f.haltDelay.confirm(err); h != nil {
 			return h
 		}
 		if err != nil {
@@ -154,10 +154,10 @@ func (f *fleet) takeRole(now role) error {
 		defer func() { f.started <- true }()
 	}
 	if f.role != now {
-		f.log.Info(string(now), "daemon", f.seat.name)
+		f.log.Info(string(now), "daemon", f.candidacy.name)
 	}
 	f.role = now
-	f.keeper.wake()
+	f.maintainer.wake()
 	return nil
 }
 
@@ -200,7 +200,7 @@ func haltOf(fleet string, h *halt) error { return fmt.Errorf("fleet %q has halte
 // giveWay keeps a halted fleet silent for as long as a sound engine leads elsewhere.
 func (f *fleet) giveWay(ctx context.Context) {
 	for wait.For(ctx, renewEvery) {
-		if f.seat.look(ctx) == nil && f.seat.rivalLeads() {
+		if f.candidacy.look(ctx) == nil && f.candidacy.rivalLeads() {
 			f.service.withdraw()
 		} else {
 			_ = f.service.start() // fails only without a connection, and is tried again

@@ -64,21 +64,21 @@ func blamesStreams(err error) bool {
 	return errors.Is(err, stream.ErrDamaged) || errors.Is(err, errMismatch)
 }
 
-// clusterDoubt outlasts the 20 s for which a NATS server that is cut off may
+// clusterHaltDelay outlasts the 20 s for which a NATS server that is cut off may
 // still answer as the leader of a stream that has moved on without it.
-const clusterDoubt = 30 * time.Second
+const clusterHaltDelay = 30 * time.Second
 
-// A doubt keeps a passing view of the streams from being taken for damage.
+// A haltDelay keeps a passing view of the streams from being taken for damage.
 // Nothing is decided while it lasts.
-type doubt struct {
-	patience time.Duration
+type haltDelay struct {
+	length time.Duration
 
 	mu    sync.Mutex
 	since time.Time
 }
 
 // confirm returns the halt that an attempt's outcome calls for, if any.
-func (d *doubt) confirm(err error) *halt {
+func (d *haltDelay) confirm(err error) *halt {
 	if !blamesStreams(err) {
 		d.clear()
 		return asHalt(err)
@@ -88,13 +88,13 @@ func (d *doubt) confirm(err error) *halt {
 	if d.since.IsZero() {
 		d.since = time.Now()
 	}
-	if time.Since(d.since) < d.patience {
+	if time.Since(d.since) < d.length {
 		return nil
 	}
 	return asHalt(err)
 }
 
-func (d *doubt) clear() {
+func (d *haltDelay) clear() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.since = time.Time{}

@@ -19,8 +19,8 @@ const (
 	maxRunBytes    = 128 << 10
 	// checkpointEvery bounds the engine time that a restart takes from a running timer.
 	checkpointEvery = events.Minute
-	// backlogPatience is how long a known message may fail to arrive before the stream is asked.
-	backlogPatience = time.Second
+	// backlogWait is how long a known message may fail to arrive before the stream is asked.
+	backlogWait = time.Second
 )
 
 var (
@@ -97,7 +97,7 @@ func (l *leader) await(ctx context.Context) (due bool, err error) {
 	at := l.state.Position()
 	var wake <-chan time.Time
 	if at.Through < l.target {
-		wake = time.After(backlogPatience)
+		wake = time.After(backlogWait)
 	} else if next, now, ok := l.nextTimer(at); ok && next <= now {
 		return true, nil
 	} else if ok {
@@ -156,7 +156,7 @@ func (l *leader) decide(ctx context.Context, run []events.Message) error {
 		return err
 	}
 	l.progressed()
-	l.doubt.clear()
+	l.haltDelay.clear()
 	if l.config.Decided != nil && len(run) > 0 {
 		l.config.Decided(l.name, max(time.Since(run[0].At.Std()), 0))
 	}
@@ -172,7 +172,7 @@ func (l *leader) commit(ctx context.Context, run []events.Message, backlog bool)
 	defer l.mu.Unlock()
 	wall, now := l.time.read()
 	// Looked at after the time, so that no record counts a long freeze of this process.
-	if !l.seat.valid() {
+	if !l.candidacy.valid() {
 		return nil, nil, errLapsed
 	}
 	// The first record under newer rules always says something: that they now apply.

@@ -29,7 +29,7 @@ func (f *fleet) term(ctx context.Context) error {
 		return err
 	}
 	defer messages.Close()
-	won, err := f.seat.contend(ctx)
+	won, err := f.candidacy.contend(ctx)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (f *fleet) leadTerm(ctx context.Context, messages *stream.Reader, end ends)
 		f.time.resume(f.state.Position())
 		err = newLeader(f, messages, max(last, end.messages)).lead(ctx)
 		// If the lease has lapsed this process may have been frozen, and that time must not count.
-		if f.seat.valid() {
+		if f.candidacy.valid() {
 			f.time.pause(f.state.Position())
 		}
 		return err
@@ -88,7 +88,7 @@ func (f *fleet) notify(ctx context.Context) error {
 
 // keepLease lets the lease run out while this host's disk does not answer, so that a standby takes over.
 func (f *fleet) keepLease(ctx context.Context) error {
-	return f.seat.keep(ctx, f.health.stalled)
+	return f.candidacy.keep(ctx, f.health.stalled)
 }
 
 // standBy applies each record as it is committed, until this engine wins the lease.
@@ -119,7 +119,7 @@ func (f *fleet) standBy(ctx context.Context, messages *stream.Reader) error {
 // campaign outlasts failures, since following needs no lease.
 func (f *fleet) campaign(ctx context.Context) error {
 	for wait.For(ctx, lookEvery) {
-		if won, _ := f.seat.contend(ctx); won {
+		if won, _ := f.candidacy.contend(ctx); won {
 			return errElected
 		}
 	}
@@ -138,8 +138,8 @@ func (f *fleet) audit(ctx context.Context) error {
 			return err
 		}
 		if err == nil {
-			f.doubt.clear()
-			f.keeper.wake()
+			f.haltDelay.clear()
+			f.maintainer.wake()
 		}
 	}
 	return ctx.Err()

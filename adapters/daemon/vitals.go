@@ -40,11 +40,11 @@ func (d *Daemon) Vitals(ctx context.Context, fleet string) Vitals {
 	last, err := f.streams.Events.Last(ctx)
 	planned := f.planned.get()
 	if err != nil || last <= planned {
-		return Vitals{Ready: err == nil, Leading: f.seat.valid()}
+		return Vitals{Ready: err == nil, Leading: f.candidacy.valid()}
 	}
 	oldest, err := f.streams.Events.Get(ctx, planned+1)
 	if err != nil {
 		return Vitals{}
 	}
-	return Vitals{Ready: true, Leading: f.seat.valid(), Lag: last - planned, LagAge: max(time.Since(oldest.At.Std()), 0)}
+	return Vitals{Ready: true, Leading: f.candidacy.valid(), Lag: last - planned, LagAge: max(time.Since(oldest.At.Std()), 0)}
 }

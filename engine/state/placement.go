@@ -97,7 +97,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 		ms.Sets = slices.Insert(ms.Sets, i, &SetMembers{Name: m.Set})
 	}
 	set, class, o := ms.Sets[i], m.Class(), s.deployments.get(m.Deployment).ordering()
-	host, stays, lingering := m.Reported(), class < Doomed, class == Doomed && m.Serves()
+	host, stays, doomedButServing := m.Reported(), class < Doomed, class == Doomed && m.Serves()
 
 	t := m.Troubles()
 	failed := m.Op == nil && (t.Failed == events.CreateMachine || t.Failed == events.UpdateMachine)
@@ -116,7 +116,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 		Group: m.Zone(o.zoneLabel), Rank: 1, Machine: m.Name,
 	}
 	// Among the doomed, those that the floor does not protect go first.
-	if class == Doomed && !lingering || class != Doomed && host.Marks.Delete {
+	if class == Doomed && !doomedButServing || class != Doomed && host.Marks.Delete {
 		key.Rank = 0
 	}
 	switch o.order {
@@ -141,7 +141,7 @@ func (s *State) placeInDeployment(p *placement, m *Machine) {
 		p.count(&set.Awaited, key.Skip && !m.offLimits() && o.selects(m))
 	}
 	p.queue(&set.By[class], key, true)
-	p.count(&set.Lingering, lingering)
+	p.count(&set.Lingering, doomedButServing)
 	p.count(&set.Updatable, class < Ordered && m.Updatable())
 	p.count(&set.Marked, stays && host.Marks.Delete)
 	p.count(&set.Lent, stays && s.lentServing(m))

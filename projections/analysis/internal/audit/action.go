@@ -28,12 +28,12 @@ func (a *auditor) recount(m *machine) { a.recountFrom(m, m.stored) }
 func (a *auditor) recountFrom(m *machine, last *state.Machine) {
 	a.timeReadiness(m)
 	before := m.counted
-	m.counted = a.showings(m)
+	m.counted = a.memberships(m)
 	for i, was := range before {
 		is := m.counted[i]
 		if was.group != is.group {
-			a.observeMember(m, was, showing{})
-			was = showing{}
+			a.observeMember(m, was, membership{})
+			was = membership{}
 		}
 		a.observeMember(m, was, is)
 	}
@@ -44,19 +44,19 @@ func (a *auditor) recountFrom(m *machine, last *state.Machine) {
 	a.recountBudgets(m, last)
 }
 
-// showings returns how a machine's deployment and its pool count it.
-func (a *auditor) showings(m *machine) [2]showing {
+// memberships returns how a machine's deployment and its pool count it.
+func (a *auditor) memberships(m *machine) [2]membership {
 	if m.stored == nil {
-		return [2]showing{}
+		return [2]membership{}
 	}
 	d := a.state.Deployment(m.stored.Deployment)
 	own := m.inDeployment(d != nil && d.Spec.Shadow)
 	own.excluded = m.excluded && d != nil && d.Spec.Strategy.Type == events.InPlace
-	return [...]showing{own, m.inPool()}
+	return [...]membership{own, m.inPool()}
 }
 
 // observeMember takes in a change of one machine, as its deployment or its pool sees it.
-func (a *auditor) observeMember(m *machine, was, is showing) {
+func (a *auditor) observeMember(m *machine, was, is membership) {
 	g := a.group(cmp.Or(was.group, is.group))
 	if g == nil || was == is {
 		return
@@ -100,7 +100,7 @@ func (a *auditor) observeMember(m *machine, was, is showing) {
 	}
 }
 
-func (a *auditor) observeArrival(g *group, m *machine, is showing) {
+func (a *auditor) observeArrival(g *group, m *machine, is membership) {
 	switch report, _ := a.cursor.Reported().(*events.Machine); {
 	case is.ordered:
 	case !is.pool && report != nil && a.created(g, report):
@@ -158,7 +158,7 @@ func (a *auditor) listing(g *group) bool {
 	return g.firstRecord == a.state.Position().Record || a.state.Fleet().InventoryOver(g.fullName) != nil
 }
 
-func (a *auditor) observeDeletion(g *group, m *machine, was, is showing) {
+func (a *auditor) observeDeletion(g *group, m *machine, was, is membership) {
 	name, d := words.Short(m.name), a.state.Deployment(was.group)
 	shrinking, ours := g.shrink > 0, m.busyWith(events.DeleteMachine)
 	g.shrink = max(g.shrink-1, 0)
@@ -185,7 +185,7 @@ func (a *auditor) observeDeletion(g *group, m *machine, was, is showing) {
 	}
 }
 
-func (a *auditor) observeHealth(g *group, m *machine, was, is showing) {
+func (a *auditor) observeHealth(g *group, m *machine, was, is membership) {
 	name := words.Short(m.name)
 	switch {
 	case is.leaving:
@@ -220,7 +220,7 @@ func symptom(m *state.Machine) string {
 	return "was reported unhealthy"
 }
 
-func (a *auditor) judgeOthersTake(g *group, m *machine, was showing, action events.DecisionKind) {
+func (a *auditor) judgeOthersTake(g *group, m *machine, was membership, action events.DecisionKind) {
 	if was.sick {
 		return
 	}

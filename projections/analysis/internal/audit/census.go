@@ -5,8 +5,8 @@ import (
 	"github.com/foldout-dev/foldout/events"
 )
 
-// A showing is how one deployment or pool counts a machine. The zero showing is no member.
-type showing struct {
+// A membership is how one deployment or pool counts a machine. The zero membership is no member.
+type membership struct {
 	group string
 	pool  bool
 	// exists is as reported, and joined as for a machine.
@@ -24,10 +24,10 @@ type showing struct {
 }
 
 // counted reports whether the machine counts against the ceiling.
-func (v showing) counted() bool { return v.exists || v.ordered }
+func (v membership) counted() bool { return v.exists || v.ordered }
 
 // available reports whether the machine counts toward the floor.
-func (v showing) available() bool { return v.working && !v.taken }
+func (v membership) available() bool { return v.working && !v.taken }
 
 // A census counts the members of one deployment or pool.
 type census struct {
@@ -37,7 +37,7 @@ type census struct {
 }
 
 // add counts a member in, or with a sign of -1 out.
-func (c *census) add(v showing, sign int) {
+func (c *census) add(v membership, sign int) {
 	count := func(n *int, holds bool) {
 		if holds {
 			*n += sign

@@ -49,7 +49,7 @@ func (a *auditor) resume() {
 		if stored.Op != nil {
 			a.resumeCommand(m, stored.Op)
 		}
-		m.counted = a.showings(m)
+		m.counted = a.memberships(m)
 		a.countLoss(m)
 		for _, v := range m.counted {
 			if g := a.group(v.group); g != nil {

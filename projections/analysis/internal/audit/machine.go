@@ -37,7 +37,7 @@ type machine struct {
 	since events.Time
 
 	// counted is how its deployment and its pool count it at present.
-	counted [2]showing
+	counted [2]membership
 }
 
 // exists reports whether a host or a bare node bears the name.
@@ -127,12 +127,12 @@ func runs(n *state.Node, config string) bool {
 
 // inDeployment is told whether another controller is in charge. That one is judged by the
 // availability which it published and went by, though the node's own report may be ahead of it.
-func (m *machine) inDeployment(shadow bool) showing {
+func (m *machine) inDeployment(shadow bool) membership {
 	if m.stored.Deployment == "" {
-		return showing{}
+		return membership{}
 	}
 	h := m.stored.Reported()
-	v := showing{
+	v := membership{
 		group: m.stored.Deployment, exists: m.exists(), joined: m.joined, sick: m.faulty(),
 		ordered:  m.command != nil && m.command.kind == events.CreateMachine && !h.Gone,
 		leaving:  h.Deleting || m.busyWith(events.DeleteMachine),
@@ -147,12 +147,12 @@ func (m *machine) inDeployment(shadow bool) showing {
 	return v
 }
 
-func (m *machine) inPool() showing {
+func (m *machine) inPool() membership {
 	if m.stored.Pool() == "" || m.stored.Node.Running == "" {
-		return showing{}
+		return membership{}
 	}
 	n := m.stored.Node
-	v := showing{
+	v := membership{
 		group: n.Pool, pool: true, excluded: m.excluded, exists: true, joined: m.joined, sick: m.faulty() || degraded(n),
 		updating: !runs(n, n.Running) && !degraded(n) || m.busy() && m.command.inPool,
 		taken:    m.busy() || m.borrower != "",

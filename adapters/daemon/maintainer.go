@@ -12,15 +12,15 @@ import (
 // uploadEvery bounds how often a snapshot is copied to JetStream.
 const uploadEvery = time.Minute
 
-// A keeper does a fleet's slow work on its history, beside the engine: it
+// A maintainer does a fleet's slow work on its history, beside the engine: it
 // backfills and trims the journal, and copies snapshots to JetStream.
-type keeper struct {
+type maintainer struct {
 	*replica
-	seat     *seat
-	woken    chan struct{}
-	offered  atomic.Pointer[offer]
-	uploaded time.Time
-	doubt    doubt
+	candidacy *candidacy
+	woken     chan struct{}
+	offered   atomic.Pointer[offer]
+	uploaded  time.Time
+	haltDelay haltDelay
 }
 
 // An offer is a snapshot, with the hash of the record it follows.
@@ -29,57 +29,57 @@ type offer struct {
 	hash     []byte
 }
 
-func (k *keeper) wake() {
+func (m *maintainer) wake() {
 	select {
-	case k.woken <- struct{}{}:
+	case m.woken <- struct{}{}:
 	default:
 	}
 }
 
 // offer leaves the copying to the leader, so that each snapshot is sent once.
-func (k *keeper) offer(p *state.Snapshot, hash []byte) {
-	if k.seat.valid() {
-		k.offered.Store(&offer{p, hash})
-		k.wake()
+func (m *maintainer) offer(p *state.Snapshot, hash []byte) {
+	if m.candidacy.valid() {
+		m.offered.Store(&offer{p, hash})
+		m.wake()
 	}
 }
 
 // run returns nil when ctx ends, and otherwise a halt.
-func (k *keeper) run(ctx context.Context) error {
+func (m *maintainer) run(ctx context.Context) error {
 	for {
 		select {
-		case <-k.woken:
+		case <-m.woken:
 		case <-ctx.Done():
 			return nil
 		}
-		k.tending.Lock()
-		err := k.unlessTrimmed(ctx, k.align)
-		k.tending.Unlock()
-		if h := k.doubt.confirm(err); h != nil {
+		m.tending.Lock()
+		err := m.unlessTrimmed(ctx, m.align)
+		m.tending.Unlock()
+		if h := m.haltDelay.confirm(err); h != nil {
 			return h
 		}
 		if err == nil {
-			err = k.upload(ctx)
+			err = m.upload(ctx)
 		}
 		if err != nil && ctx.Err() == nil {
-			k.log.Warn("work on the history was put off", "cause", err)
+			m.log.Warn("work on the history was put off", "cause", err)
 		}
 	}
 }
 
-func (k *keeper) upload(ctx context.Context) error {
-	if time.Since(k.uploaded) < uploadEvery {
+func (m *maintainer) upload(ctx context.Context) error {
+	if time.Since(m.uploaded) < uploadEvery {
 		return nil
 	}
-	o := k.offered.Swap(nil)
+	o := m.offered.Swap(nil)
 	if o == nil {
 		return nil
 	}
-	k.uploaded = time.Now()
+	m.uploaded = time.Now()
 	r, w := io.Pipe()
 	defer r.Close()
 	go func() {
 		w.CloseWithError(o.snapshot.Stream(func(chunk []byte) error { _, err := w.Write(chunk); return err }))
 	}()
-	return k.streams.SaveLatest(ctx, markOf(o.snapshot.Position(), o.hash), r)
+	return m.streams.SaveLatest(ctx, markOf(o.snapshot.Position(), o.hash), r)
 }
