@@ -64,7 +64,7 @@ tasks:
   bench:
     desc: Measure each target beside its baseline; `task bench -- Latency` measures one
     vars:
-      ALL: EventInALargeDeployment EventAmongManyDeployments RefusedCandidates EventUnderBudgets Throughput Latency Grant LongHistory QueryStorm Console Plan Heap HeapUnderBudgets Churn SnapshotPause Rollout
+      ALL: EventInALargeDeployment MillionMachines EventAmongManyDeployments RefusedCandidates EventUnderBudgets Throughput Latency Grant LongHistory AnalysisAtScale QueryStorm Console Plan Heap HeapUnderBudgets Churn SnapshotPause Rollout
       NAMES: "{{.CLI_ARGS | default .ALL}}"
     cmds:
       # A process each, since one benchmark's leftovers would count in the next one's heap.
