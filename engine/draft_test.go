@@ -17,6 +17,7 @@ func TestWeighIsNeverLessThanTheStoredSize(t *testing.T) {
 	for part, d := range map[string]events.Decision{
 		"nothing":    {},
 		"a refusal":  {Kind: events.Reject, Event: &events.ID{Seq: 1 << 40, Index: 999}, Reason: events.Reason{Code: events.WrongSubject}},
+		"numbers":    {Kind: events.Wait, Reason: events.Reason{Code: events.AtFloor, Since: time, Until: time, Count: number, Limit: number, Budget: &events.Budget{Replicas: number, Machines: number, Serving: number}}},
 		"reason":     {Request: text, Reason: events.Reason{Name: text, Text: text, By: text, Owner: text, Machine: text}},
 		"machines":   {Machines: slices.Repeat(names, 10)},
 		"holders":    {Reason: events.Reason{Holders: slices.Repeat([]events.Holder{{Machine: name, Set: name, Message: text, HeldBy: name, Request: name, Since: time, Phase: events.PhaseRepairing}}, 50)}},

@@ -61,14 +61,17 @@ func TestPinnedScriptsKeepTheirRecords(t *testing.T) {
 		pinned[inputs] = strings.TrimSpace(line)
 	}
 	scenarios := slices.Concat(writtenScenarios(t), largeScenarios())
-	pins := make([]string, len(scenarios))
+	inputs, pins := make([]string, len(scenarios)), make([]string, len(scenarios))
+	// This stands outside the subtests, so that an update keeps the pins of those that -run leaves out.
+	for i, sc := range scenarios {
+		inputs[i] = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, sc)))
+		pins[i] = pinned[inputs[i]]
+	}
 	t.Run("all", func(t *testing.T) {
 		for i, sc := range scenarios {
-			inputs := fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, sc)))
-			pins[i] = pinned[inputs]
 			t.Run(sc.name, func(t *testing.T) {
 				t.Parallel()
-				switch got := fmt.Sprintln(inputs, digests(t, sc), sc.name); {
+				switch got := fmt.Sprintln(inputs[i], digests(t, sc), sc.name); {
 				case pins[i] == "" && *update:
 					pins[i] = strings.TrimSpace(got)
 				case pins[i] == "":
@@ -96,6 +99,7 @@ func digests(t *testing.T, sc scenario) string {
 		s.doAll(line)
 		s.endLine()
 	}
+	plain.Write(s.snapshot(s.state))
 	variants := pinnedVariants
 	if s.state.Size() > 30 {
 		variants = 2 // Large fleets are slow.
@@ -104,6 +108,7 @@ func digests(t *testing.T, sc scenario) string {
 		d := newDisturber(t, sc, variant)
 		d.follower, d.digest = nil, disturbed
 		d.run()
+		disturbed.Write(d.snapshot(d.state))
 	}
 	return fmt.Sprintf("%.4x %.4x", plain.Sum(nil), disturbed.Sum(nil))
 }

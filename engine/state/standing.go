@@ -120,7 +120,7 @@ func (m *Machine) Available() bool {
 
 func (m *Machine) hasServed() bool { return m.Started && !m.Untried }
 
-// Sound reports whether the machine would serve if it had no open command.
+// Sound reports whether the machine is available, and no fault is known of it.
 func (m *Machine) Sound() bool { return m.Available() && m.faultless() }
 
 // faultless reports whether nothing but its readiness speaks against the machine.
@@ -134,7 +134,7 @@ func (m *Machine) faultless() bool {
 // one. A machine that waits to be removed still works.
 func (m *Machine) Serves() bool {
 	class := m.Class()
-	return class == Serving || class == Doomed && m.Op == nil && m.Sound()
+	return class == Serving || class == Doomed && m.Op == nil && m.wouldServe()
 }
 
 // wouldServe reports whether the machine would work if it had no command. One that

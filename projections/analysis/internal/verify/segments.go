@@ -32,8 +32,9 @@ func (r rules) segmentsOf(j *journal.Journal) []segment {
 	after := first - 1
 	for i := 1; i < count; i++ {
 		// Records of older rules share one allowance of work, so they all stay in the first segment.
-		if record, err := j.Record(snapshots[i*len(snapshots)/count-1]); err == nil && record.Rules == r.version {
-			segments, after = append(segments, segment{after, record.Number}), record.Number
+		cut := snapshots[i*len(snapshots)/count-1]
+		if record, err := j.Record(cut); err == nil && record.Rules == r.version {
+			segments, after = append(segments, segment{after, cut}), cut
 		}
 	}
 	return append(segments, segment{after, last})
