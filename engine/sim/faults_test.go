@@ -85,8 +85,9 @@ type kind struct{ contested, metal, polled bool }
 func kindOf(seed uint64) kind { return kind{seed%4 >= 2, *metalOnly || seed%8 >= 4, seed%3 == 0} }
 
 // play returns what is wrong in one run, a finding a line.
-func play(seed uint64, k kind) (fault string) {
-	r := newRun(seed, k)
+func play(seed uint64, k kind) (fault string) { return newRun(seed, k).play() }
+
+func (r *run) play() (fault string) {
 	defer func() {
 		faults := r.outside.findings
 		switch cause := recover().(type) {

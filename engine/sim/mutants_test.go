@@ -40,7 +40,8 @@ var suites = []suite{
 	{"the tests of analysis", "projections/analysis", ".", "TestRangeAtOneQuarter|TestShardsTakeFewRounds"},
 	{"the disturbed scenarios", "engine", "TestDisturbed", ""},
 	// These come last, since they say only that something has changed, and not that it is wrong.
-	{"the pins", "engine", "TestPinned", ""},
+	{"the pins of storms", "engine/sim", "TestPinned", ""},
+	{"the pins of scripts", "engine", "TestPinned", ""},
 }
 
 // TestMutants measures the tests: it spoils the engine in small ways, and counts how often they notice.

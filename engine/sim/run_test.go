@@ -3,6 +3,7 @@ package sim_test
 import (
 	"bytes"
 	"fmt"
+	"hash"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -44,6 +45,8 @@ type run struct {
 	crew     metalCrew    // nil in a run without hosts that cannot be replaced
 	poller   gatePoller   // nil in a run whose gate never lapses
 	onRecord func(*events.Record)
+	// digest, unless nil, is given each record's bytes.
+	digest hash.Hash
 	// follower only folds records. A twin is restored from it, and lives for a few.
 	follower *state.State
 	twin     *engine.Engine
@@ -210,6 +213,9 @@ func (r *run) step(messages int, backlog bool) {
 	must(record.Number < 2000, "the run does not end")
 	if *trace {
 		printRecord(record, in.Messages)
+	}
+	if r.digest != nil {
+		r.digest.Write(value(events.Msgpack.Marshal(record)))
 	}
 	var commands []*events.Command
 	for _, out := range record.Commands {
