@@ -3,7 +3,7 @@
 // them. A decoder then checks and reads those that are wanted.
 //
 // A library's scanner checks all of a value's syntax, and would do so again at each
-// level of the lists around an object. See BenchmarkPlan for what that costs.
+// level of the lists around an object. docs/reference/performance.md says what that costs.
 package jsonscan
 
 import (
