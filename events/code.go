@@ -74,7 +74,7 @@ const (
 	Settling      Code = "Settling"      // all is ordered; some machines are not yet serving or gone
 	CreateBackoff Code = "CreateBackoff" // Count: failures in a row; Until; Text: the last error
 	TooLarge      Code = "TooLarge"      // the spec's labels do not fit a command; Count bytes, of Limit
-	Untakeable    Code = "Untakeable"    // the machines left are held, backing off or busy
+	Untakeable    Code = "Untakeable"    // the machines left are held, down, busy or backing off
 	StageFilling  Code = "StageFilling"  // Stage; Count of Limit serve
 	ZoneBusy      Code = "ZoneBusy"      // Name: the zone under way
 )

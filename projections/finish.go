@@ -44,8 +44,12 @@ func (f Finish) Worded(now events.Time) *Finish {
 		f.Summary = "No finish time: " + f.Unknown
 		return &f
 	}
-	f.Summary = fmt.Sprintf("It should finish in %s to %s, between %s and %s",
-		words.Span(max(f.Earliest.Sub(now), 0)), words.Span(max(f.Latest.Sub(now), 0)), words.Moment(f.Earliest, now), words.Moment(f.Latest, now))
+	least, longest := words.Span(max(f.Earliest.Sub(now), 0)), words.Span(max(f.Latest.Sub(now), 0))
+	span := least + " to " + longest
+	if least == longest {
+		span = "about " + least
+	}
+	f.Summary = fmt.Sprintf("It should finish in %s, between %s and %s", span, words.Moment(f.Earliest, now), words.Moment(f.Latest, now))
 	const most = 4
 	switch n := len(f.Assumes); {
 	case n > most:

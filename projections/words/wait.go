@@ -92,7 +92,7 @@ func refusal(r events.Refusal) string {
 	case events.Held:
 		return "held"
 	case events.Untakeable:
-		return "backing off or busy"
+		return "down, busy or backing off"
 	case events.AtFloor:
 		return "for the floor of " + owner
 	case events.NewNotServing:
