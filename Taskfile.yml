@@ -89,7 +89,7 @@ tasks:
   mutate:
     desc: Try the tests on 200 mechanical mutants of the rules and the fold; `-- -seed 7` draws others
     cmds:
-      - go test ./engine/sim -run 'TestMutants$' -mutants 200 -count 1 -timeout 0 -v {{.CLI_ARGS}}
+      - go test ./engine/sim -run 'TestMutants$' -mutants 200 -seed 3 -count 1 -timeout 0 -v {{.CLI_ARGS}}
 
   fuzz:
     desc: Run each fuzzer for FUZZTIME (ten minutes by default)
