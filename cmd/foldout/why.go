@@ -24,15 +24,13 @@ what would release it, and the chain of events. It knows machines that are long 
 	at := timeFlag(cmd, "at", "as it was then")
 	t, f := targetFlags(cmd), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, err := answerVerb(cmd, t, f, query.Request{Verb: "why", Name: args[0]}, *at, func(out *screen, x *projections.Explanation) {
-			printExplanation(out, x, t)
-		})
+		_, err := answerVerb(cmd, t, f, query.Request{Verb: "why", Name: args[0]}, *at, printExplanation)
 		return err
 	}
 	return cmd
 }
 
-func printExplanation(out *screen, x *projections.Explanation, t *target) {
+func printExplanation(out *screen, x *projections.Explanation) {
 	out.now = x.At
 	printAccount(out, "", bold, x.Account)
 	if len(x.Chain) > 0 {
@@ -41,21 +39,8 @@ func printExplanation(out *screen, x *projections.Explanation, t *target) {
 	}
 	if x.Decision != "" {
 		out.line()
-		out.line(dim.of("`foldout replay %s`%s shows the state that this decision saw.", words.ID(x.Decision), withSameSource(t)))
+		out.line(dim.of("`foldout replay %s` shows the state that this decision saw.", words.ID(x.Decision)))
 	}
-}
-
-// withSameSource reminds the reader of the flag without which another verb would ask a different fleet.
-func withSameSource(t *target) string {
-	switch {
-	case t.data != "":
-		return ", with the same --data,"
-	case len(t.files) > 0:
-		return ", with the same -f,"
-	case t.url != "":
-		return ", with the same --nats,"
-	}
-	return ""
 }
 
 func printAccount(out *screen, indent string, lead style, a words.Account) {
