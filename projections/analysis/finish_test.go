@@ -233,7 +233,7 @@ func TestDryRunGoesByTheFleetsOwnDurations(t *testing.T) {
 	s := ownRollout(t, events.Strategy{})
 	s.runFor(events.Hour)
 	for want, timed := range map[events.Duration][]events.DecisionKind{
-		6 * (4 + 1) * events.Minute: []events.DecisionKind{events.CreateMachine, events.DeleteMachine, events.UpdateMachine},
+		6 * (4 + 1) * events.Minute: {events.CreateMachine, events.DeleteMachine, events.UpdateMachine},
 		6 * (8 + 1) * events.Minute: {events.DeleteMachine},
 	} {
 		opt := SimulateOptions{ReadyAfter: 8 * events.Minute, DeleteAfter: events.Hour, Timed: timed}

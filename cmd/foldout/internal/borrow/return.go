@@ -43,7 +43,7 @@ func EndingOf(ctx context.Context, c *client.Client, ret *events.Return) (Ending
 	case errors.Is(err, client.ErrNoRequest):
 		return Ending{}, fmt.Errorf("there is no request with the id %s; `foldout status` lists them", ret.ID)
 	case err != nil:
-		return Ending{Event: ret, Unjudged: true}, nil
+		return Ending{Event: ret, Unjudged: true}, nil //nolint:nilerr // A return must be stored even while no engine runs.
 	case st.FleetLock && ret.Failed:
 		return Ending{}, fmt.Errorf("%s is a FleetLock node: report it not ready, and return it without --failed", ret.ID)
 	case st.FleetLock:
