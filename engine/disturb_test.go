@@ -73,8 +73,8 @@ func (d *disturber) disturb() {
 	if d.IntN(6) == 0 {
 		d.changeSpec()
 	} else {
-		kinds := drawFrom(d, reports, reports, workersWords, workersWords, passingTime, steering, machineActions, fleetChanges, sharingChanges, listings)
-		d.doAll(d.fill(drawFrom(d, kinds...)))
+		kinds := pick(d, reports, reports, workersWords, workersWords, passingTime, steering, machineActions, fleetChanges, sharingChanges, listings)
+		d.doAll(d.fill(pick(d, kinds...)))
 	}
 	if d.IntN(3) > 0 {
 		d.endLine()
@@ -86,7 +86,7 @@ func (d *disturber) changeSpec() {
 	if len(d.specs) == 0 {
 		return
 	}
-	name := drawFrom(d, slices.Sorted(maps.Keys(d.specs))...)
+	name := pick(d, slices.Sorted(maps.Keys(d.specs))...)
 	spec := d.copyOf(d.specs[name])
 	changes := d.parse(d.fill(pattern{"{…}", specChanges[spec["kind"].(string)]}))
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
@@ -123,8 +123,6 @@ func withField(object map[string]any, key string, value any) map[string]any {
 	return object
 }
 
-func drawFrom[T any](d *disturber, choices ...T) T { return choices[d.IntN(len(choices))] }
-
 var (
 	alternatives = regexp.MustCompile(`<[^<>]*>`)
 	placeholder  = regexp.MustCompile(`@[a-z]+`)
@@ -138,7 +136,7 @@ func (d *disturber) fill(p pattern) string {
 	}
 	text := strings.Replace(p.text, "…", strings.Join(chosen, ", "), 1)
 	for alternatives.MatchString(text) {
-		text = alternatives.ReplaceAllStringFunc(text, func(all string) string { return drawFrom(d, strings.Split(all[1:len(all)-1], "|")...) })
+		text = alternatives.ReplaceAllStringFunc(text, func(all string) string { return pick(d, strings.Split(all[1:len(all)-1], "|")...) })
 	}
 	values := d.placeholders()
 	return placeholder.ReplaceAllStringFunc(text, func(key string) string { return values[key] })
@@ -147,21 +145,21 @@ func (d *disturber) fill(p pattern) string {
 // placeholders draws a machine, mostly one with an open command, and names what goes with it.
 func (d *disturber) placeholders() map[string]string {
 	machines := append(d.state.Machines(), &state.Machine{Name: "stranger"})
-	m, other := drawFrom(d, machines...), drawFrom(d, machines...)
+	m, other := pick(d, machines...), pick(d, machines...)
 	if busy := slices.DeleteFunc(machines, func(m *state.Machine) bool { return m.Op == nil }); len(busy) > 0 && d.IntN(3) > 0 {
-		m = drawFrom(d, busy...)
+		m = pick(d, busy...)
 	}
 	group := &state.Deployment{Name: "w"}
 	if all := d.state.Deployments(); len(all) > 0 {
-		group = drawFrom(d, all...)
+		group = pick(d, all...)
 	}
 	set := &state.Set{Name: "w-1", Template: events.Template{"version": "v1"}}
 	if len(group.Sets) > 0 {
-		set = drawFrom(d, group.Sets...)
+		set = pick(d, group.Sets...)
 	}
 	request := "r"
 	if all := d.state.Requests(); len(all) > 0 {
-		request = drawFrom(d, all...).Spec.ID
+		request = pick(d, all...).Spec.ID
 	}
 	template, err := json.Marshal(set.Template)
 	d.check(err)

@@ -17,23 +17,22 @@ func largeScenarios() (all []scenario) {
 // largeScenario rolls two deployments and a pool of their nodes at once, under budgets that overlap.
 func largeScenario(random *rand.Rand) (lines []string) {
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	sizes := map[string]int{"w": 20 + random.IntN(60), "x": 10}
 	machine := func() string {
-		name := oneOf("w", "w", "x")
+		name := pick(random, "w", "w", "x")
 		return fmt.Sprint(name, 1+random.IntN(sizes[name]))
 	}
 	for _, name := range []string{"w", "x"} {
-		add("given Deployment %s %d a b c d e {shadow: %s, strategy: {maxUnavailable: %s, %s%s}}", name, sizes[name], oneOf("false", "false", "false", "true"),
-			oneOf("2", "25%", "100%"), oneOf("type: InPlace", "maxSurge: 0, inPlace: [version]", "maxSurge: 2"), oneOf("", "", ", zoneLabel: zone"))
+		add("given Deployment %s %d a b c d e {shadow: %s, strategy: {maxUnavailable: %s, %s%s}}", name, sizes[name], pick(random, "false", "false", "false", "true"),
+			pick(random, "2", "25%", "100%"), pick(random, "type: InPlace", "maxSurge: 0, inPlace: [version]", "maxSurge: 2"), pick(random, "", "", ", zoneLabel: zone"))
 	}
-	nodes := fmt.Sprintf("Pool {name: p, target: v1, strategy: {maxUnavailable: %s%s}}", oneOf("2", "6"), oneOf("", ", zoneLabel: zone"))
+	nodes := fmt.Sprintf("Pool {name: p, target: v1, strategy: {maxUnavailable: %s%s}}", pick(random, "2", "6"), pick(random, "", ", zoneLabel: zone"))
 	for range 16 {
 		nodes += fmt.Sprintf("; Node {name: %s, pool: p, running: v1}", machine())
 	}
 	add("%s", nodes)
 	for range random.IntN(4) {
-		add("%s", oneOf(
+		add("%s", pick(random,
 			"Budget {name: all, maxDown: 4}", "Budget {name: taken, maxTaken: 3}", "Budget {name: own, deployment: w, maxDown: 3}", "Fleet {maxDisrupted: 5}",
 			"Budget {name: racks, per: zone, maxGroupsDown: 2}", "Budget {name: racks, per: zone, maxGroupsDown: 1}", "Budget {name: each, per: zone, maxDown: 1}",
 		))
@@ -45,10 +44,10 @@ func largeScenario(random *rand.Rand) (lines []string) {
 		}
 		add("%s", shards)
 	}
-	add("change w {template: {version: v2}}; change x {template: {version: v2}}; change p {target: %s}", oneOf("v1", "v2"))
+	add("change w {template: {version: v2}}; change x {template: {version: v2}}; change p {target: %s}", pick(random, "v1", "v2"))
 	for i := range 8 {
 		add("play 3m")
-		add("%s", oneOf("seen "+machine(), "ready "+machine(), fmt.Sprintf("Request {id: r%d, by: bob, machines: [%s]}", i, machine()), fmt.Sprintf("Return {id: r%d}", i/2)))
+		add("%s", pick(random, "seen "+machine(), "ready "+machine(), fmt.Sprintf("Request {id: r%d, by: bob, machines: [%s]}", i, machine()), fmt.Sprintf("Return {id: r%d}", i/2)))
 	}
 	return lines
 }

@@ -39,7 +39,9 @@ type nonsense struct {
 	*rig
 }
 
-func pick[T any](n nonsense, choices ...T) T { return choices[n.IntN(len(choices))] }
+func pick[T any](random interface{ IntN(int) int }, choices ...T) T {
+	return choices[random.IntN(len(choices))]
+}
 
 func (n nonsense) rarely() bool      { return n.IntN(7) == 0 }
 func (n nonsense) name() string      { return pick(n, "a", "b", "a-1") }

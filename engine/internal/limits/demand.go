@@ -43,9 +43,7 @@ func OfTake(demands []view.Demand, s *state.State, t Take, when admit.Outlook) [
 	use := s.UseOf(m.Name, m)
 	need := needOf(use)
 	if t.Issued {
-		idle := *m
-		idle.Op = nil
-		if need = needOf(s.UseOf(m.Name, &idle)); t.Draining {
+		if need = needOf(s.UseOf(m.Name, view.Idle(m))); t.Draining {
 			need = admit.Need{Felt: true}
 		}
 		if need.Felt {

@@ -46,9 +46,7 @@ func (pl *Planner) Answer(machine string) *events.Decision {
 		t, all := pl.describeAgain(m, false)
 		refusal = pl.admitAgain(p, m, t, all)
 		// A machine that was down when it was taken, and has come back, costs a place after all.
-		idle := *m
-		idle.Op = nil
-		takesPlace = pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(t, all) || limits.TakesPlace(pl.view.State, &idle)
+		takesPlace = pl.view.State.Ledger(m.Name).Place == nil && admit.TakesPlace(t, all) || limits.TakesPlace(pl.view.State, view.Idle(m))
 	}
 	switch code := refusal.Code; {
 	case refusal.Admitted():
@@ -155,17 +153,14 @@ func obsolete(p *plan, m *state.Machine, purpose events.Code) events.Code {
 
 // updatedByOthers asks what the rollout would ask before it took m, or it would order again what is withdrawn.
 func updatedByOthers(m *state.Machine) bool {
-	idle := *m
-	idle.Op = nil
-	return m.Working != 0 && idle.Class() == state.Updating
+	return m.Working != 0 && view.Idle(m).Class() == state.Updating
 }
 
 // describeAgain returns m's open command as a proposal, and the limits as they would stand without it.
 // A machine that is draining is taken to serve, whatever it reports.
 func (pl *Planner) describeAgain(m *state.Machine, draining bool) (admit.Take, admit.Limits) {
-	v, op, idle := pl.view, m.Op, *m
-	idle.Op = nil
-	t, all := takeOf(v.State, &idle, op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
+	v, op := pl.view, m.Op
+	t, all := takeOf(v.State, view.Idle(m), op.Reason, op.InPool), limitsOn(v, m, nil, onTurn)
 	t.BackingOff, t.Deletes, all.Fleet = false, op.Kind == events.DeleteMachine, capOf(v.State)
 	if draining {
 		t.Serves, t.Available = true, m.Pool() != "" && m.InPool().Managed

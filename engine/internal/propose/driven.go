@@ -3,6 +3,7 @@ package propose
 import (
 	"slices"
 
+	"github.com/foldout-dev/foldout/engine/internal/view"
 	"github.com/foldout-dev/foldout/engine/state"
 	"github.com/foldout-dev/foldout/events"
 )
@@ -74,9 +75,7 @@ func (p *plan) keptForCanary(m *state.Machine) bool {
 	if !p.unproven() || p.lacksRoomForCanary(chosen) {
 		return false
 	}
-	idle := *m
-	idle.Op = nil
-	return idle.Serves()
+	return view.Idle(m).Serves()
 }
 
 // drivenWait returns what keeps a driven rollout from choosing at all, or nil.

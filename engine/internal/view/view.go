@@ -100,3 +100,10 @@ func (v *View) DependOn(name string) {
 		v.Needs.Others = append(v.Needs.Others, name)
 	}
 }
+
+// Idle returns a copy of m without its open command, to ask what would hold if it had none.
+func Idle(m *state.Machine) *state.Machine {
+	idle := *m
+	idle.Op = nil
+	return &idle
+}
